@@ -1,0 +1,134 @@
+# `make help` lists the targets. Settings can go on the command line, or in config.mak, which
+# ./configure writes (`make configure` makes that script; neither is required).
+-include config.mak
+
+VERSION := 0.1.0
+SONAME := libtensorpeek.so.0
+
+prefix ?= /usr/local
+bindir ?= $(prefix)/bin
+libdir ?= $(prefix)/lib
+includedir ?= $(prefix)/include
+datadir ?= $(prefix)/share
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+# Expanded late, so that `make deps demo` can install them first.
+DEP_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags libdw libelf zlib)
+DEP_LIBS ?= $(shell $(PKG_CONFIG) --libs libdw libelf zlib)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNINGS) $(DEP_CFLAGS) \
+	$(CPPFLAGS) $(CFLAGS)
+# libstdc++, which gdb has loaded anyway, lends its demangler.
+ALL_LIBS = $(DEP_LIBS) -l:libstdc++.so.6 -lm -ldl $(LIBS)
+
+CLI_SOURCES := $(wildcard src/cli/*.c)
+LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*.c src/*/*.c))
+CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
+LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
+PRINTERS := $(wildcard printers/*.py printers/tensorpeek_gdb/*.py)
+LAYOUTS := $(wildcard layouts/*.layout)
+
+# The build tree has the shape of an installation, whose parts find each other by relative paths.
+pkgdatadir := $(datadir)/tensorpeek
+relative = $(shell realpath -sm --relative-to="$(1)" "$(2)")
+DATA_FROM_BIN := $(call relative,$(bindir),$(pkgdatadir))
+DATA_FROM_LIB := $(call relative,$(libdir),$(pkgdatadir))
+LIB_FROM_DATA := $(call relative,$(pkgdatadir),$(libdir))
+BIN_FROM_DATA := $(call relative,$(pkgdatadir),$(bindir))
+staged = $(BUILD)/$(call relative,$(prefix),$(1))
+STAGED_DATA := $(call staged,$(pkgdatadir))
+PROGRAM := $(call staged,$(bindir))/tensorpeek
+LIBRARY := $(call staged,$(libdir))/$(SONAME)
+DATA_FILES := $(PRINTERS:printers/%=%) tensorpeek_gdb/installed.py $(LAYOUTS)
+
+all: $(PROGRAM) $(LIBRARY) $(DATA_FILES:%=$(STAGED_DATA)/%) ## build into build/
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 12
+
+# Rewrites the target only if its text would change.
+update = mkdir -p $(@D) && cat >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
+
+$(BUILD)/config.h: FORCE
+	@printf '#define TPK_%s "%s"\n' VERSION $(VERSION) DATA_FROM_BIN "$(DATA_FROM_BIN)" \
+		DATA_FROM_LIB "$(DATA_FROM_LIB)" | { $(update); }
+
+$(STAGED_DATA)/tensorpeek_gdb/installed.py: FORCE
+	@printf '%s = "%s"\n' LIBRARY "$(LIB_FROM_DATA)/$(SONAME)" \
+		PROGRAM "$(BIN_FROM_DATA)/tensorpeek" | { $(update); }
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/config.h
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(LIBRARY): $(LIB_OBJECTS) src/libtensorpeek.map
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,src/libtensorpeek.map \
+		$(LIB_OBJECTS) $(ALL_LIBS) -o $@
+	@ln -sf $(SONAME) $(@D)/libtensorpeek.so
+
+$(PROGRAM): $(CLI_OBJECTS) $(LIB_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ALL_LIBS) -o $@
+
+$(STAGED_DATA)/%.py: printers/%.py
+	@install -D -m 644 $< $@
+
+$(STAGED_DATA)/layouts/%: layouts/%
+	@install -D -m 644 $< $@
+
+install: all ## install under prefix; DESTDIR is honoured
+	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(bindir)/tensorpeek"
+	install -D -m 755 $(LIBRARY) "$(DESTDIR)$(libdir)/libtensorpeek.so.$(VERSION)"
+	ln -sf libtensorpeek.so.$(VERSION) "$(DESTDIR)$(libdir)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libtensorpeek.so"
+	install -D -m 644 include/tensorpeek.h "$(DESTDIR)$(includedir)/tensorpeek.h"
+	sed -e 's|@prefix@|$(prefix)|; s|@libdir@|$(libdir)|; s|@includedir@|$(includedir)|' \
+		-e 's|@version@|$(VERSION)|' tensorpeek.pc.in >$(BUILD)/tensorpeek.pc
+	install -D -m 644 $(BUILD)/tensorpeek.pc "$(DESTDIR)$(libdir)/pkgconfig/tensorpeek.pc"
+	@for file in $(DATA_FILES); do \
+		install -D -m 644 $(STAGED_DATA)/$$file "$(DESTDIR)$(pkgdatadir)/$$file" || exit; done
+	@# gdb cannot save bytecode where its user may not write, and would compile at every start.
+	-@gdb -nx -batch -ex 'python import compileall' -ex \
+		'python compileall.compile_dir("$(DESTDIR)$(pkgdatadir)/tensorpeek_gdb", \
+		ddir="$(pkgdatadir)/tensorpeek_gdb", quiet=1)' 2>/dev/null
+
+uninstall: ## remove what install put there
+	rm -f "$(DESTDIR)$(bindir)/tensorpeek" "$(DESTDIR)$(includedir)/tensorpeek.h" \
+		"$(DESTDIR)$(libdir)/libtensorpeek.so" "$(DESTDIR)$(libdir)/$(SONAME)" \
+		"$(DESTDIR)$(libdir)/libtensorpeek.so.$(VERSION)" \
+		"$(DESTDIR)$(libdir)/pkgconfig/tensorpeek.pc"
+	@for file in $(DATA_FILES); do rm -f "$(DESTDIR)$(pkgdatadir)/$$file"; done
+	rm -rf "$(DESTDIR)$(pkgdatadir)/tensorpeek_gdb/__pycache__"
+	-rmdir "$(DESTDIR)$(pkgdatadir)/tensorpeek_gdb" "$(DESTDIR)$(pkgdatadir)/layouts" \
+		"$(DESTDIR)$(pkgdatadir)"
+
+configure: configure.ac
+	autoconf
+
+dist: configure ## pack the last commit as a tarball
+	git archive --prefix=tensorpeek-$(VERSION)/ --add-file=configure \
+		-o tensorpeek-$(VERSION).tar.gz HEAD
+
+deps: ## install the Debian packages that the build, the demo and the tests need
+	tools/install-deps
+
+layouts: $(PROGRAM) ## regenerate the shipped layouts from PyPI's wheels
+	tools/make-layouts $(PROGRAM) $(RELEASES)
+
+clean: ## remove build/
+	rm -rf $(BUILD)
+
+ifneq ($(filter deps clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+include fixtures/fixtures.mk tests/tests.mk
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+
+.PHONY: all help install uninstall dist deps layouts clean FORCE
+.DELETE_ON_ERROR:

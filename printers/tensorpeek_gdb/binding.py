@@ -1,0 +1,169 @@
+"""libtensorpeek through ctypes. The names follow tensorpeek.h."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from typing import Any, Callable
+
+import gdb
+
+from . import installed
+
+YES, NO = 1, 2
+FROM_PROCESS, FROM_CORE = 1, 2
+PATH_DEBUG, PATH_CORE = 2, 3
+BRIEF, SUMMARY, FULL, REPR, INFO, JSON = range(6)
+UNLIMITED = 2**63 - 1
+
+
+class Error(gdb.GdbError):
+    """Why a tensor cannot be shown. gdb prints it without a traceback."""
+
+
+class Module(ctypes.Structure):
+    _fields_ = (("path", c_char_p), ("debug_path", c_char_p), ("text_address", c_uint64))
+
+
+class Mapping(ctypes.Structure):
+    _fields_ = (("start", c_uint64), ("end", c_uint64), ("readable", c_int))
+
+
+class Member(ctypes.Structure):
+    _fields_ = (("bit_offset", c_uint64), ("bit_size", c_uint64), ("type", c_uint64))
+
+
+class PrintOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("precision", c_int64),
+        ("threshold", c_int64),
+        ("edgeitems", c_int64),
+        ("linewidth", c_int64),
+        ("sci_mode", c_int64),
+        ("max_elements", c_int64),
+        ("bits_format", c_int64),
+    )
+
+
+def _callback(*arguments: Any) -> Any:
+    return ctypes.CFUNCTYPE(None, c_void_p, *arguments, POINTER(c_int))
+
+
+_CALLBACK_TYPES = {
+    "read": _callback(c_int, c_uint64, c_void_p, c_size_t, POINTER(c_int)),
+    "module": _callback(c_size_t, POINTER(Module)),
+    "mapping": _callback(c_uint64, POINTER(Mapping)),
+    "symbol": _callback(c_char_p, c_size_t, c_void_p),
+    "poll": _callback(c_uint64, c_uint64),
+    "member": _callback(c_uint64, c_char_p, POINTER(Member)),
+    "bulk_read": _callback(c_uint64, c_void_p, c_size_t, POINTER(c_int)),
+}
+
+
+class Callbacks(ctypes.Structure):
+    _fields_ = (("size", c_size_t), *_CALLBACK_TYPES.items())
+
+
+def installed_path(relative: str) -> str:
+    return os.path.normpath(os.path.join(os.path.dirname(__file__), "..", relative))
+
+
+_FALLIBLE = {
+    "tpk_session_create": (POINTER(Callbacks), c_void_p, c_void_p),
+    "tpk_session_set_path": (c_void_p, c_int, c_char_p),
+    "tpk_tensor_open": (c_void_p, c_uint64, c_void_p),
+    "tpk_tensor_format": (c_void_p, c_int, c_void_p, c_void_p),
+    "tpk_private_open_impl": (c_void_p, c_uint64, c_void_p),
+    "tpk_private_torch_library": (c_void_p, c_void_p),
+}
+_INFALLIBLE = {
+    "tpk_error_message": (c_char_p, c_void_p),
+    "tpk_error_free": (None, c_void_p),
+    "tpk_session_destroy": (None, c_void_p),
+    "tpk_session_refresh": (None, c_void_p),
+    "tpk_tensor_close": (None, c_void_p),
+    "tpk_text_free": (None, c_void_p),
+    "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t),
+}
+
+
+def _load() -> ctypes.PyDLL:
+    try:
+        # PyDLL keeps the GIL, which the callbacks need at once anyway.
+        library = ctypes.PyDLL(installed_path(installed.LIBRARY))
+    except OSError as error:
+        raise Error(f"tensorpeek cannot load its library: {error}") from None
+    signatures = {name: (c_void_p, *arguments) for name, arguments in _FALLIBLE.items()}
+    for name, (result, *arguments) in {**signatures, **_INFALLIBLE}.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+lib = _load()
+
+# ctypes swallows what a callback raises. It waits here until the library has returned.
+_raised: list[BaseException] = []
+
+
+def _guard(method: Callable[..., bool]) -> Callable[..., None]:
+    def callback(_context: int, *arguments: Any) -> None:
+        try:
+            arguments[-1][0] = YES if method(*arguments[:-1]) else NO
+        except BaseException as exception:
+            _raised.append(exception)
+
+    return callback
+
+
+def callbacks_of(target: object) -> Callbacks:
+    """Lends the library each method of the target that is named as a callback is."""
+    lent = {
+        name: type_(_guard(getattr(target, name)))
+        for name, type_ in _CALLBACK_TYPES.items()
+        if hasattr(target, name)
+    }
+    return Callbacks(size=ctypes.sizeof(Callbacks), **lent)
+
+
+def _keep_unraisable(report: Any) -> None:
+    _raised.append(report.exc_value or report.exc_type())
+
+
+def decode(text: bytes) -> str:
+    return text.decode("utf-8", "backslashreplace")
+
+
+def call(function: Callable[..., int | None], *arguments: Any) -> None:
+    """Calls a function that returns an error, and raises that."""
+    # A Ctrl-C that comes while C runs is raised on entry to a callback, outside its `try`.
+    hook, sys.unraisablehook = sys.unraisablehook, _keep_unraisable
+    try:
+        error = function(*arguments)
+    finally:
+        sys.unraisablehook = hook
+        raised = _raised[:]
+        _raised.clear()
+    message = decode(lib.tpk_error_message(error)) if error else None
+    lib.tpk_error_free(error)
+    if raised:
+        raise raised[0]
+    if message is not None:
+        raise Error(message)
+
+
+def call_for_pointer(function: Callable[..., int | None], *arguments: Any) -> c_void_p:
+    result = c_void_p()
+    call(function, *arguments, ctypes.byref(result))
+    return result
+
+
+def call_for_text(function: Callable[..., int | None], *arguments: Any) -> str:
+    text = call_for_pointer(function, *arguments)
+    try:
+        return decode(ctypes.string_at(text))
+    finally:
+        lib.tpk_text_free(text)

@@ -1,0 +1,67 @@
+"""The commands' names, help and completion. What they do is in `actions`."""
+
+from __future__ import annotations
+
+import gdb
+
+from .settings import Prefix
+
+EXP = """
+EXP is any expression that gives a tensor, a reference or pointer to one, or an
+address or register that holds a Tensor*, a TensorImpl* or a PyObject*."""
+
+
+class Command(gdb.Command):
+    def __init__(self, name: str, options: tuple[str, ...], doc: str) -> None:
+        self.__doc__ = doc
+        self._name = name
+        self._options = options
+        super().__init__(name, gdb.COMMAND_DATA)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        from . import actions
+
+        self.dont_repeat()
+        actions.run(self._name, self._options, argument)
+
+    def complete(self, text: str, word: str | None) -> int | list[str]:
+        words = text.split(" ")
+        if all(each.startswith("-") and each != "--" for each in words):
+            # gdb completes what follows the dash.
+            typed = len(words[-1]) - len(word or "")
+            return [option[typed:] for option in self._options if option.startswith(words[-1])]
+        return gdb.COMPLETE_EXPRESSION
+
+
+def register() -> None:
+    Prefix("tensor", "Examine tensors, by reading memory alone.")
+    Command(
+        "torch-tensor-repr",
+        (),
+        f"""Print a tensor as Python's repr() would.
+Usage: torch-tensor-repr EXP
+"set tensor" stands in for torch.set_printoptions.{EXP}""",
+    )
+    Command(
+        "tensor print",
+        (),
+        f"""Print a tensor's shape, dtype and values, as "print" does.
+Usage: tensor print[/FMT] [--] EXP
+FMT is x, z, o, t, d or u, for the raw bits of each element.{EXP}""",
+    )
+    Command(
+        "tensor info",
+        ("-json",),
+        f"""Describe a tensor without its values.
+Usage: tensor info [-json] [--] EXP
+Shows strides, offset, storage, device, flags, version and reference count, and
+where the struct layout came from.{EXP}""",
+    )
+    Command(
+        "tensor probe",
+        (),
+        """Work out the struct layouts of the loaded PyTorch from its headers.
+Usage: tensor probe
+For a build that has neither debug info nor a shipped layout.  It runs the C++
+compiler ($CXX) on this machine, for up to a minute, and caches the result.""",
+    )

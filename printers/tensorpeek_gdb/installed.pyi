@@ -1,0 +1,3 @@
+# The build writes installed.py. Both paths are relative to the folder that holds this package.
+LIBRARY: str
+PROGRAM: str

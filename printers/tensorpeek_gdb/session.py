@@ -1,0 +1,105 @@
+"""One library session per process or core, kept in step with gdb."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from typing import Callable, TypeVar
+
+import gdb
+
+from . import binding, settings
+from .binding import lib
+from .target import Target
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(self, inferior: gdb.Inferior) -> None:
+        self.target = Target(inferior)
+        self._callbacks = binding.callbacks_of(self.target)
+        self.handle = binding.call_for_pointer(lib.tpk_session_create, self._callbacks, None)
+        self.stale = True
+
+    def close(self) -> None:
+        lib.tpk_session_destroy(self.handle)
+
+    def _set_path(self, which: int, path: object) -> None:
+        encoded = os.fsencode(path) if isinstance(path, str) else None
+        binding.call(lib.tpk_session_set_path, self.handle, which, encoded)
+
+    def catch_up(self) -> None:
+        if self.stale:
+            self.target.survey()
+            self._set_path(binding.PATH_DEBUG, gdb.parameter("debug-file-directory"))
+            self._set_path(binding.PATH_CORE, self.target.core)
+            self.stale = False
+
+    def torch_library(self) -> str:
+        path = binding.call_for_pointer(lib.tpk_private_torch_library, self.handle)
+        return os.fsdecode(ctypes.string_at(path))
+
+    def _missed_parts(self) -> list[str]:
+        parts: list[str] = []
+        while name := lib.tpk_private_missed_part(self.handle, len(parts)):
+            parts.append(name.decode())
+        return parts
+
+    def _probe_if_it_helps(self) -> bool:
+        parts = self._missed_parts()
+        if not parts or not settings.probe.number:
+            return False
+        from . import probe
+
+        return probe.run_unasked(self, parts)
+
+    def with_layouts(self, attempt: Callable[[], T]) -> T:
+        """Tries again after a probe, if the attempt has missed a layout that one can supply."""
+        while True:
+            try:
+                result = attempt()
+            except binding.Error:
+                if not self._probe_if_it_helps():
+                    raise
+            else:
+                if not self._probe_if_it_helps():
+                    return result
+
+
+_sessions: dict[int, Session] = {}
+
+
+def current() -> Session:
+    inferior = gdb.selected_inferior()
+    session = _sessions.get(inferior.num)
+    if session is not None and session.target.pid != inferior.pid:
+        _sessions.pop(inferior.num).close()
+        session = None
+    if session is None:
+        session = _sessions[inferior.num] = Session(inferior)
+    session.catch_up()
+    return session
+
+
+def _on_modules_changed(_event: object) -> None:
+    for session in _sessions.values():
+        session.stale = True
+
+
+def _on_running(_event: object) -> None:
+    for session in _sessions.values():
+        session.target.forget_mappings()
+
+
+def _on_inferior_deleted(event: gdb.InferiorDeletedEvent) -> None:
+    if event.inferior.num in _sessions:
+        _sessions.pop(event.inferior.num).close()
+
+
+for _name in ("new_objfile", "free_objfile", "clear_objfiles", "exited"):
+    if hasattr(gdb.events, _name):
+        getattr(gdb.events, _name).connect(_on_modules_changed)
+for _name in ("cont", "stop", "inferior_call"):
+    getattr(gdb.events, _name).connect(_on_running)
+gdb.events.inferior_deleted.connect(_on_inferior_deleted)

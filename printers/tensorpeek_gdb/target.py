@@ -1,0 +1,102 @@
+"""An inferior as the library sees it. The public methods are the callbacks of tensorpeek.h."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+from typing import Any
+
+import gdb
+
+from . import binding
+
+_TEXT_SECTION = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.*))?$", re.MULTILINE)
+_CORE_FILE = re.compile(r"^Local core dump file:\s*`(.*)',\s+file type", re.MULTILINE)
+_REMOTE_MAPPING = re.compile(r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps])", re.MULTILINE)
+
+
+def _local_path(name: str) -> bytes:
+    """Under gdbserver a file of the same name may be here; the library checks that it is the same."""
+    return os.fsencode(name[len("target:") :] if name.startswith("target:") else name)
+
+
+class Target:
+    def __init__(self, inferior: gdb.Inferior) -> None:
+        self.inferior = inferior
+        self.pid = inferior.pid
+        self.core: str | None = None
+        self.is_native = False
+        self._modules: list[tuple[bytes, bytes | None, int]] = []
+        self._mappings: list[bytes] | None = None
+
+    def survey(self) -> None:
+        """Looks at what is loaded. No gdb has an API that gives load addresses."""
+        files = gdb.execute("info files", to_string=True)
+        core = _CORE_FILE.search(files)
+        self.core = core.group(1) if core else None
+        self.is_native = "\nNative process:" in "\n" + files
+        debug_files = {
+            objfile.owner.filename: _local_path(objfile.filename)
+            for objfile in gdb.objfiles()
+            if objfile.owner is not None and objfile.filename
+        }
+        executable = self.inferior.progspace.filename or ""
+        addresses = {executable: 0}
+        for address, name in _TEXT_SECTION.findall(files):
+            addresses[name or executable] = int(address, 16)
+        self._modules = [
+            (_local_path(name), debug_files.get(name), address)
+            for name, address in addresses.items()
+        ]
+        self.forget_mappings()
+
+    def forget_mappings(self) -> None:
+        self._mappings = None
+
+    def read(self, space: int, address: int, buffer: int, length: int, origin: Any) -> bool:
+        try:
+            memory = self.inferior.read_memory(address, length)
+        except gdb.error:
+            return False
+        ctypes.memmove(buffer, bytes(memory), length)
+        # The library looks into the core itself to see which bytes are really there.
+        origin[0] = binding.FROM_CORE if self.core else binding.FROM_PROCESS
+        return True
+
+    def module(self, index: int, module: Any) -> bool:
+        if index >= len(self._modules):
+            return False
+        module[0].path, module[0].debug_path, module[0].text_address = self._modules[index]
+        return True
+
+    def _list_mappings(self) -> list[bytes]:
+        """Lines that begin as those of /proc/PID/maps do."""
+        try:
+            if self.is_native:
+                with open(f"/proc/{self.pid}/maps", "rb") as file:
+                    return file.read().splitlines()
+            text = "" if self.core else gdb.execute("info proc mappings", to_string=True)
+        except (OSError, gdb.error):
+            return []
+        return [f"{a}-{b} {access}".encode() for a, b, access in _REMOTE_MAPPING.findall(text)]
+
+    def mapping(self, address: int, mapping: Any) -> bool:
+        if self._mappings is None:
+            self._mappings = self._list_mappings()
+        # A search, since parsing every line at every stop would slow stepping down.
+        low, high = 0, len(self._mappings)
+        while low < high:
+            middle = (low + high) // 2
+            span, access = self._mappings[middle].split(None, 2)[:2]
+            start, end = (int(number, 16) for number in span.split(b"-"))
+            if end <= address:
+                low = middle + 1
+            else:
+                mapping[0] = binding.Mapping(start, end, not access.startswith(b"---"))
+                high = low if start <= address else middle
+        return low < len(self._mappings)
+
+    def poll(self, done: int, total: int) -> bool:
+        """Running any Python at all lets a pending Ctrl-C be raised."""
+        return True

@@ -1,0 +1,38 @@
+/* Making and passing on errors. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "tensorpeek.h"
+
+#define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#define TRY(call)                     \
+    do {                              \
+        tpk_error *failure_ = (call); \
+        if (failure_)                 \
+            return failure_;          \
+    } while (0)
+
+#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+NEVER_NULL PRINTF(2) tpk_error *error_new(enum tpk_code code, const char *format, ...);
+/* Appends the text of errno; the code is TPK_NOT_FOUND for a missing file. */
+NEVER_NULL PRINTF(1) tpk_error *error_from_errno(const char *format, ...);
+/* These two do not allocate. */
+NEVER_NULL tpk_error *error_no_memory(void);
+NEVER_NULL tpk_error *error_cancelled(void);
+
+/* Lack of memory and cancellation say nothing about the debuggee, so they always end a request. */
+bool error_is_fatal(const tpk_error *error);
+/* Returns a fatal error; frees any other and returns NULL. */
+tpk_error *error_keep_fatal(tpk_error *error);
+/* Returns a fatal error; puts the new one in the place of any other. */
+NEVER_NULL PRINTF(3) tpk_error *error_replace(tpk_error *error, enum tpk_code code,
+                                              const char *format, ...);
+
+/* For `AUTO_FREE char *p = ...`: frees p when it leaves its scope. */
+void free_indirect(void *pointer_to_pointer);
+#define AUTO_FREE CLEANUP(free_indirect)

@@ -1,0 +1,134 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void close_indirect(const int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+tpk_error *file_open(const char *path, int *ret)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return error_from_errno("%s", path);
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        close(descriptor);
+        return error_new(TPK_INVALID, "%s is not a regular file", path);
+    }
+    *ret = descriptor;
+    return NULL;
+}
+
+tpk_error *file_read(const char *path, size_t limit, struct text *contents)
+{
+    AUTO_CLOSE int descriptor = -1;
+    TRY(file_open(path, &descriptor));
+    char buffer[8192];
+    for (size_t total = 0;;) {
+        ssize_t length = TEMP_FAILURE_RETRY(read(descriptor, buffer, sizeof(buffer)));
+        if (length < 0)
+            return error_from_errno("%s", path);
+        if (length == 0)
+            return text_check(contents);
+        total += (size_t)length;
+        if (total > limit)
+            return error_new(TPK_CORRUPT, "%s is longer than %zu bytes", path, limit);
+        text_add_bytes(contents, buffer, (size_t)length);
+    }
+}
+
+static bool write_all(int descriptor, const char *bytes, size_t length)
+{
+    while (length) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes, length));
+        if (written < 0)
+            return false;
+        bytes += written;
+        length -= (size_t)written;
+    }
+    return true;
+}
+
+tpk_error *file_write(const char *path, const char *contents, size_t length)
+{
+    AUTO_ARENA arena = {0};
+    const char *temporary = arena_printf(&arena, "%s.%d.tmp", path, (int)getpid());
+    TRY(arena_check(&arena));
+    unlink(temporary);
+    AUTO_CLOSE int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return error_from_errno("cannot write %s", path);
+    struct stat old;
+    if ((stat(path, &old) != 0 || fchmod(descriptor, old.st_mode & 07777) == 0) &&
+        write_all(descriptor, contents, length) && fsync(descriptor) == 0 &&
+        rename(temporary, path) == 0)
+        return NULL;
+    tpk_error *error = error_from_errno("cannot write %s", path);
+    unlink(temporary);
+    return error;
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+tpk_error *make_directories(const char *path)
+{
+    AUTO_FREE char *prefix = strdup(path);
+    if (!prefix)
+        return error_no_memory();
+    for (size_t i = 1; path[i - 1]; i++) {
+        if (path[i] && path[i] != '/')
+            continue;
+        prefix[i] = '\0';
+        if (mkdir(prefix, 0700) != 0 && errno != EEXIST)
+            return error_from_errno("cannot create %s", prefix);
+        prefix[i] = path[i];
+    }
+    return NULL;
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_directory(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return ".";
+    return slash == path ? "/" : arena_printf(arena, "%.*s", (int)(slash - path), path);
+}
+
+const char *path_resolve(struct arena *arena, const char *path)
+{
+    AUTO_FREE char *resolved = realpath(path, NULL);
+    return arena_copy(arena, resolved ? resolved : path);
+}
+
+const char *path_glob(struct arena *arena, const char *directory, const char *pattern)
+{
+    AUTO_TEXT escaped = {0};
+    for (; *directory; directory++)
+        text_printf(&escaped, "%s%c", strchr("*?[\\", *directory) ? "\\" : "", *directory);
+    text_printf(&escaped, "/%s", pattern);
+    glob_t matches = {0};
+    const char *first = NULL;
+    if (glob(text_move(&escaped, arena), 0, NULL, &matches) == 0)
+        first = arena_copy(arena, matches.gl_pathv[0]);
+    globfree(&matches);
+    return first;
+}

@@ -1,0 +1,37 @@
+/* A growing string. A zeroed one is empty. Lack of memory is remembered and reported at the end. */
+#pragma once
+
+#include "base/arena.h"
+
+struct text {
+    char *data;
+    size_t length, capacity;
+    bool failed;
+};
+
+void text_add(struct text *text, const char *string);
+void text_add_bytes(struct text *text, const char *bytes, size_t length);
+PRINTF(2) void text_printf(struct text *text, const char *format, ...);
+void text_repeat(struct text *text, char character, size_t count);
+/* Adds "1, 2, 3". */
+void text_add_integers(struct text *text, const int64_t *values, size_t count);
+/* Adds a string in quotes, escaped as JSON requires. */
+void text_add_quoted(struct text *text, const char *string);
+/* Adds a string with `indent` spaces after each newline that starts a line with something on it. */
+void text_add_indented(struct text *text, const char *string, size_t indent);
+
+/* Never NULL. */
+const char *text_string(const struct text *text);
+tpk_error *text_check(const struct text *text);
+/* Hands the string to the caller and leaves the text empty. */
+tpk_error *text_take(struct text *text, char **ret);
+/* Moves the string into an arena, which inherits a failure. */
+const char *text_move(struct text *text, struct arena *arena);
+
+void text_free(struct text *text);
+#define AUTO_TEXT CLEANUP(text_free) struct text
+
+bool starts_with(const char *string, const char *prefix);
+/* ASCII only: tolower() depends on the locale. */
+const char *lower_case(struct arena *arena, const char *string);
+const char *hexadecimal(struct arena *arena, const void *bytes, size_t length);

@@ -1,0 +1,283 @@
+/* tensorpeek layout */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/probe.h"
+#include "cli/process.h"
+#include "layout/layout_file.h"
+#include "layout/resolve.h"
+
+struct request {
+    const char *torch, *output, *abi, *python, *dwarf;
+    unsigned parts;
+    bool force, quiet;
+};
+
+static tpk_error *parse_parts(const char *list, unsigned *ret)
+{
+    *ret = PART_BIT(PART_CORE);
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        unsigned part = 0;
+        while (part < PART_COUNT && (strlen(torch_parts[part].name) != length ||
+                                     memcmp(torch_parts[part].name, list, length) != 0))
+            part++;
+        if (part == PART_COUNT)
+            return usage_error("no part '%.*s'; see `tensorpeek help layout`", (int)length, list);
+        *ret |= PART_BIT(part);
+    }
+    return NULL;
+}
+
+static tpk_error *parse_request(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"parts", required_argument, NULL, 'p'},
+        {"abi", required_argument, NULL, 'a'},    {"python", required_argument, NULL, 'y'},
+        {"dwarf", required_argument, NULL, 'd'},  {"force", no_argument, NULL, 'f'},
+        {"quiet", no_argument, NULL, 'q'},        {0},
+    };
+    opterr = 0;
+    for (int option; (option = getopt_long(argc, argv, "o:fq", options, NULL)) != -1;) {
+        if (option == 'o')
+            request->output = optarg;
+        else if (option == 'p')
+            TRY(parse_parts(optarg, &request->parts));
+        else if (option == 'a')
+            request->abi = optarg;
+        else if (option == 'y')
+            request->python = optarg;
+        else if (option == 'd')
+            request->dwarf = optarg;
+        else if (option == 'f')
+            request->force = true;
+        else if (option == 'q')
+            request->quiet = true;
+        else
+            return usage_error("bad option '%s'; see `tensorpeek help layout`", argv[optind - 1]);
+    }
+    if (argc - optind > (request->dwarf ? 0 : 1))
+        return usage_error("too many arguments; see `tensorpeek help layout`");
+    if (request->abi && strcmp(request->abi, "cxx11") != 0 && strcmp(request->abi, "precxx11") != 0)
+        return usage_error("the ABI must be cxx11 or precxx11");
+    request->torch = argv[optind];
+    return NULL;
+}
+
+static const char *library_under(const char *directory, struct arena *arena)
+{
+    static const char *const patterns[] = {
+        "libc10.so",
+        "lib/libc10.so",
+        "torch/lib/libc10.so",
+        "lib/python3*/site-packages/torch/lib/libc10.so",
+        "lib/*-linux-gnu/libc10.so*",
+    };
+    const char *found = NULL;
+    for (size_t i = 0; i < COUNT(patterns) && !found; i++)
+        found = path_glob(arena, directory, patterns[i]);
+    return found;
+}
+
+/* Asks where the package is without importing it. */
+static tpk_error *library_of_python(const char *python, struct arena *arena, const char **ret)
+{
+    const char *argv[] = {
+        python, "-c",
+        "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])",
+        NULL};
+    AUTO_TEXT output = {0};
+    bool succeeded = false;
+    TRY(run_program(argv, &output, &succeeded));
+    const char *package = text_string(&output);
+    package = arena_printf(arena, "%.*s", (int)strcspn(package, "\n"), package);
+    *ret = succeeded ? library_under(package, arena) : NULL;
+    if (!*ret && starts_with(package, "/usr/lib/"))
+        *ret = library_under("/usr", arena);
+    return NULL;
+}
+
+static tpk_error *find_library(struct request *request, struct arena *arena, const char **ret)
+{
+    const char *given = request->torch, *library = NULL;
+    if (given && is_c10_library(given))
+        library = given;
+    else if (given)
+        library = library_under(given, arena);
+    if (!library && (!given || starts_with(path_base(given), "python"))) {
+        request->python = find_program(given ? given : "python3", arena);
+        if (request->python)
+            TRY(library_of_python(request->python, arena, &library));
+    }
+    if (!library && !given)
+        library = library_under("/usr", arena);
+    if (!library)
+        return error_new(TPK_NOT_FOUND, "no PyTorch %s%s; name its libc10.so, folder or Python",
+                         given ? "at " : "found", given ? given : "");
+    *ret = library;
+    return NULL;
+}
+
+static tpk_error *read_install(struct request *request, struct arena *arena,
+                               struct torch_install *install)
+{
+    const char *library = NULL;
+    TRY(find_library(request, arena, &library));
+    AUTO_ELF file = ELF_FILE_CLOSED;
+    TRY(elf_file_open(&file, library, ELF_C_READ));
+    TRY(torch_install_read(install, &file, library, arena));
+    if (request->abi && strcmp(request->abi, install->abi) != 0) {
+        install->abi = request->abi;
+        install->build_id = NULL; /* the layout will not be that of this library */
+    }
+    return NULL;
+}
+
+static tpk_error *probe_in(const char *entry, struct probe *probe, unsigned parts)
+{
+    AUTO_FREE char *work = NULL;
+    if (asprintf(&work, "%s/work.XXXXXX", entry) < 0) {
+        work = NULL;
+        return error_no_memory();
+    }
+    if (!mkdtemp(work))
+        return error_from_errno("cannot write in %s", entry);
+    probe->work = work;
+    tpk_error *error = probe_run(probe, parts);
+    probe->work = NULL;
+    for (const char *file; (file = path_glob(probe->arena, work, "*")) && unlink(file) == 0;)
+        continue;
+    rmdir(work);
+    return error;
+}
+
+static tpk_error *save_part(const char *entry, const struct probe *probe, enum torch_part part)
+{
+    const char *layout = store_part_path(entry, part, ".layout", probe->arena);
+    const char *failed = store_part_path(entry, part, ".failed", probe->arena);
+    const char *failure = probe->failures[part];
+    TRY(arena_check(probe->arena));
+    TRY(failure ? file_write(failed, failure, strlen(failure))
+                : layout_save(probe->layout, PART_BIT(part), layout));
+    unlink(failure ? layout : failed);
+    return NULL;
+}
+
+/* Probes the parts that the cache lacks, or holds damaged. */
+static tpk_error *fill_cache(const struct request *request, struct probe *probe, const char *entry)
+{
+    unsigned missing = 0;
+    for (unsigned part = 0; part < PART_COUNT; part++) {
+        if (!(request->parts & PART_BIT(part)))
+            continue;
+        if (!request->force)
+            TRY(error_keep_fatal(store_load_probed(probe->layout, entry, part)));
+        if (!layout_has_parts(probe->layout, PART_BIT(part)))
+            missing |= PART_BIT(part);
+    }
+    if (!missing)
+        return NULL;
+    TRY(make_directories(entry));
+    TRY(probe_in(entry, probe, missing));
+    for (unsigned part = 0; part < PART_COUNT; part++)
+        if (missing & PART_BIT(part))
+            TRY(save_part(entry, probe, part));
+    return NULL;
+}
+
+static tpk_error *write_output(const struct layout *layout, unsigned parts, const char *path)
+{
+    if (strcmp(path, "-") != 0)
+        return layout_save(layout, parts, path);
+    AUTO_TEXT text = {0};
+    layout_print(layout, parts, &text);
+    fputs(text_string(&text), stdout);
+    return text_check(&text);
+}
+
+static tpk_error *from_dwarf(const struct request *request, struct layout *layout)
+{
+    struct resolve_request resolve = {
+        .source = {.path = request->dwarf, .directories = "/usr/lib/debug"},
+        .parts = request->parts,
+        .unit_hints = torch_parts[PART_CORE].units,
+        .budget = UINT64_MAX,
+    };
+    const char *shortfall;
+    TRY(layout_resolve(layout, &resolve, &shortfall));
+    if (!layout_has(layout, IMPL))
+        return error_new(TPK_NO_LAYOUT, "%s: %s", request->dwarf, shortfall);
+    return write_output(layout, request->parts, request->output ? request->output : "-");
+}
+
+static void report(const struct request *request, const struct probe *probe, const char *entry)
+{
+    const struct torch_install *install = probe->install;
+    bool talk = !request->quiet && !request->output;
+    if (talk)
+        printf("library:  %s\nrelease:  %s\nabi:      %s\ncache:    %s\n", install->library,
+               install->release ? install->release : install->why_no_release, install->abi, entry);
+    for (unsigned part = 0; part < PART_COUNT; part++) {
+        const char *name = torch_parts[part].name, *failure = probe->failures[part];
+        if (talk && request->parts & PART_BIT(part))
+            printf("  %-10s %s%s\n", name, failure ? "failed: " : "ready", failure ? failure : "");
+        else if (failure && !probe->failures[PART_CORE])
+            fprintf(stderr, "tensorpeek: the %s part failed: %s\n", name, failure);
+    }
+}
+
+static tpk_error *run(int argc, char **argv, struct arena *arena)
+{
+    struct request request = {.parts = ALL_PARTS};
+    TRY(parse_request(argc, argv, &request));
+    AUTO_LAYOUT layout = {0};
+    TRY(layout_init(&layout, &torch_schema));
+    if (request.dwarf)
+        return from_dwarf(&request, &layout);
+
+    struct torch_install install;
+    TRY(read_install(&request, arena, &install));
+    TRY(store_label(&layout, &install));
+    const char *entry = store_cache_entry(&install, store_default_cache(arena), arena);
+    if (!entry)
+        return error_new(TPK_NOT_FOUND, "the cache needs $XDG_CACHE_HOME or $HOME");
+    struct probe probe = {
+        .install = &install, .python = request.python, .arena = arena, .layout = &layout};
+    TRY(fill_cache(&request, &probe, entry));
+    report(&request, &probe, entry);
+    if (probe.failures[PART_CORE])
+        return error_new(TPK_NO_LAYOUT, "the probe failed: %s", probe.failures[PART_CORE]);
+    if (layout_size(&layout, IMPL) != install.impl_size)
+        return error_new(TPK_NO_LAYOUT, "the headers in %s are not those of %s",
+                         install.include_dir, install.library);
+    if (!request.output)
+        return NULL;
+    if (!layout_has_parts(&layout, request.parts))
+        return error_new(TPK_NO_LAYOUT, "nothing was written; --parts can leave out what failed");
+    return write_output(&layout, request.parts, request.output);
+}
+
+const struct command layout_command = {
+    "layout",
+    "work out the struct layouts of a PyTorch build",
+    "usage: tensorpeek layout [OPTIONS] [TORCH]\n\n"
+    "Compiles a probe against the headers of a PyTorch build, and caches the layouts where gdb\n"
+    "will find them. TORCH is its libc10.so, its folder, or a Python that can import it; the\n"
+    "default is python3's, or else the system's. $CXX names the compiler.\n\n"
+    "  -o, --output FILE  also write the layout to FILE; - is standard output\n"
+    "  -f, --force        probe again even if the cache has the answer\n"
+    "  -q, --quiet        report failures only\n"
+    "  --parts LIST       only these, joined by commas:"
+#define PART(id, name, ...) " " name
+#define WANT(...)
+#include "torch/members.def"
+    "\n"
+    "  --python PROGRAM   take Python.h from beside this interpreter\n"
+    "  --abi ABI          cxx11 or precxx11, in place of the library's own string ABI\n"
+    "  --dwarf FILE       compile nothing: print the layout in FILE's debug info\n",
+    run,
+};

@@ -1,0 +1,203 @@
+#include "cli/probe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/process.h"
+#include "layout/resolve.h"
+
+enum {
+    MAX_ARGUMENTS = 64,
+    MAX_DIAGNOSTIC = 240,
+};
+
+struct arguments {
+    const char *words[MAX_ARGUMENTS];
+    size_t count;
+};
+
+static void push(struct arguments *line, const char *word)
+{
+    if (line->count < MAX_ARGUMENTS - 1)
+        line->words[line->count++] = word;
+}
+
+/* $CXX may hold several words. */
+static void push_words(struct arguments *line, const char *words, struct arena *arena)
+{
+    while (words && *(words += strspn(words, " \t"))) {
+        int length = (int)strcspn(words, " \t");
+        push(line, arena_printf(arena, "%.*s", length, words));
+        words += length;
+    }
+}
+
+static tpk_error *choose_compiler(struct arguments *line, struct arena *arena)
+{
+    static const char *const usual[] = {"c++", "g++", "clang++"};
+    push_words(line, getenv("CXX"), arena);
+    for (size_t i = 0; i < COUNT(usual) && line->count == 0; i++)
+        if (find_program(usual[i], arena))
+            push(line, usual[i]);
+    if (line->count == 0)
+        return error_new(TPK_NOT_FOUND, "no C++ compiler on PATH; install g++, or set $CXX");
+    struct arguments query = *line;
+    push(&query, "--version");
+    AUTO_TEXT version = {0};
+    bool answered;
+    TRY(run_program(query.words, &version, &answered));
+    /* Without these, a class whose vtable is emitted elsewhere is only declared. */
+    push(line, strstr(text_string(&version), "clang") ? "-fstandalone-debug"
+                                                      : "-femit-class-debug-always");
+    return NULL;
+}
+
+/* All CPython releases agree on what is asked of them, so any Python.h will do. */
+static const char *find_python_headers(const struct probe *probe)
+{
+    struct arena *arena = probe->arena;
+    const char *python = probe->python ? probe->python : find_program("python3", arena);
+    const char *prefixes[] = {
+        python ? path_directory(arena, path_directory(arena, path_resolve(arena, python))) : "/usr",
+        path_directory(arena, probe->install->include_dir),
+        "/usr",
+    };
+    for (size_t i = 0; i < COUNT(prefixes); i++) {
+        const char *header = path_glob(arena, prefixes[i], "include/python3*/Python.h");
+        if (header)
+            return path_directory(arena, header);
+    }
+    return NULL;
+}
+
+static tpk_error *prepare_compiler(const struct probe *probe, struct arguments *line)
+{
+    struct arena *arena = probe->arena;
+    const char *root = probe->install->include_dir, *python = find_python_headers(probe);
+    TRY(choose_compiler(line, arena));
+    push_words(line, "-g -w -fPIC -shared", arena);
+    push(line, strcmp(probe->install->abi, "cxx11") == 0 ? "-D_GLIBCXX_USE_CXX11_ABI=1"
+                                                         : "-D_GLIBCXX_USE_CXX11_ABI=0");
+    push(line, arena_printf(arena, "-I%s", root));
+    push(line, arena_printf(arena, "-I%s/torch/csrc/api/include", root));
+    if (python)
+        push(line, arena_printf(arena, "-I%s", python));
+    return arena_check(arena);
+}
+
+/* The compiler would silently take a header that this release lacks from another installation. */
+static tpk_error *write_includes(const struct probe *probe, enum torch_part part,
+                                 struct text *source)
+{
+    struct arguments headers = {0};
+    push_words(&headers, torch_parts[part].headers, probe->arena);
+    for (size_t i = 0; i < headers.count; i++) {
+        const char *header = headers.words[i];
+        if (file_exists(arena_printf(probe->arena, "%s/%s", probe->install->include_dir, header)))
+            text_printf(source, "#include <%s>\n", header);
+        else if (i == 0)
+            return error_new(TPK_NO_LAYOUT, "%s is not installed", header);
+    }
+    return NULL;
+}
+
+/* A pointer to a type is enough to have it described. */
+static void write_anchors(unsigned parts, struct text *source)
+{
+    for (struct group group = {0}; schema_next_group(&torch_schema, parts, &group);) {
+        const struct want *want = &torch_schema.wants[group.first];
+        const char *last = strrchr(want->type, ':');
+        if (want->flags & OPTIONAL && last)
+            text_printf(source, "namespace %.*s { struct %s; }\n", (int)(last - 1 - want->type),
+                        want->type, last + 1);
+        text_printf(source, "%s *tensorpeek_anchor_%zu;\n", want->type, group.first);
+    }
+}
+
+static tpk_error *first_diagnostic(const char *output)
+{
+    const char *line = strstr(output, "error: ");
+    line = line ? line + strlen("error: ") : output;
+    size_t length = strcspn(line, "\n");
+    return error_new(TPK_NO_LAYOUT, "%.*s", length < MAX_DIAGNOSTIC ? (int)length : MAX_DIAGNOSTIC,
+                     length ? line : "the compiler failed");
+}
+
+static tpk_error *compile(const struct arguments *compiler, const char *source, const char *object)
+{
+    /* Recent releases need C++20, which older compilers lack and older releases can trip over. */
+    static const char *const standards[] = {"-std=c++20", "-std=c++17"};
+    AUTO_TEXT complaint = {0};
+    for (size_t i = 0; i < COUNT(standards); i++) {
+        struct arguments line = *compiler;
+        push(&line, standards[i]);
+        push(&line, source);
+        push(&line, "-o");
+        push(&line, object);
+        AUTO_TEXT output = {0};
+        bool succeeded = false;
+        TRY(run_program(line.words, &output, &succeeded));
+        if (succeeded)
+            return NULL;
+        if (i == 0 || strstr(text_string(&complaint), standards[0] + 1)) {
+            text_free(&complaint);
+            text_add(&complaint, text_string(&output));
+        }
+        if (strstr(text_string(&output), "fatal error: ") &&
+            !strstr(text_string(&output), "too many errors"))
+            break;
+    }
+    return first_diagnostic(text_string(&complaint));
+}
+
+/* TPK_NO_LAYOUT blames the headers; other errors say nothing about them. */
+static tpk_error *probe_together(struct probe *probe, const struct arguments *compiler,
+                                 unsigned parts)
+{
+    AUTO_TEXT source = {0};
+    for (unsigned part = 0; part < PART_COUNT; part++)
+        if (parts & PART_BIT(part))
+            TRY(write_includes(probe, part, &source));
+    write_anchors(parts, &source);
+    const char *source_path = arena_printf(probe->arena, "%s/probe.cpp", probe->work);
+    const char *object = arena_printf(probe->arena, "%s/probe.so", probe->work);
+    TRY(text_check(&source));
+    TRY(file_write(source_path, source.data, source.length));
+    TRY(compile(compiler, source_path, object));
+
+    struct resolve_request request = {.source = {object}, .parts = parts, .budget = UINT64_MAX};
+    const char *shortfall;
+    TRY(layout_resolve(probe->layout, &request, &shortfall));
+    if (!layout_has_parts(probe->layout, parts))
+        return error_new(TPK_NO_LAYOUT, "%s", shortfall ? shortfall : "a type is missing");
+    return NULL;
+}
+
+tpk_error *probe_run(struct probe *probe, unsigned parts)
+{
+    if (!probe->install->include_dir)
+        return error_new(TPK_NOT_FOUND, "the headers of %s are not installed",
+                         probe->install->library);
+    struct arguments compiler = {0};
+    TRY(prepare_compiler(probe, &compiler));
+    /* Most of the time goes into headers that all parts share. */
+    if (parts & (parts - 1)) {
+        tpk_error *error = probe_together(probe, &compiler, parts);
+        if (!error || tpk_error_code(error) != TPK_NO_LAYOUT)
+            return error;
+        tpk_error_free(error);
+    }
+    for (unsigned part = 0; part < PART_COUNT; part++) {
+        if (!(parts & PART_BIT(part)) || layout_has_parts(probe->layout, PART_BIT(part)))
+            continue;
+        /* Every other part includes the core's headers. */
+        probe->failures[part] = probe->failures[PART_CORE];
+        tpk_error *error =
+            probe->failures[part] ? NULL : probe_together(probe, &compiler, PART_BIT(part));
+        if (error && tpk_error_code(error) != TPK_NO_LAYOUT)
+            return error;
+        TRY(arena_keep_cause(probe->arena, error, &probe->failures[part]));
+    }
+    return NULL;
+}

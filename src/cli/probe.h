@@ -1,0 +1,18 @@
+/* The probe: a few lines compiled against PyTorch's installed headers, for the sake of their DWARF. */
+#pragma once
+
+#include "torch/store.h"
+
+struct probe {
+    const struct torch_install *install;
+    const char *python; /* an interpreter whose headers may be used; may be NULL */
+    const char *work;   /* an empty directory */
+    struct arena *arena;
+
+    /* Results. */
+    struct layout *layout;
+    const char *failures[PART_COUNT];
+};
+
+/* A part that does not compile is no error: it gets an entry in `failures`. */
+tpk_error *probe_run(struct probe *probe, unsigned parts);

@@ -1,0 +1,11 @@
+/* Running other programs. */
+#pragma once
+
+#include "base/text.h"
+
+/* The path of a program on PATH, or NULL. */
+const char *find_program(const char *name, struct arena *arena);
+
+/* Runs a program to its end, with no input, and collects both its outputs. A signal that would end
+ * us is passed on and gives TPK_CANCELLED, so that the caller can clean up. */
+tpk_error *run_program(const char *const *argv, struct text *output, bool *succeeded);

@@ -1,0 +1,174 @@
+#include "format/describe.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/grid.h"
+#include "format/number.h"
+
+enum {
+    BRIEF_DIMS = 12, /* more would not be a short line */
+    INFO_NAME_WIDTH = 15,
+};
+
+static void add_shape(const tpk_tensor *tensor, int most_dims, struct text *out)
+{
+    if (tensor->rank == NO_SHAPE) {
+        text_printf(out, "<%s>", tensor->why_no_shape);
+        return;
+    }
+    text_add(out, "[");
+    text_add_integers(out, tensor->shape,
+                      (size_t)(tensor->rank < most_dims ? tensor->rank : most_dims));
+    text_add(out, tensor->rank > most_dims ? ", ...]" : "]");
+}
+
+static void add_summary(const tpk_tensor *tensor, enum prominence detail, struct text *out)
+{
+    if (!tensor->dtype) {
+        text_printf(out, "%s(undefined)", tensor->family->name);
+        return;
+    }
+    text_printf(out, "%s(shape=", tensor->family->name);
+    add_shape(tensor, detail == IN_BRIEF ? BRIEF_DIMS : MAX_RANK, out);
+    text_printf(out, ", dtype=%s", tensor->dtype->name);
+    for (const struct attribute *item = tensor->attributes; item; item = item->next)
+        if (item->prominence <= detail)
+            text_printf(out, item->quoted ? ", %s='%s'" : ", %s=%s", item->name, item->text);
+    text_add(out, ")");
+}
+
+static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_options *options,
+                           struct text *out)
+{
+    add_summary(tensor, IN_SUMMARY, out);
+    if (!tensor->dtype)
+        return NULL;
+    if (tensor->values != VALUES_UNKNOWN || !tensor->parts) {
+        AUTO_TEXT body = {0};
+        TRY(format_grid_or_cause(tensor, options, 0, &body, NULL));
+        TRY(text_check(&body));
+        text_add(out, strchr(text_string(&body), '\n') ? "\n" : " ");
+        text_add(out, text_string(&body));
+    }
+    for (const struct part *part = tensor->parts; part; part = part->next) {
+        AUTO_TEXT inner = {0};
+        TRY(add_full(part->tensor, options, &inner));
+        TRY(text_check(&inner));
+        text_printf(out, "\n  %s: ", part->name);
+        text_add_indented(out, text_string(&inner), 2);
+    }
+    return NULL;
+}
+
+static void add_info_name(const char *name, struct text *out)
+{
+    int padding = INFO_NAME_WIDTH - (int)strlen(name);
+    text_printf(out, "\n%s:%*s", name, padding > 1 ? padding : 1, "");
+}
+
+static void add_info(const tpk_tensor *tensor, struct text *out)
+{
+    add_summary(tensor, IN_BRIEF, out);
+    if (tensor->rank != NO_SHAPE) {
+        add_info_name("numel", out);
+        text_printf(out, "%" PRId64, tensor->numel);
+    }
+    for (const struct attribute *item = tensor->attributes; item; item = item->next) {
+        add_info_name(item->name, out);
+        text_add(out, item->text);
+    }
+    for (const struct part *part = tensor->parts; part; part = part->next) {
+        add_info_name(part->name, out);
+        add_summary(part->tensor, IN_BRIEF, out);
+    }
+    if (tensor->why_no_values && !tensor->parts) {
+        add_info_name("no_values", out);
+        text_add(out, tensor->why_no_values);
+    }
+}
+
+static void add_json(const tpk_tensor *tensor, struct text *out)
+{
+    text_printf(out, "{\"defined\": %s", tensor->dtype ? "true" : "false");
+    if (tensor->rank != NO_SHAPE) {
+        text_add(out, ", \"shape\": ");
+        add_shape(tensor, MAX_RANK, out);
+        text_printf(out, ", \"numel\": %" PRId64, tensor->numel);
+    } else {
+        text_add(out, ", \"shape\": null, \"numel\": null");
+    }
+    if (tensor->dtype) {
+        text_add(out, ", \"dtype\": ");
+        text_add_quoted(out, tensor->dtype->name);
+    }
+    for (const struct attribute *item = tensor->attributes; item; item = item->next) {
+        text_printf(out, ", \"%s\": ", item->name);
+        if (item->json)
+            text_add(out, item->json);
+        else
+            text_add_quoted(out, item->text);
+    }
+    for (const struct part *part = tensor->parts; part; part = part->next) {
+        text_add(out, part == tensor->parts ? ", \"parts\": {" : ", ");
+        text_add_quoted(out, part->name);
+        text_add(out, ": ");
+        add_json(part->tensor, out);
+        text_add(out, part->next ? "" : "}");
+    }
+    if (tensor->why_no_values && !tensor->parts) {
+        text_add(out, ", \"no_values\": ");
+        text_add_quoted(out, tensor->why_no_values);
+    }
+    text_add(out, "}");
+}
+
+tpk_error *describe_tensor(const tpk_tensor *tensor, enum tpk_style style,
+                           const struct tpk_print_options *options, struct text *out)
+{
+    switch (style) {
+    case TPK_STYLE_BRIEF:
+    case TPK_STYLE_SUMMARY:
+        add_summary(tensor, style == TPK_STYLE_BRIEF ? IN_BRIEF : IN_SUMMARY, out);
+        return NULL;
+    case TPK_STYLE_FULL:
+        return add_full(tensor, options, out);
+    case TPK_STYLE_REPR:
+        return tensor->family->repr(tensor, options, out);
+    case TPK_STYLE_INFO:
+        add_info(tensor, out);
+        return NULL;
+    case TPK_STYLE_JSON:
+        add_json(tensor, out);
+        return NULL;
+    }
+    return error_new(TPK_INVALID, "no such style");
+}
+
+tpk_error *print_options_settle(const struct tpk_print_options *given,
+                                struct tpk_print_options *ret)
+{
+    struct tpk_print_options options = TPK_PRINT_DEFAULTS;
+    if (given)
+        memcpy(&options, given, given->size < sizeof(options) ? given->size : sizeof(options));
+    if (options.precision < 0 || options.precision > MAX_PRECISION)
+        return error_new(TPK_INVALID, "the precision must be from 0 to %d", MAX_PRECISION);
+    if (options.threshold < 0 || options.edgeitems < 0 || options.linewidth < 0 ||
+        options.max_elements < 1)
+        return error_new(TPK_INVALID, "a print option is out of range");
+    if (options.bits_format < 0 || options.bits_format > 'z' ||
+        !strchr("xzotdu", (int)options.bits_format))
+        return error_new(TPK_INVALID, "the format of bits must be one of x, z, o, t, d and u");
+    *ret = options;
+    return NULL;
+}
+
+tpk_error *tpk_tensor_format(const tpk_tensor *tensor, enum tpk_style style,
+                             const struct tpk_print_options *options, char **ret)
+{
+    struct tpk_print_options settled;
+    TRY(print_options_settle(options, &settled));
+    AUTO_TEXT out = {0};
+    TRY(describe_tensor(tensor, style, &settled, &out));
+    return text_take(&out, ret);
+}

@@ -1,0 +1,46 @@
+/* A struct of the debuggee, fetched in one read and then decoded with a layout. */
+#pragma once
+
+#include "layout/layout.h"
+#include "target/target.h"
+
+enum {
+    MAX_RECORD_SIZE = 2048,
+};
+
+struct record {
+    const struct layout *layout;
+    uint64_t address;
+    size_t size;
+    unsigned char bytes[MAX_RECORD_SIZE];
+};
+
+/* `whole` is the want for the type itself, which gives the size. */
+tpk_error *record_read(struct record *record, struct target *target, const struct layout *layout,
+                       size_t whole, uint64_t address);
+
+/* A member of at most 64 bits; 0 if this build lacks it. */
+uint64_t record_unsigned(const struct record *record, size_t want);
+int64_t record_signed(const struct record *record, size_t want);
+double record_double(const struct record *record, size_t want);
+/* A larger member's bytes, or NULL if the record does not hold `size` of them there. */
+const void *record_bytes(const struct record *record, size_t want, size_t size);
+
+static inline bool layout_has(const struct layout *layout, size_t want)
+{
+    return layout->fields[want].path != NULL;
+}
+
+static inline uint64_t layout_offset(const struct layout *layout, size_t want)
+{
+    return layout->fields[want].bit_offset / 8;
+}
+
+static inline uint64_t layout_size(const struct layout *layout, size_t want)
+{
+    return layout->fields[want].bit_size / 8;
+}
+
+/* Reads one member, of whole bytes, of the struct at `address`. */
+tpk_error *member_read(struct target *target, const struct layout *layout, size_t want,
+                       uint64_t address, uint64_t *ret);

@@ -1,0 +1,321 @@
+#include "layout/resolve.h"
+
+#include <dwarf.h>
+#include <setjmp.h>
+#include <string.h>
+
+#include "layout/type_index.h"
+
+enum {
+    MAX_DEPTH = 32,       /* of typedefs, and of bases within bases */
+    MAX_VISITS = 1 << 12, /* types entered in search of one member */
+    MAX_OFFSET = 1 << 20,
+};
+
+/* A member reached so far. */
+struct place {
+    Dwarf_Die type;
+    uint64_t bit_offset;
+    uint64_t bit_width; /* 0 unless it is a bit-field */
+};
+
+struct search {
+    struct type_index *index;
+    const char *name;
+    size_t length;
+    int visits;
+    bool found;
+    struct place place;
+    tpk_error *blind_spot; /* a base that could not be searched */
+};
+
+static tpk_error *malformed(void)
+{
+    return error_new(TPK_CORRUPT, "the debug info is malformed");
+}
+
+/* Drops typedefs and qualifiers, and finds the definition. */
+static tpk_error *settle_type(struct type_index *index, Dwarf_Die *type)
+{
+    for (int depth = 0; depth < MAX_DEPTH; depth++) {
+        int tag = dwarf_tag(type);
+        if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
+            tag != DW_TAG_restrict_type && tag != DW_TAG_atomic_type)
+            return type_index_complete(index, type);
+        if (!die_follow(type, DW_AT_type, type))
+            break;
+    }
+    return malformed();
+}
+
+static bool read_number(Dwarf_Die *die, unsigned name, int64_t *ret)
+{
+    Dwarf_Attribute attribute;
+    if (!dwarf_attr(die, name, &attribute))
+        return false;
+    /* dwarf_formsdata would take the top bit of a fixed-size form for a sign. */
+    unsigned form = dwarf_whatform(&attribute);
+    if (form == DW_FORM_sdata || form == DW_FORM_implicit_const)
+        return dwarf_formsdata(&attribute, ret) == 0;
+    return dwarf_formudata(&attribute, (Dwarf_Word *)ret) == 0;
+}
+
+static tpk_error *byte_size(struct type_index *index, Dwarf_Die type, int64_t *ret)
+{
+    TRY(settle_type(index, &type));
+    Dwarf_Word size;
+    if (dwarf_aggregate_size(&type, &size) != 0 || size > MAX_OFFSET)
+        return malformed();
+    *ret = (int64_t)size;
+    return NULL;
+}
+
+static bool member_location(Dwarf_Die *member, int64_t *ret)
+{
+    Dwarf_Attribute attribute;
+    *ret = 0; /* members of a union have none */
+    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
+        read_number(member, DW_AT_data_member_location, ret))
+        return *ret >= 0 && *ret <= MAX_OFFSET;
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_getlocation(&attribute, &operations, &count) != 0 || count != 1 ||
+        operations[0].atom != DW_OP_plus_uconst || operations[0].number > MAX_OFFSET)
+        return false;
+    *ret = (int64_t)operations[0].number;
+    return true;
+}
+
+static tpk_error *place_member(struct type_index *index, Dwarf_Die *member, uint64_t base,
+                               struct place *ret)
+{
+    int64_t location, width = 0, start, from_top;
+    if (!die_follow(member, DW_AT_type, &ret->type) || !member_location(member, &location))
+        return malformed();
+    if (read_number(member, DW_AT_bit_size, &width) && (width <= 0 || width > 64))
+        return malformed();
+    if (!read_number(member, DW_AT_data_bit_offset, &start))
+        start = 8 * location;
+    /* The old form counts from the top bit of a storage unit, and is negative when packed. */
+    if (read_number(member, DW_AT_bit_offset, &from_top)) {
+        int64_t storage = 0;
+        if (!read_number(member, DW_AT_byte_size, &storage))
+            TRY(byte_size(index, ret->type, &storage));
+        if (storage < 0 || storage > 16 || from_top < -128 || from_top > 128)
+            return malformed();
+        start = 8 * (location + storage) - from_top - width;
+    }
+    if (start < 0 || start > 8L * MAX_OFFSET)
+        return malformed();
+    ret->bit_offset = base + (uint64_t)start;
+    ret->bit_width = (uint64_t)width;
+    return NULL;
+}
+
+static bool is_data_member(Dwarf_Die *die)
+{
+    /* Before DWARF 5 a static member is a DW_TAG_member too. */
+    return dwarf_tag(die) == DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration);
+}
+
+static bool lends_members(Dwarf_Die *die)
+{
+    if (dwarf_tag(die) == DW_TAG_inheritance)
+        return !dwarf_hasattr(die, DW_AT_virtuality);
+    return is_data_member(die) && !dwarf_diename(die);
+}
+
+static tpk_error *search_type(struct search *search, struct place owner, int depth)
+{
+    if (depth > MAX_DEPTH || ++search->visits > MAX_VISITS)
+        return malformed();
+    TRY(settle_type(search->index, &owner.type));
+    Dwarf_Die child;
+    FOR_EACH_CHILD (&child, &owner.type) {
+        const char *name = is_data_member(&child) ? dwarf_diename(&child) : NULL;
+        if (name && strlen(name) == search->length && !memcmp(name, search->name, search->length)) {
+            search->found = true;
+            return place_member(search->index, &child, owner.bit_offset, &search->place);
+        }
+    }
+    FOR_EACH_CHILD (&child, &owner.type) {
+        if (!lends_members(&child))
+            continue;
+        struct place inner;
+        TRY(place_member(search->index, &child, owner.bit_offset, &inner));
+        tpk_error *error = search_type(search, inner, depth + 1);
+        if (search->found || (error && tpk_error_code(error) != TPK_NOT_FOUND))
+            return error;
+        if (error) {
+            tpk_error_free(search->blind_spot);
+            search->blind_spot = error;
+        }
+    }
+    return NULL;
+}
+
+/* A member counts as absent only if every base could be searched. */
+static tpk_error *enter_member(struct type_index *index, const char *name, size_t length,
+                               struct place *place, bool *found)
+{
+    struct search search = {.index = index, .name = name, .length = length};
+    tpk_error *error = search_type(&search, *place, 0);
+    if (!error && !search.found && search.blind_spot)
+        return search.blind_spot;
+    tpk_error_free(search.blind_spot);
+    *found = search.found;
+    *place = search.place;
+    return error;
+}
+
+static tpk_error *enter_pointee(struct type_index *index, struct place *place, bool *found)
+{
+    TRY(settle_type(index, &place->type));
+    *found = dwarf_tag(&place->type) == DW_TAG_pointer_type &&
+             die_follow(&place->type, DW_AT_type, &place->type);
+    place->bit_offset = place->bit_width = 0;
+    return NULL;
+}
+
+static tpk_error *walk_path(struct type_index *index, const char *path, size_t length,
+                            struct place *place, bool *found)
+{
+    *found = true;
+    for (const char *end = path + length; path < end && *found;) {
+        size_t name_length = strcspn(path, ".-|");
+        if (name_length)
+            TRY(enter_member(index, path, name_length, place, found));
+        else if (*path == '-')
+            TRY(enter_pointee(index, place, found));
+        path += name_length ? name_length : *path == '-' ? 2 : 1;
+    }
+    return NULL;
+}
+
+static tpk_error *add_enumerators(struct layout *layout, struct type_index *index, size_t want,
+                                  Dwarf_Die type)
+{
+    TRY(settle_type(index, &type));
+    Dwarf_Die child;
+    FOR_EACH_CHILD (&child, &type) {
+        int64_t value;
+        if (dwarf_tag(&child) == DW_TAG_enumerator && dwarf_diename(&child) &&
+            read_number(&child, DW_AT_const_value, &value))
+            TRY(layout_add_enumerator(layout, want, dwarf_diename(&child), value));
+    }
+    if (!layout->fields[want].enumerators)
+        return error_new(TPK_NOT_FOUND, "an enum of %s has no values",
+                         layout->schema->wants[want].type);
+    return NULL;
+}
+
+static tpk_error *resolve_want(struct layout *layout, struct type_index *index, size_t number,
+                               const Dwarf_Die *type)
+{
+    const struct want *want = &layout->schema->wants[number];
+    const char *cursor = want->paths, *path;
+    for (size_t length; next_path(&cursor, &path, &length);) {
+        struct place place = {.type = *type};
+        bool found;
+        TRY(walk_path(index, path, length, &place, &found));
+        if (!found)
+            continue;
+        int64_t size = 0;
+        if (!place.bit_width)
+            TRY(byte_size(index, place.type, &size));
+        layout->fields[number] =
+            (struct field){arena_printf(&layout->arena, "%.*s", (int)length, path),
+                           place.bit_offset, place.bit_width + 8 * (uint64_t)size, NULL};
+        TRY(arena_check(&layout->arena));
+        return want->flags & ENUMERATORS ? add_enumerators(layout, index, number, place.type)
+                                         : NULL;
+    }
+    if (want->flags & OPTIONAL)
+        return NULL;
+    return error_new(TPK_NOT_FOUND, "%s has no member %s", want->type, want->paths);
+}
+
+struct resolver {
+    struct layout *layout;
+    struct type_index index;
+    struct group group; /* the one in hand */
+};
+
+static tpk_error *resolve_group(struct resolver *resolver)
+{
+    struct group group = resolver->group;
+    Dwarf_Die type;
+    TRY(type_index_find(&resolver->index, resolver->layout->schema->wants[group.first].type,
+                        &type));
+    for (size_t i = group.first; i < group.end; i++)
+        TRY(resolve_want(resolver->layout, &resolver->index, i, &type));
+    return NULL;
+}
+
+static tpk_error *resolve_groups(struct resolver *resolver, const struct resolve_request *request,
+                                 const char **shortfall)
+{
+    struct layout *layout = resolver->layout;
+    for (bool first = true; schema_next_group(layout->schema, request->parts, &resolver->group);) {
+        if (layout_has_group(layout, resolver->group))
+            continue;
+        tpk_error *error = resolve_group(resolver);
+        if (error) {
+            layout_clear_group(layout, resolver->group);
+            const char *cause = NULL;
+            TRY(arena_keep_cause(&layout->arena, error, &cause));
+            if (!*shortfall && !(layout->schema->wants[resolver->group.first].flags & OPTIONAL))
+                *shortfall = cause;
+            if (first && request->first_type_decides)
+                break;
+        }
+        first = false;
+    }
+    return NULL;
+}
+
+/* libdw's own handler would exit, taking gdb with it. Ours may not return and gets no argument. */
+static _Thread_local jmp_buf *no_memory_exit;
+
+__attribute__((noreturn)) static void on_no_memory(void)
+{
+    longjmp(*no_memory_exit, 1);
+}
+
+static tpk_error *resolve_guarded(struct resolver *resolver, const struct resolve_request *request,
+                                  const char **shortfall)
+{
+    jmp_buf exit;
+    if (setjmp(exit)) {
+        no_memory_exit = NULL;
+        layout_clear_group(resolver->layout, resolver->group);
+        return error_no_memory();
+    }
+    no_memory_exit = &exit;
+    tpk_error *error = resolve_groups(resolver, request, shortfall);
+    no_memory_exit = NULL;
+    return error;
+}
+
+tpk_error *layout_resolve(struct layout *layout, const struct resolve_request *request,
+                          const char **shortfall)
+{
+    *shortfall = NULL;
+    CLEANUP(debug_file_close) struct debug_file debug;
+    TRY(debug_file_open(&debug, &request->source));
+    dwarf_new_oom_handler(debug.dwarf, on_no_memory);
+    if (debug.shared)
+        dwarf_new_oom_handler(debug.shared, on_no_memory);
+    struct resolver resolver = {
+        .layout = layout,
+        .index = {.dwarf = debug.dwarf,
+                  .scopes = layout->schema->scopes,
+                  .unit_hints = request->unit_hints,
+                  .budget = request->budget,
+                  .target = request->target,
+                  .on_no_memory = on_no_memory},
+    };
+    tpk_error *error = resolve_guarded(&resolver, request, shortfall);
+    type_index_deinit(&resolver.index);
+    return error;
+}

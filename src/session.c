@@ -1,0 +1,136 @@
+#include "session.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "config.h"
+#include "private.h"
+#include "target/core.h"
+#include "torch/open.h"
+#include "torch/store.h"
+
+const char *tpk_version(void)
+{
+    return TPK_VERSION;
+}
+
+/* Relative to our own file, so that an installation can be moved. */
+static const char *installed_layouts(struct arena *arena)
+{
+    static const char anchor = 0;
+    Dl_info self;
+    if (!dladdr(&anchor, &self) || !self.dli_fname)
+        return NULL;
+    return arena_printf(arena, "%s/%s/layouts",
+                        path_directory(arena, path_resolve(arena, self.dli_fname)),
+                        TPK_DATA_FROM_LIB);
+}
+
+tpk_error *tpk_session_create(const struct tpk_callbacks *callbacks, void *context,
+                              tpk_session **ret)
+{
+    tpk_session *session = calloc(1, sizeof(*session));
+    if (!session)
+        return error_no_memory();
+    session->paths = (struct search_paths){
+        .layouts = installed_layouts(&session->arena),
+        .cache = store_default_cache(&session->arena),
+        .debug = "/usr/lib/debug",
+    };
+    session->torch = (struct torch_build){.target = &session->target, .paths = &session->paths};
+    tpk_error *error = target_init(&session->target, callbacks, context);
+    error = error ? error : arena_check(&session->arena);
+    if (error)
+        tpk_session_destroy(session);
+    else
+        *ret = session;
+    return error;
+}
+
+void tpk_session_destroy(tpk_session *session)
+{
+    if (!session)
+        return;
+    torch_build_reset(&session->torch);
+    target_deinit(&session->target);
+    arena_free(&session->arena);
+    free(session);
+}
+
+void tpk_session_refresh(tpk_session *session)
+{
+    torch_build_reset(&session->torch);
+    target_refresh(&session->target);
+}
+
+static tpk_error *set_core(tpk_session *session, const char *path)
+{
+    struct core_map *core = NULL;
+    if (path)
+        TRY(core_map_open(path, &core));
+    core_map_close(session->target.core);
+    session->target.core = core;
+    return NULL;
+}
+
+static tpk_error *set_directory(tpk_session *session, const char **slot, const char *path)
+{
+    session->arena.failed = false;
+    const char *copy = path ? arena_copy(&session->arena, path) : NULL;
+    TRY(arena_check(&session->arena));
+    *slot = copy;
+    return NULL;
+}
+
+tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const char *path)
+{
+    tpk_session_refresh(session);
+    switch (which) {
+    case TPK_PATH_LAYOUTS:
+        return set_directory(session, &session->paths.layouts, path);
+    case TPK_PATH_CACHE:
+        return set_directory(session, &session->paths.cache, path);
+    case TPK_PATH_DEBUG:
+        return set_directory(session, &session->paths.debug, path);
+    case TPK_PATH_CORE:
+        return set_core(session, path);
+    }
+    return error_new(TPK_INVALID, "no such path");
+}
+
+/* An arena that ran out of memory may hold empty strings in place of real ones. */
+static tpk_error *forget_if_short_of_memory(tpk_session *session, tpk_error *error)
+{
+    if (error == error_no_memory())
+        tpk_session_refresh(session);
+    return error;
+}
+
+tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret)
+{
+    uint64_t impl;
+    TRY(forget_if_short_of_memory(session, torch_find_impl(&session->torch, address, &impl)));
+    return tpk_private_open_impl(session, impl, ret);
+}
+
+tpk_error *tpk_private_open_impl(tpk_session *session, uint64_t impl, tpk_tensor **ret)
+{
+    return forget_if_short_of_memory(session, torch_open_impl(&session->torch, impl, ret));
+}
+
+tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret)
+{
+    TRY(torch_identify(&session->torch));
+    *ret = session->torch.install.library;
+    return NULL;
+}
+
+const char *tpk_private_missed_part(const tpk_session *session, size_t index)
+{
+    for (unsigned part = 0; part < PART_COUNT; part++)
+        if (session->torch.worth_probing & PART_BIT(part) && torch_parts[part].automatic &&
+            index-- == 0)
+            return torch_parts[part].name;
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* A debuggee, and what is known of each array library in it. */
+#pragma once
+
+#include "torch/build.h"
+
+struct tpk_session {
+    struct target target;
+    struct arena arena; /* of the paths */
+    struct search_paths paths;
+    struct torch_build torch;
+};

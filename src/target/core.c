@@ -1,0 +1,74 @@
+#include "target/core.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "target/elf_file.h"
+
+enum {
+    MAX_SEGMENTS = 1 << 22,
+};
+
+struct core_map {
+    size_t count;
+    struct range {
+        uint64_t start, end;
+    } ranges[];
+};
+
+static int by_start(const void *left, const void *right)
+{
+    uint64_t a = ((const struct range *)left)->start, b = ((const struct range *)right)->start;
+    return (a > b) - (a < b);
+}
+
+tpk_error *core_map_open(const char *path, struct core_map **ret)
+{
+    AUTO_ELF file = ELF_FILE_CLOSED;
+    TRY(elf_file_open(&file, path, ELF_C_READ));
+    size_t count;
+    struct stat status;
+    if (file.header.e_type != ET_CORE || elf_getphdrnum(file.elf, &count) != 0 ||
+        count > MAX_SEGMENTS || fstat(file.descriptor, &status) != 0)
+        return error_new(TPK_CORRUPT, "%s is not a core file", path);
+    struct core_map *map = calloc(1, sizeof(*map) + count * sizeof(map->ranges[0]));
+    if (!map)
+        return error_no_memory();
+    uint64_t file_size = (uint64_t)status.st_size;
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(file.elf, (int)i, &segment) || segment.p_type != PT_LOAD ||
+            segment.p_offset >= file_size)
+            continue;
+        uint64_t present = file_size - segment.p_offset;
+        uint64_t end = segment.p_vaddr + (segment.p_filesz < present ? segment.p_filesz : present);
+        if (end > segment.p_vaddr)
+            map->ranges[map->count++] = (struct range){segment.p_vaddr, end};
+    }
+    qsort(map->ranges, map->count, sizeof(map->ranges[0]), by_start);
+    *ret = map;
+    return NULL;
+}
+
+void core_map_close(struct core_map *map)
+{
+    free(map);
+}
+
+bool core_map_holds(const struct core_map *map, uint64_t address, uint64_t length)
+{
+    uint64_t end;
+    if (__builtin_add_overflow(address, length, &end))
+        return false;
+    size_t low = 0;
+    for (size_t high = map->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (map->ranges[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < map->count && map->ranges[low].start <= address && address < end; low++)
+        address = map->ranges[low].end;
+    return address >= end;
+}

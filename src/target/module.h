@@ -1,0 +1,32 @@
+/* The debuggee's executable and libraries, and their symbols. */
+#pragma once
+
+#include "target/elf_file.h"
+#include "target/target.h"
+
+struct module {
+    struct module *next;
+    const char *path, *debug_path;
+    uint64_t text_address;
+};
+
+/* The executable comes first. The list lives until target_refresh. */
+tpk_error *target_modules(struct target *target, const struct module **ret);
+
+/* Opens the module's file, having checked that it is the one in memory, and gives what to add to
+ * the addresses in it. */
+tpk_error *module_open(struct target *target, const struct module *module, struct elf_file *file,
+                       uint64_t *bias);
+
+enum {
+    MAX_DEFINITIONS = 4,
+};
+
+struct definitions {
+    size_t count;
+    struct tpk_symbol symbols[MAX_DEFINITIONS];
+};
+
+/* The definitions of a symbol of `owner`: its own, and the copy that the executable may hold. */
+tpk_error *target_symbol(struct target *target, const struct module *owner, const char *name,
+                         struct definitions *ret);

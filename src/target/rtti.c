@@ -1,0 +1,128 @@
+#include "target/rtti.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* From libstdc++, whose demangler works on the stack: hence the bound on names. */
+char *cxa_demangle(const char *mangled, char *buffer, size_t *length,
+                   int *status) __asm__("__cxa_demangle");
+
+enum {
+    MAX_MANGLED = 512,
+    MAX_BASES = 16,
+};
+
+struct type_info {
+    uint64_t vtable, name;
+};
+
+struct base_info {
+    uint64_t type_info;
+    int64_t offset_and_flags; /* the offset is above bit 8; bit 0 marks a virtual base */
+};
+
+static tpk_error *read_mangled_name(struct target *target, uint64_t type_info, char *name)
+{
+    struct type_info info;
+    TRY(target_read_constant(target, type_info, &info, sizeof(info)));
+    return target_read_name(target, info.name, name, MAX_MANGLED);
+}
+
+static tpk_error *read_name(struct target *target, uint64_t type_info, const char **ret)
+{
+    char mangled[MAX_MANGLED];
+    TRY(read_mangled_name(target, type_info, mangled));
+    int status = 0;
+    /* GCC marks types of internal linkage with a star. */
+    AUTO_FREE char *name = cxa_demangle(mangled + (mangled[0] == '*'), NULL, NULL, &status);
+    if (!name)
+        return status == -1 ? error_no_memory() : error_new(TPK_CORRUPT, "not a type name");
+    *ret = arena_copy(&target->arena, name);
+    return arena_check(&target->arena);
+}
+
+/* A type_info is polymorphic too, and its own class tells how its bases are listed. */
+static tpk_error *read_first_base(struct target *target, uint64_t type_info, uint64_t *ret)
+{
+    uint64_t vtable, kind_info;
+    char kind[MAX_MANGLED];
+    TRY(target_read_constant(target, type_info, &vtable, sizeof(vtable)));
+    TRY(target_read_constant(target, vtable - 8, &kind_info, sizeof(kind_info)));
+    TRY(read_mangled_name(target, kind_info, kind));
+    uint64_t tail = type_info + sizeof(struct type_info);
+    *ret = 0;
+    if (strcmp(kind, "N10__cxxabiv117__class_type_infoE") == 0)
+        return NULL;
+    if (strcmp(kind, "N10__cxxabiv120__si_class_type_infoE") == 0)
+        return target_read_constant(target, tail, ret, sizeof(*ret));
+    if (strcmp(kind, "N10__cxxabiv121__vmi_class_type_infoE") != 0)
+        return error_new(TPK_CORRUPT, "not the type information of a class");
+
+    uint32_t flags_and_count[2];
+    TRY(target_read_constant(target, tail, flags_and_count, sizeof(flags_and_count)));
+    for (uint32_t i = 0; i < flags_and_count[1] && i < MAX_BASES && !*ret; i++) {
+        struct base_info base;
+        TRY(target_read_constant(target, tail + 8 + i * sizeof(base), &base, sizeof(base)));
+        if (base.offset_and_flags >> 8 == 0 && !(base.offset_and_flags & 1))
+            *ret = base.type_info;
+    }
+    return NULL;
+}
+
+static tpk_error *read_class(struct target *target, struct cxx_class *class)
+{
+    uint64_t prefix[2]; /* the offset of this subobject, and its type_info */
+    TRY(target_read_constant(target, class->vtable - sizeof(prefix), prefix, sizeof(prefix)));
+    if (prefix[0] != 0 || prefix[1] == 0)
+        return error_new(TPK_CORRUPT, "not a primary vtable");
+    for (uint64_t info = prefix[1], base = 0; info && class->depth < MAX_LINEAGE; info = base) {
+        TRY(read_first_base(target, info, &base));
+        TRY(read_name(target, info, &class->lineage[class->depth++]));
+    }
+    return NULL;
+}
+
+tpk_error *rtti_class_of(struct target *target, uint64_t object, const struct cxx_class **ret)
+{
+    struct cxx_class found = {0};
+    TRY(target_read_word(target, object, &found.vtable));
+    for (const struct cxx_class *known = target->classes; known; known = known->next) {
+        if (known->vtable == found.vtable) {
+            *ret = known;
+            return NULL;
+        }
+    }
+    tpk_error *error = read_class(target, &found);
+    if (error)
+        return error_replace(error, TPK_CORRUPT, "no C++ object at 0x%" PRIx64, object);
+    struct cxx_class *class = ARENA_NEW(&target->arena, struct cxx_class, 1);
+    if (!class)
+        return error_no_memory();
+    *class = found;
+    class->next = target->classes;
+    *ret = target->classes = class;
+    return NULL;
+}
+
+bool class_is(const struct cxx_class *class, const char *name)
+{
+    return strcmp(class_name(class), name) == 0;
+}
+
+bool class_derives_from(const struct cxx_class *class, const char *name)
+{
+    for (size_t i = 0; i < class->depth; i++)
+        if (strcmp(class->lineage[i], name) == 0)
+            return true;
+    return false;
+}
+
+const char *unqualified(const char *name)
+{
+    const char *last = name;
+    for (const char *at = name; *at && *at != '<'; at++)
+        if (at[0] == ':' && at[1] == ':')
+            last = at + 2;
+    return last;
+}

@@ -1,0 +1,47 @@
+/* Element types, and what their bits mean. Every array library uses the same names. */
+#pragma once
+
+#include "base/error.h"
+
+enum dtype_kind {
+    DTYPE_OPAQUE, /* known by name only */
+    DTYPE_BOOL,
+    DTYPE_SIGNED,
+    DTYPE_UNSIGNED,
+    DTYPE_FLOAT,
+};
+
+enum float_specials {
+    SPECIALS_IEEE,          /* the top exponent holds infinities and NaNs */
+    SPECIALS_ALL_ONES,      /* no infinities; a magnitude of all ones is NaN */
+    SPECIALS_NEGATIVE_ZERO, /* no infinities; what would be -0 is NaN */
+};
+
+struct dtype {
+    const char *name;
+    enum dtype_kind kind;
+    unsigned size; /* of an element, in bytes */
+    bool complex;  /* an element is two floats */
+    unsigned exponent_bits, mantissa_bits;
+    int bias;
+    enum float_specials specials;
+};
+
+/* NULL for a name that we do not know. */
+const struct dtype *dtype_named(const char *name);
+
+static inline unsigned dtype_components(const struct dtype *dtype)
+{
+    return dtype->complex ? 2 : 1;
+}
+
+static inline unsigned dtype_component_size(const struct dtype *dtype)
+{
+    return dtype->size / dtype_components(dtype);
+}
+
+/* These take the bits of one component, in the low end of a word. */
+double dtype_to_double(const struct dtype *dtype, uint64_t bits);
+int64_t dtype_to_signed(const struct dtype *dtype, uint64_t bits);
+bool dtype_can_negate(const struct dtype *dtype);
+uint64_t dtype_negate(const struct dtype *dtype, uint64_t bits);

@@ -1,0 +1,137 @@
+#include "tensor/gather.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One read fetches a whole block when little of it is wasted: a read costs far more than a byte. */
+enum {
+    FREE_BYTES = 256,
+    WASTE_FACTOR = 8,
+    MAX_WINDOW = 32 << 20,
+    MAX_RUN = 1 << 16,
+};
+
+/* The sub-tensor that remains when the dimensions before one are fixed. */
+struct block {
+    struct extent extent;
+    int64_t shown;
+};
+
+struct gatherer {
+    const tpk_tensor *tensor;
+    const struct sample *sample;
+    struct block *blocks; /* rank + 1 */
+    int64_t filled;
+    unsigned char *window;
+    size_t window_capacity;
+    struct extent held; /* what the window holds */
+};
+
+int64_t sample_size(const tpk_tensor *tensor, int64_t edge)
+{
+    int64_t count = tensor->numel ? 1 : 0;
+    for (int dim = 0; dim < tensor->rank; dim++)
+        count *= sample_elides(edge, tensor->shape[dim]) ? 2 * edge : tensor->shape[dim];
+    return count;
+}
+
+static tpk_error *fetch_if_dense(struct gatherer *gatherer, int64_t offset, struct block block)
+{
+    const tpk_tensor *tensor = gatherer->tensor;
+    struct extent wanted = {offset + block.extent.low, offset + block.extent.high};
+    int64_t length = wanted.high - wanted.low, left = gatherer->sample->count - gatherer->filled;
+    int64_t useful = (block.shown < left ? block.shown : left) * tensor->dtype->size;
+    if ((wanted.low >= gatherer->held.low && wanted.high <= gatherer->held.high) ||
+        length > MAX_WINDOW || length > FREE_BYTES + WASTE_FACTOR * useful)
+        return NULL;
+    if ((size_t)length > gatherer->window_capacity) {
+        free(gatherer->window);
+        gatherer->window = malloc((size_t)length);
+        if (!gatherer->window)
+            return error_no_memory();
+        gatherer->window_capacity = (size_t)length;
+    }
+    gatherer->held = wanted;
+    return target_read_values(tensor->target, tensor->space, tensor->data + (uint64_t)wanted.low,
+                              gatherer->window, (size_t)length);
+}
+
+static void decode(const tpk_tensor *tensor, const unsigned char *bytes, struct element *element)
+{
+    const struct dtype *dtype = tensor->dtype;
+    size_t size = dtype_component_size(dtype);
+    *element = (struct element){0};
+    for (unsigned i = 0; i < dtype_components(dtype); i++) {
+        memcpy(&element->bits[i], bytes + i * size, size);
+        if (tensor->negated != (i == 1 && tensor->conjugated))
+            element->bits[i] = dtype_negate(dtype, element->bits[i]);
+        element->value[i] = dtype_to_double(dtype, element->bits[i]);
+    }
+    const struct quantization *map = tensor->quantization;
+    if (map)
+        element->value[0] = ((float)element->value[0] - (float)map->zero_point) * (float)map->scale;
+}
+
+static tpk_error *gather_block(struct gatherer *gatherer, int dim, int64_t offset);
+
+static tpk_error *gather_range(struct gatherer *gatherer, int dim, int64_t offset, int64_t first,
+                               int64_t end)
+{
+    int64_t stride = gatherer->tensor->byte_strides[dim];
+    for (int64_t i = first; i < end && gatherer->filled < gatherer->sample->count; i++) {
+        if ((i - first) % MAX_RUN == 0) {
+            int64_t length = end - i < MAX_RUN ? end - i : MAX_RUN;
+            struct block run = gatherer->blocks[dim + 1];
+            extent_widen(&run.extent, length, stride);
+            run.shown *= length;
+            TRY(fetch_if_dense(gatherer, offset + i * stride, run));
+        }
+        TRY(gather_block(gatherer, dim + 1, offset + i * stride));
+    }
+    return NULL;
+}
+
+static tpk_error *gather_block(struct gatherer *gatherer, int dim, int64_t offset)
+{
+    const tpk_tensor *tensor = gatherer->tensor;
+    TRY(fetch_if_dense(gatherer, offset, gatherer->blocks[dim]));
+    if (dim == tensor->rank) {
+        decode(tensor, gatherer->window + (offset - gatherer->held.low),
+               &gatherer->sample->elements[gatherer->filled++]);
+        return NULL;
+    }
+    int64_t size = tensor->shape[dim], edge = gatherer->sample->edge;
+    if (!sample_elides(edge, size))
+        return gather_range(gatherer, dim, offset, 0, size);
+    TRY(gather_range(gatherer, dim, offset, 0, edge));
+    return gather_range(gatherer, dim, offset, size - edge, size);
+}
+
+tpk_error *tensor_gather(const tpk_tensor *tensor, const struct sample *sample)
+{
+    if (sample->count == 0)
+        return NULL;
+    if (tensor->values == VALUES_UNKNOWN)
+        return error_new(TPK_UNREADABLE, "%s", tensor->why_no_values);
+    if (tensor->values == VALUES_ALL_ZERO) {
+        static const unsigned char zeros[sizeof(sample->elements->bits)];
+        for (int64_t i = 0; i < sample->count; i++)
+            decode(tensor, zeros, &sample->elements[i]);
+        return NULL;
+    }
+    AUTO_FREE struct block *blocks = calloc((size_t)tensor->rank + 1, sizeof(*blocks));
+    if (!blocks)
+        return error_no_memory();
+    blocks[tensor->rank] = (struct block){{0, tensor->dtype->size}, 1};
+    for (int dim = tensor->rank - 1; dim >= 0; dim--) {
+        int64_t size = tensor->shape[dim];
+        blocks[dim] = blocks[dim + 1];
+        if (!extent_widen(&blocks[dim].extent, size, tensor->byte_strides[dim]))
+            return error_new(TPK_CORRUPT, "the strides overflow");
+        blocks[dim].shown *= sample_elides(sample->edge, size) ? 2 * sample->edge : size;
+    }
+    struct gatherer gatherer = {.tensor = tensor, .sample = sample, .blocks = blocks};
+    tpk_error *error = gather_block(&gatherer, 0, 0);
+    free(gatherer.window);
+    return error;
+}

@@ -1,0 +1,104 @@
+/* The neutral description of an array: what a decoder produces and everything else consumes. */
+#pragma once
+
+#include "base/text.h"
+#include "target/target.h"
+#include "tensor/dtype.h"
+
+enum {
+    MAX_RANK = 4096,
+    NO_SHAPE = -1,
+};
+
+/* The array library that a tensor belongs to. */
+struct family {
+    const char *name;
+    /* Adds the text that the library itself would print. */
+    tpk_error *(*repr)(const tpk_tensor *tensor, const struct tpk_print_options *options,
+                       struct text *out);
+};
+
+enum values {
+    VALUES_UNKNOWN, /* why_no_values says why */
+    VALUES_IN_MEMORY,
+    VALUES_ALL_ZERO,
+};
+
+/* The least detailed style that shows an attribute. */
+enum prominence {
+    IN_BRIEF,
+    IN_SUMMARY,
+    IN_INFO,
+};
+
+struct attribute {
+    struct attribute *next;
+    const char *name, *text, *json;
+    enum prominence prominence;
+    bool quoted; /* in the summary */
+};
+
+/* Stored integers stand for (stored - zero_point) * scale, worked out in float32. */
+struct quantization {
+    double scale, zero_point;
+};
+
+/* Another tensor that this one is made of, or carries. */
+struct part {
+    struct part *next;
+    const char *name;
+    const tpk_tensor *tensor;
+};
+
+struct tpk_tensor {
+    struct arena *arena; /* holds the tensor and its parts, and itself */
+    struct target *target;
+    const struct family *family;
+
+    const struct dtype *dtype; /* NULL if the tensor is undefined */
+    int rank;                  /* NO_SHAPE if why_no_shape is set */
+    const int64_t *shape;
+    int64_t numel;
+    const char *why_no_shape;
+
+    enum values values;
+    const char *why_no_values;
+    /* For VALUES_IN_MEMORY; tensor_extent must succeed on them. */
+    int space;
+    uint64_t data;
+    const int64_t *byte_strides;
+    bool conjugated, negated; /* to be applied to what memory holds */
+    const struct quantization *quantization;
+
+    struct attribute *attributes;
+    struct part *parts;
+};
+
+/* An arena that tpk_tensor_close can free through the tensor; NULL if memory is short. */
+struct arena *tensor_arena_create(void);
+
+/* Checks the sizes and counts the elements. The tensor keeps the array. */
+tpk_error *tensor_set_shape(tpk_tensor *tensor, int rank, const int64_t *shape);
+void tensor_lacks_values(tpk_tensor *tensor, const char *cause);
+
+/* The bytes that a tensor with elements touches, relative to its data: [low, high). */
+struct extent {
+    int64_t low, high;
+};
+/* False on overflow. */
+bool extent_widen(struct extent *extent, int64_t size, int64_t byte_stride);
+bool tensor_extent(const tpk_tensor *tensor, struct extent *ret);
+
+/* These keep their strings, and leave lack of memory for arena_check to report. */
+struct attribute *tensor_add_text(tpk_tensor *tensor, enum prominence prominence, const char *name,
+                                  const char *text);
+void tensor_add_integer(tpk_tensor *tensor, enum prominence prominence, const char *name,
+                        int64_t value);
+void tensor_add_integers(tpk_tensor *tensor, enum prominence prominence, const char *name,
+                         const int64_t *values, int count);
+void tensor_add_bool(tpk_tensor *tensor, enum prominence prominence, const char *name, bool value);
+void tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address);
+void tensor_add_part(tpk_tensor *tensor, const char *name, const tpk_tensor *part);
+
+/* NULL if there is none. */
+const tpk_tensor *tensor_part(const tpk_tensor *tensor, const char *name);

@@ -1,0 +1,48 @@
+/* The PyTorch in a debuggee: which build it is, and its layout, gathered part by part from the
+ * debuggee's own DWARF, the shipped layouts and the probe's cache, in that order. */
+#pragma once
+
+#include "target/module.h"
+#include "torch/fit.h"
+#include "torch/install.h"
+
+/* Any of them may be NULL. */
+struct search_paths {
+    const char *layouts, *cache, *debug;
+};
+
+/* A stored layout, which is loaded and checked once. */
+struct stored_layout {
+    struct layout layout;
+    bool tried;
+    const char *problem;
+};
+
+struct torch_build {
+    /* Set by the caller; the rest starts as zero. */
+    struct target *target;
+    const struct search_paths *paths;
+
+    struct arena arena;
+    bool identified;
+    struct torch_install install;
+    struct witness_tensor witness;
+    struct dwarf_source *sources;
+    const char *dwarf_problem;
+    struct stored_layout shipped, probed;
+
+    struct layout layout;
+    const char *origin; /* of TensorImpl's layout: "DWARF", "shipped" or "probe" */
+    unsigned settled;   /* parts that were looked for */
+    const char *problems[PART_COUNT];
+    unsigned worth_probing; /* parts that were missed and that a probe has not failed on */
+};
+
+/* Forgets all that was learnt. */
+void torch_build_reset(struct torch_build *build);
+
+/* Fills build->install. */
+tpk_error *torch_identify(struct torch_build *build);
+
+/* Makes sure that build->layout has a part, or says why not and what to do. */
+tpk_error *torch_need(struct torch_build *build, enum torch_part part);

@@ -1,0 +1,236 @@
+#include "torch/decode.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "torch/autograd.h"
+#include "torch/kinds.h"
+#include "torch/names.h"
+#include "torch/repr.h"
+#include "torch/storage.h"
+
+enum {
+    MAX_NESTING = 32,
+    /* Values of TensorImpl::SizesStridesPolicy. */
+    CUSTOM_STRIDES = 1,
+    CUSTOM_SIZES = 2,
+};
+
+const struct family torch_family = {"Tensor", torch_repr};
+
+tpk_error *expect_class(struct target *target, uint64_t address, const char *name,
+                        const struct cxx_class **ret)
+{
+    const struct cxx_class *class;
+    tpk_error *error = rtti_class_of(target, address, &class);
+    if (error && tpk_error_code(error) == TPK_CORRUPT)
+        return error_replace(error, TPK_CORRUPT, "no %s at 0x%" PRIx64 ": freed, or a wild pointer",
+                             unqualified(name), address);
+    TRY(error);
+    if (!class_derives_from(class, name))
+        return error_new(TPK_CORRUPT, "no %s at 0x%" PRIx64 ", but a %.80s: freed, or a wild pointer",
+                         unqualified(name), address, class_name(class));
+    if (ret)
+        *ret = class;
+    return NULL;
+}
+
+tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record *ret)
+{
+    TRY(expect_class(decoder->target, impl, "c10::TensorImpl", NULL));
+    TRY(torch_need(decoder->build, PART_CORE));
+    TRY(record_read(ret, decoder->target, decoder->layout, IMPL, impl));
+    /* A freed TensorImpl can pass every other check. */
+    if ((int32_t)record_unsigned(ret, IMPL_REFCOUNT) <= 0)
+        return error_new(TPK_CORRUPT, "the tensor at 0x%" PRIx64 " was freed", impl);
+    return NULL;
+}
+
+/* Gives the sizes, followed by as many strides. */
+static tpk_error *read_dims(struct decoder *decoder, const struct record *impl, int *rank,
+                            int64_t **ret)
+{
+    uint64_t count = record_unsigned(impl, IMPL_RANK);
+    if (count > MAX_RANK)
+        return error_new(TPK_CORRUPT, "absurd rank %" PRIu64, count);
+    int64_t *dims = ARENA_NEW(decoder->arena, int64_t, 2 * count);
+    if (!dims)
+        return error_no_memory();
+    *rank = (int)count;
+    *ret = dims;
+    size_t length = count * sizeof(*dims), room = layout_size(impl->layout, IMPL_INLINE_DIMS);
+    const unsigned char *inline_dims = record_bytes(impl, IMPL_INLINE_DIMS, room);
+    if (inline_dims && length <= room / 2) {
+        memcpy(dims, inline_dims, length);
+        memcpy(dims + count, inline_dims + room / 2, length);
+        return NULL;
+    }
+    tpk_error *error =
+        target_read(decoder->target, record_unsigned(impl, IMPL_HEAP_DIMS), dims, 2 * length);
+    if (error)
+        return error_replace(error, TPK_CORRUPT, "rank %" PRIu64 ", but no sizes: %s", count,
+                             tpk_error_message(error));
+    return NULL;
+}
+
+/* Leaves *strides NULL if the tensor has none that mean anything. */
+static tpk_error *read_shape(struct decoder *decoder, const struct record *impl,
+                             const struct kind *kind, tpk_tensor *tensor, const int64_t **strides)
+{
+    uint64_t policy = record_unsigned(impl, IMPL_SHAPE_POLICY);
+    /* In these cases the members hold a plausible, false shape. */
+    if (kind->ragged)
+        tensor->why_no_shape = "nested";
+    else if (record_unsigned(impl, IMPL_SYMBOLIC))
+        tensor->why_no_shape = "symbolic";
+    else if (policy >= CUSTOM_SIZES && !kind->mirrors_shape)
+        tensor->why_no_shape = "computed by the subclass";
+    if (tensor->why_no_shape)
+        return NULL;
+
+    int rank = 0;
+    int64_t *dims = NULL;
+    TRY(read_dims(decoder, impl, &rank, &dims));
+    TRY(tensor_set_shape(tensor, rank, dims));
+    if (tensor->numel != record_signed(impl, IMPL_NUMEL))
+        return error_new(TPK_CORRUPT, "its sizes give %" PRId64 " elements, but numel is %" PRId64,
+                         tensor->numel, record_signed(impl, IMPL_NUMEL));
+    if (policy < CUSTOM_STRIDES && kind->strided)
+        *strides = dims + rank;
+    return NULL;
+}
+
+static tpk_error *read_device(struct decoder *decoder, const struct record *impl,
+                              struct torch_tensor *tensor)
+{
+    if (record_unsigned(impl, IMPL_DEVICE_POLICY) || !record_unsigned(impl, IMPL_HAS_DEVICE)) {
+        tensor_add_text(&tensor->base, IN_INFO, "device", "<computed by the subclass>");
+        return NULL;
+    }
+    TRY(torch_device(decoder->layout, record_signed(impl, IMPL_DEVICE_TYPE),
+                     record_signed(impl, IMPL_DEVICE_INDEX), decoder->arena, &tensor->device));
+    struct attribute *device = tensor_add_text(
+        &tensor->base, starts_with(tensor->device, "cpu") ? IN_INFO : IN_SUMMARY, "device",
+        tensor->device);
+    if (device)
+        device->quoted = true;
+    return NULL;
+}
+
+static tpk_error *read_version(struct decoder *decoder, const struct record *impl,
+                               struct torch_tensor *tensor)
+{
+    uint64_t counter = record_unsigned(impl, IMPL_COUNTER), version = 0;
+    if (counter)
+        TRY(member_read(decoder->target, decoder->layout, COUNTER_VERSION, counter, &version));
+    tensor->has_version = counter != 0;
+    tensor->version = (uint32_t)version;
+    return NULL;
+}
+
+static void add_bookkeeping(struct decoder *decoder, const struct record *impl,
+                            const struct cxx_class *class, bool strided,
+                            struct torch_tensor *tensor)
+{
+    const struct {
+        const char *name;
+        bool set;
+    } flags[] = {
+        {"contiguous", strided && record_unsigned(impl, IMPL_CONTIGUOUS)},
+        {"channels_last", strided && record_unsigned(impl, IMPL_CHANNELS_LAST)},
+        {"conjugate", tensor->keys & torch_key_bit(decoder->layout, "Conjugate")},
+        {"negative", tensor->keys & torch_key_bit(decoder->layout, "Negative")},
+        {"zero", tensor->keys & torch_key_bit(decoder->layout, "ZeroTensor")},
+        {"wrapped_number", record_unsigned(impl, IMPL_WRAPPED_NUMBER)},
+        {"inference", !(tensor->keys & torch_key_bit(decoder->layout, "ADInplaceOrView"))},
+    };
+    struct text words = {0}, json = {0};
+    text_add(&json, "[");
+    for (size_t i = 0; i < COUNT(flags); i++) {
+        if (!flags[i].set)
+            continue;
+        text_printf(&json, "%s\"%s\"", words.length ? ", " : "", flags[i].name);
+        text_printf(&words, "%s%s", words.length ? ", " : "", flags[i].name);
+    }
+    text_add(&json, "]");
+    text_add(&words, words.length ? "" : "none");
+    tpk_tensor *base = &tensor->base;
+    const char *flags_json = text_move(&json, base->arena);
+    struct attribute *attribute =
+        tensor_add_text(base, IN_INFO, "flags", text_move(&words, base->arena));
+    if (attribute)
+        attribute->json = flags_json;
+
+    if (tensor->has_version)
+        tensor_add_integer(base, IN_INFO, "version", tensor->version);
+    tensor_add_integer(base, IN_INFO, "refcount", (uint32_t)record_unsigned(impl, IMPL_REFCOUNT));
+    tensor_add_address(base, "address", tensor->impl);
+    tensor_add_text(base, IN_INFO, "class", arena_copy(base->arena, class_name(class)));
+    tensor_add_text(base, IN_INFO, "layout_origin", decoder->build->origin);
+}
+
+static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class *class,
+                                 struct torch_tensor *tensor)
+{
+    tpk_tensor *base = &tensor->base;
+    struct record impl;
+    TRY(torch_read_impl(decoder, tensor->impl, &impl));
+    tensor->keys = record_unsigned(&impl, IMPL_KEYS);
+    TRY(torch_dtype(decoder->layout, record_unsigned(&impl, IMPL_DTYPE), decoder->arena,
+                    &base->dtype));
+    struct kind kind = torch_kind_of(decoder, class, &impl);
+    const int64_t *strides = NULL;
+    TRY(read_shape(decoder, &impl, &kind, base, &strides));
+    if (strides) {
+        bool contiguous = record_unsigned(&impl, IMPL_CONTIGUOUS);
+        tensor_add_integers(base, contiguous ? IN_INFO : IN_SUMMARY, "strides", strides,
+                            base->rank);
+        tensor_add_integer(base, IN_INFO, "offset", record_signed(&impl, IMPL_OFFSET));
+    }
+    TRY(read_device(decoder, &impl, tensor));
+    TRY(read_version(decoder, &impl, tensor));
+
+    tensor->kind = kind.name;
+    if (kind.name) {
+        tensor_add_text(base, IN_BRIEF, "kind", kind.name);
+        tensor_lacks_values(base, "the values of this kind of tensor are not decoded");
+    } else if (!strides) {
+        tensor_lacks_values(base, "it has no plain sizes and strides");
+    } else {
+        TRY(torch_locate_values(decoder, &impl, strides, tensor));
+    }
+    TRY(torch_read_autograd(decoder, &impl, tensor));
+    add_bookkeeping(decoder, &impl, class, strides != NULL, tensor);
+    return NULL;
+}
+
+tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_tensor **ret)
+{
+    if (decoder->depth >= MAX_NESTING)
+        return error_new(TPK_CORRUPT, "tensors wrap each other over %d deep: a cycle?", MAX_NESTING);
+    if (impl == 0)
+        return error_new(TPK_CORRUPT, "null pointer: not constructed yet, or destroyed");
+    const struct cxx_class *class;
+    TRY(expect_class(decoder->target, impl, "c10::TensorImpl", &class));
+    struct torch_tensor *tensor = ARENA_NEW(decoder->arena, struct torch_tensor, 1);
+    if (!tensor)
+        return error_no_memory();
+    tensor->impl = impl;
+    tensor->base = (tpk_tensor){
+        .arena = decoder->arena,
+        .target = decoder->target,
+        .family = &torch_family,
+        .rank = NO_SHAPE,
+    };
+    if (class_is(class, "c10::UndefinedTensorImpl")) {
+        tensor_lacks_values(&tensor->base, "undefined tensor");
+    } else {
+        decoder->depth++;
+        tpk_error *error = decode_defined(decoder, class, tensor);
+        decoder->depth--;
+        TRY(error);
+    }
+    TRY(arena_check(decoder->arena));
+    *ret = tensor;
+    return NULL;
+}

@@ -1,0 +1,23 @@
+/* What a libc10 and the files installed with it say about their build. */
+#pragma once
+
+#include "target/elf_file.h"
+
+#define UNDEFINED_TENSOR_SYMBOL "_ZN3c1019UndefinedTensorImpl10_singletonE"
+
+struct torch_install {
+    const char *library;     /* with links resolved */
+    const char *include_dir; /* NULL if the headers are not installed */
+    const char *release;     /* such as "2.14"; NULL if why_no_release is set */
+    const char *why_no_release;
+    const char *abi; /* of std::string: "cxx11" or "precxx11" */
+    const char *machine;
+    const char *build_id; /* may be NULL */
+    uint64_t impl_size, vtable_size;
+};
+
+bool is_c10_library(const char *path);
+
+/* `file` is libc10, or an executable that has it linked in. Strings are kept in the arena. */
+tpk_error *torch_install_read(struct torch_install *ret, const struct elf_file *file,
+                              const char *path, struct arena *arena);

@@ -1,0 +1,18 @@
+/* PyTorch's enums, by the names that its users know. Values come from the layout. */
+#pragma once
+
+#include "tensor/dtype.h"
+#include "torch/members.h"
+
+/* A dtype that is newer than we are gets its enumerator's name and size 0. */
+tpk_error *torch_dtype(const struct layout *layout, uint64_t scalar_type, struct arena *arena,
+                       const struct dtype **ret);
+
+/* Such as "cpu" or "cuda:0". */
+tpk_error *torch_device(const struct layout *layout, int64_t type, int64_t index,
+                        struct arena *arena, const char **ret);
+
+/* The bit of a functionality, such as "Conjugate", in a DispatchKeySet; 0 if there is none. */
+uint64_t torch_key_bit(const struct layout *layout, const char *name);
+/* The name of the functionality at a bit number; NULL for a backend's bit or an unused one. */
+const char *torch_key_at(const struct layout *layout, int bit);

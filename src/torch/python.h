@@ -1,0 +1,14 @@
+/* The little that is read of CPython's objects. */
+#pragma once
+
+#include "torch/decode.h"
+
+/* As type(object).__name__. */
+tpk_error *python_type_name(struct decoder *decoder, uint64_t object, const char **ret);
+
+/* The TensorImpl of a torch.Tensor or of an instance of a subclass. TPK_NOT_FOUND if there is no
+ * Python object at the address. */
+tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t *ret);
+
+/* A test that needs no layout, so that other addresses do not set off a probe. */
+tpk_error *may_be_python_object(struct target *target, uint64_t object, bool *ret);

@@ -1,0 +1,113 @@
+#include "torch/storage.h"
+
+#include <inttypes.h>
+
+#include "torch/names.h"
+
+static tpk_error *read_storage(struct decoder *decoder, uint64_t address, tpk_tensor *tensor,
+                               struct record *storage)
+{
+    if (!address)
+        return error_new(TPK_UNREADABLE, "it has no storage");
+    TRY(expect_class(decoder->target, address, "c10::StorageImpl", NULL));
+    TRY(record_read(storage, decoder->target, decoder->layout, STORAGE, address));
+    int32_t references = (int32_t)record_unsigned(storage, STORAGE_REFCOUNT);
+    if (references <= 0)
+        return error_new(TPK_CORRUPT, "its storage was freed");
+    tensor_add_address(tensor, "storage", address);
+    tensor_add_address(tensor, "storage_data", record_unsigned(storage, STORAGE_DATA));
+    /* A negative size is the pointer of a symbolic one. */
+    if (record_signed(storage, STORAGE_BYTES) >= 0)
+        tensor_add_integer(tensor, IN_INFO, "storage_bytes", record_signed(storage, STORAGE_BYTES));
+    tensor_add_integer(tensor, IN_INFO, "storage_refs", references);
+    return NULL;
+}
+
+static tpk_error *overflow(void)
+{
+    return error_new(TPK_CORRUPT, "its strides or offset overflow");
+}
+
+static tpk_error *place_in_storage(const struct record *storage, int64_t offset,
+                                   const int64_t *strides, tpk_tensor *tensor)
+{
+    int64_t *byte_strides = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank);
+    if (!byte_strides)
+        return error_no_memory();
+    /* The stride of a dimension of size 1 can be anything. */
+    for (int dim = 0; dim < tensor->rank; dim++)
+        if (tensor->shape[dim] > 1 &&
+            __builtin_mul_overflow(strides[dim], tensor->dtype->size, &byte_strides[dim]))
+            return overflow();
+    tensor->byte_strides = byte_strides;
+
+    struct extent extent;
+    int64_t start, end, bytes = record_signed(storage, STORAGE_BYTES);
+    if (!tensor_extent(tensor, &extent) ||
+        __builtin_mul_overflow(offset, tensor->dtype->size, &start) ||
+        __builtin_add_overflow(start, extent.high, &end))
+        return overflow();
+    if (start < 0 || start + extent.low < 0)
+        return error_new(TPK_CORRUPT, "it starts before its storage");
+    if (bytes < 0)
+        return error_new(TPK_UNREADABLE, "the size of its storage is symbolic");
+    if (end > bytes)
+        return error_new(TPK_CORRUPT,
+                         "its storage %s %" PRId64 " bytes, but the shape needs %" PRId64,
+                         bytes ? "is too short:" : "was emptied: it has", bytes, end);
+    uint64_t data = record_unsigned(storage, STORAGE_DATA);
+    if (!data)
+        return error_new(TPK_UNREADABLE, "its storage has no data");
+    tensor->data = data + (uint64_t)start;
+    return NULL;
+}
+
+static tpk_error *check_on_host(const char *device)
+{
+    if (!device)
+        return error_new(TPK_UNREADABLE, "its device is unknown");
+    if (starts_with(device, "meta"))
+        return error_new(TPK_UNREADABLE, "a meta tensor has no data");
+    if (!starts_with(device, "cpu"))
+        return error_new(TPK_UNREADABLE, "the values are on device %s, which gdb cannot read",
+                         device);
+    return NULL;
+}
+
+static tpk_error *locate(struct decoder *decoder, const struct record *impl, const int64_t *strides,
+                         struct torch_tensor *torch)
+{
+    const struct layout *layout = decoder->layout;
+    tpk_tensor *tensor = &torch->base;
+    struct record storage;
+    TRY(read_storage(decoder, record_unsigned(impl, IMPL_STORAGE), tensor, &storage));
+    bool meta = torch->device && starts_with(torch->device, "meta");
+    if (tensor->numel == 0 && !meta) {
+        tensor->values = VALUES_ALL_ZERO;
+        return NULL;
+    }
+    tensor->conjugated = torch->keys & torch_key_bit(layout, "Conjugate");
+    tensor->negated = torch->keys & torch_key_bit(layout, "Negative");
+    if (!meta && (tensor->dtype->size == 0 || (tensor->negated && !dtype_can_negate(tensor->dtype))))
+        return error_new(TPK_INVALID, "%s values are not decoded", tensor->dtype->name);
+    if (!meta && torch->keys & torch_key_bit(layout, "ZeroTensor")) {
+        tensor->values = VALUES_ALL_ZERO;
+        return NULL;
+    }
+    const char *storage_device = NULL;
+    TRY(check_on_host(torch->device));
+    TRY(torch_device(layout, record_signed(&storage, STORAGE_DEVICE_TYPE),
+                     record_signed(&storage, STORAGE_DEVICE_INDEX), decoder->arena,
+                     &storage_device));
+    TRY(check_on_host(storage_device));
+    TRY(place_in_storage(&storage, record_signed(impl, IMPL_OFFSET), strides, tensor));
+    tensor->values = VALUES_IN_MEMORY;
+    return NULL;
+}
+
+tpk_error *torch_locate_values(struct decoder *decoder, const struct record *impl,
+                               const int64_t *strides, struct torch_tensor *tensor)
+{
+    return arena_keep_cause(decoder->arena, locate(decoder, impl, strides, tensor),
+                            &tensor->base.why_no_values);
+}
