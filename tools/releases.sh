@@ -5,3 +5,12 @@ PYPI_RELEASES="1.13.1 2.0.1 2.1.2 2.2.2 2.3.1 2.4.1 2.5.1 2.6.0 2.7.1 2.8.0 2.9.
     2.12.1 2.13.0 2.14.1 2.15.0 2.16.0"
 
 DOWNLOADS=${TENSORPEEK_DOWNLOADS:-${XDG_CACHE_HOME:-$HOME/.cache}/tensorpeek-dev}
+
+# conda-forge has no CPU build of the other minor releases.
+CONDA_RELEASES="1.13 2.0 2.1 2.3 2.4 2.5 2.6 2.7 2.8 2.9 2.10 2.12 2.13 2.14"
+# What CI tests beside Debian's PyTorch and gdb.
+RECENT_TORCH=conda-2.14
+OLDEST_GDB=gdb-10.2
+NEWEST_GDB=gdb-18.1
+# A wheel with the old string ABI, the newest wheel, and the releases that only PyPI has.
+MATRIX_WHEELS="2.2.2 2.11.0 2.15.0 2.16.0"

@@ -60,13 +60,30 @@ static bool read_number(Dwarf_Die *die, unsigned name, int64_t *ret)
     return dwarf_formudata(&attribute, (Dwarf_Word *)ret) == 0;
 }
 
+/* dwarf_aggregate_size fails on arrays in the partial units that dwz makes. */
 static tpk_error *byte_size(struct type_index *index, Dwarf_Die type, int64_t *ret)
 {
-    TRY(settle_type(index, &type));
-    Dwarf_Word size;
-    if (dwarf_aggregate_size(&type, &size) != 0 || size > MAX_OFFSET)
+    int64_t count = 1, size = sizeof(uint64_t);
+    for (int depth = 0;; depth++) {
+        TRY(settle_type(index, &type));
+        if (dwarf_tag(&type) != DW_TAG_array_type)
+            break;
+        Dwarf_Die range;
+        FOR_EACH_CHILD (&range, &type) {
+            int64_t length = 0;
+            bool is_last_index = !read_number(&range, DW_AT_count, &length) &&
+                                 read_number(&range, DW_AT_upper_bound, &length);
+            if (length < 0 || length > MAX_OFFSET || count > MAX_OFFSET)
+                return malformed();
+            count *= length + is_last_index;
+        }
+        if (depth == MAX_DEPTH || !die_follow(&type, DW_AT_type, &type))
+            return malformed();
+    }
+    bool sized = read_number(&type, DW_AT_byte_size, &size) || dwarf_tag(&type) == DW_TAG_pointer_type;
+    if (!sized || size < 0 || size > MAX_OFFSET || count * size > MAX_OFFSET)
         return malformed();
-    *ret = (int64_t)size;
+    *ret = count * size;
     return NULL;
 }
 

@@ -140,7 +140,8 @@ static tpk_error *index_child(struct type_index *index, Dwarf_Die *child, const 
                                : NULL;
         return name && is_definition(child) ? remember(index, name, child) : NULL;
     }
-    die_follow(child, DW_AT_signature, &definition);
+    if (dwarf_hasattr(child, DW_AT_signature) && !die_follow(child, DW_AT_signature, &definition))
+        index->met_lost_type = true;
     const char *own = dwarf_diename(&definition);
     if (!own)
         return NULL;
@@ -205,7 +206,10 @@ static tpk_error *index_unit(struct type_index *index, struct unit *unit)
     Dwarf *file = dwarf_cu_getdwarf(split.cu);
     dwarf_new_oom_handler(file, index->on_no_memory);
     unit->size = unit_size(&split);
+    index->met_lost_type = false;
     TRY(index_scope(index, &split, NULL, 0));
+    if (index->met_lost_type)
+        index->missing_dwo = dwo;
     uint8_t unit_type;
     Dwarf_Die root;
     for (Dwarf_CU *at = NULL; dwarf_get_units(file, at, &at, NULL, &unit_type, &root, NULL) == 0;)
@@ -262,7 +266,7 @@ tpk_error *type_index_find(struct type_index *index, const char *name, Dwarf_Die
         }
     }
     if (index->missing_dwo)
-        return error_new(TPK_NOT_FOUND, "%s is not defined, and %s is missing (a .dwp needs libdw 0.191)",
+        return error_new(TPK_NOT_FOUND, "%s is not defined, and %s is missing or in a form that this libdw cannot read",
                          name, index->missing_dwo);
     return error_new(TPK_NOT_FOUND, "%s is only declared, or absent", name);
 }

@@ -23,6 +23,7 @@ struct type_index {
     void *imported_units;
     struct unit *units;
     bool units_listed;
+    bool met_lost_type; /* one whose type unit libdw cannot find */
     const char *missing_dwo;
 };
 

@@ -13,6 +13,7 @@ struct core_map {
     size_t count;
     struct range {
         uint64_t start, end;
+        bool may_be_filler;
     } ranges[];
 };
 
@@ -34,16 +35,17 @@ tpk_error *core_map_open(const char *path, struct core_map **ret)
     struct core_map *map = calloc(1, sizeof(*map) + count * sizeof(map->ranges[0]));
     if (!map)
         return error_no_memory();
+    bool by_gcore = file.header.e_shnum != 1 && file.header.e_shoff != 0; /* it has sections */
     uint64_t file_size = (uint64_t)status.st_size;
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;
         if (!gelf_getphdr(file.elf, (int)i, &segment) || segment.p_type != PT_LOAD ||
-            segment.p_offset >= file_size)
+            segment.p_flags == 0 ||             segment.p_offset >= file_size)
             continue;
         uint64_t present = file_size - segment.p_offset;
         uint64_t end = segment.p_vaddr + (segment.p_filesz < present ? segment.p_filesz : present);
         if (end > segment.p_vaddr)
-            map->ranges[map->count++] = (struct range){segment.p_vaddr, end};
+            map->ranges[map->count++] = (struct range){segment.p_vaddr, end, by_gcore && segment.p_flags == PF_R};
     }
     qsort(map->ranges, map->count, sizeof(map->ranges[0]), by_start);
     *ret = map;
@@ -55,11 +57,9 @@ void core_map_close(struct core_map *map)
     free(map);
 }
 
-bool core_map_holds(const struct core_map *map, uint64_t address, uint64_t length)
+/* The index of the first range that ends after the address. */
+static size_t first_range(const struct core_map *map, uint64_t address)
 {
-    uint64_t end;
-    if (__builtin_add_overflow(address, length, &end))
-        return false;
     size_t low = 0;
     for (size_t high = map->count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -68,7 +68,22 @@ bool core_map_holds(const struct core_map *map, uint64_t address, uint64_t lengt
         else
             high = middle;
     }
-    for (; low < map->count && map->ranges[low].start <= address && address < end; low++)
-        address = map->ranges[low].end;
+    return low;
+}
+
+bool core_map_holds(const struct core_map *map, uint64_t address, uint64_t length)
+{
+    uint64_t end;
+    if (__builtin_add_overflow(address, length, &end))
+        return false;
+    for (size_t i = first_range(map, address);
+         i < map->count && map->ranges[i].start <= address && address < end; i++)
+        address = map->ranges[i].end;
     return address >= end;
+}
+
+bool core_map_may_be_filler(const struct core_map *map, uint64_t address)
+{
+    size_t i = first_range(map, address);
+    return i < map->count && map->ranges[i].start <= address && map->ranges[i].may_be_filler;
 }

@@ -10,3 +10,5 @@ tpk_error *core_map_open(const char *path, struct core_map **ret);
 void core_map_close(struct core_map *map);
 
 bool core_map_holds(const struct core_map *map, uint64_t address, uint64_t length);
+/* Older gcores write zeros for memory that the process could not read, and call it read-only. */
+bool core_map_may_be_filler(const struct core_map *map, uint64_t address);

@@ -109,6 +109,15 @@ tpk_error *target_read_name(struct target *target, uint64_t address, char *buffe
 /* A GPU driver reserves host addresses for device memory; through ptrace they read as zeros. */
 static tpk_error *check_readable(struct target *target, uint64_t address, size_t length)
 {
+    if (target->core && core_map_may_be_filler(target->core, address)) {
+        static const char zeros[PAGE];
+        char page[PAGE];
+        TRY(target_read(target, address - address % PAGE, page, PAGE));
+        if (memcmp(page, zeros, PAGE) == 0)
+            return error_new(TPK_UNREADABLE,
+                             "the core's zeros at 0x%" PRIx64 " may be filler: a device pointer?",
+                             address);
+    }
     for (uint64_t end = address + length; target->callbacks.mapping && address < end;) {
         struct tpk_mapping mapping = {0};
         enum tpk_answer answer = TPK_ABORT;

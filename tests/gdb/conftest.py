@@ -1,0 +1,61 @@
+import os
+
+import pytest
+from harness import DEBIAN_PYTHON, FIXTURES, Gdb, env_prefix
+
+
+def installed(name, relative):
+    """A file of an optional environment. CI has them all, so there a missing one is a failure."""
+    path = env_prefix(name) / relative
+    if not path.exists():
+        report = pytest.fail if os.environ.get("TENSORPEEK_REQUIRE_ALL") else pytest.skip
+        report(f"NOT RUN: needs `tools/make-env {name}`")
+    return path
+
+
+@pytest.fixture
+def gdb(tmp_path):
+    return Gdb(tmp_path)
+
+
+@pytest.fixture(params=["oldest-gdb", "system-gdb", "newest-gdb"])
+def each_gdb(request, tmp_path):
+    if request.param == "system-gdb":
+        return Gdb(tmp_path)
+    return Gdb(tmp_path, installed(request.param, "bin/gdb"))
+
+
+@pytest.fixture
+def recent_python():
+    return installed("recent", "bin/python")
+
+
+def pytest_generate_tests(metafunc):
+    if "python" in metafunc.fixturenames:
+        names = os.environ.get("TENSORPEEK_TORCH", "debian recent").split()
+        metafunc.parametrize("python", names, indirect=True)
+
+
+@pytest.fixture
+def python(request):
+    """A Python with PyTorch; `make matrix` chooses which through $TENSORPEEK_TORCH."""
+    return DEBIAN_PYTHON if request.param == "debian" else installed(request.param, "bin/python")
+
+
+@pytest.fixture
+def scenes():
+    return FIXTURES / "scenes-gcc-O0"
+
+
+@pytest.fixture(params=["gcc-O0", "gcc-O2", "clang-O0", "clang-O2-full", "recent"])
+def each_scenes(request):
+    if request.param == "recent":
+        installed("recent", "lib/libc10.so")
+    return FIXTURES / f"scenes-{request.param}"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "python" in item.fixturenames:
+            item.add_marker(pytest.mark.per_release)

@@ -1,0 +1,119 @@
+"""make install, the tarball, and the tensorpeek program."""
+
+import re
+import shutil
+
+import pytest
+from harness import BUILD, ROOT, Gdb, run, start
+
+PROGRAM = BUILD / "bin/tensorpeek"
+
+
+def files_under(folder):
+    return [path for path in folder.rglob("*") if not path.is_dir()]
+
+
+def test_tarball_configure_install_and_uninstall(tmp_path, scenes, monkeypatch):
+    monkeypatch.delenv("MAKEFLAGS", raising=False)
+    checkout = tmp_path / "checkout"
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", "build", "config.mak"))
+    identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "test"]):
+        run("git", *command, cwd=checkout)
+    run("make", "dist", cwd=checkout)
+    run("tar", "xf", next(checkout.glob("*.tar.gz")), cwd=tmp_path)
+    source = next(tmp_path.glob("tensorpeek-*"))
+    stage = tmp_path / "stage dir"
+    run("./configure", "--prefix=/opt/t", "--libdir=/opt/t/lib/triplet", "CFLAGS=-O0", cwd=source)
+    run("make", "install", f"DESTDIR={stage}", cwd=source)
+    shutil.rmtree(source / "build")
+
+    prefix = stage / "opt/t"
+    out = Gdb(tmp_path, prefix=prefix).run([*start("arguments"), "p self"], scenes)
+    assert out["p self"].endswith("[1., 2., 3., 4.]")
+
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(prefix / "lib/triplet/pkgconfig"))
+    flags = run("pkg-config", "--cflags", "--libs", "tensorpeek").stdout.split()
+    assert flags == ["-I/opt/t/include", "-L/opt/t/lib/triplet", "-ltensorpeek"]
+    client = "#include <tensorpeek.h>\n#include <stdio.h>\nint main(void) { puts(tpk_version()); }"
+    flags = [flag.replace("/opt/t", str(prefix)) for flag in flags]
+    run("cc", "-std=c99", "-pedantic-errors", "-xc", "-", *flags, input=client, cwd=tmp_path)
+    version = run(tmp_path / "a.out", env={"LD_LIBRARY_PATH": str(prefix / "lib/triplet")}).stdout
+    assert run(prefix / "bin/tensorpeek", "--version").stdout == f"tensorpeek {version}"
+
+    run("make", "uninstall", f"DESTDIR={stage}", cwd=source)
+    assert files_under(stage) == []
+
+
+def test_the_library_exports_the_header_and_nothing_else():
+    listing = run("nm", "-D", "--defined-only", BUILD / "lib/libtensorpeek.so").stdout
+    exported = dict(re.findall(r" T (\w+)@@(\S+)", listing))
+    assert len(exported) == listing.count(" T ")
+    declared = set(re.findall(r"\b(tpk_\w+)\(", (ROOT / "include/tensorpeek.h").read_text()))
+    assert {name for name, node in exported.items() if node != "TENSORPEEK_PRIVATE"} == declared
+
+
+def run_setup(gdb, *options):
+    return run(PROGRAM, "setup", *options, env=gdb.env, check=False)
+
+
+def loads_printers(gdb):
+    answer = run(gdb.program, "-batch", "-ex", "help tensor", env=gdb.env, check=False).stdout
+    return answer.startswith("Examine tensors")
+
+
+@pytest.mark.parametrize(
+    "before", [None, b"", b"set height 0\n", b"set height 0", b"# \xe9\r\nset height 0\r\n", b"#\r\n#"]
+)
+def test_setup_is_idempotent_and_undone_exactly(gdb, before):
+    init = gdb.home / ".gdbinit"
+    if before is not None:
+        init.write_bytes(before)
+        init.chmod(0o640)
+    assert not loads_printers(gdb)
+    run_setup(gdb)
+    once = init.read_bytes()
+    run_setup(gdb)
+    assert init.read_bytes() == once
+    assert loads_printers(gdb)
+    run_setup(gdb, "--undo")
+    assert (init.read_bytes() if init.exists() else None) == before
+    assert before is None or init.stat().st_mode & 0o777 == 0o640
+
+
+def test_setup_edits_the_file_that_gdb_reads_and_keeps_a_link(gdb):
+    real = gdb.home / "dotfiles-gdbinit"
+    real.write_text("set height 0\n")
+    link = gdb.home / ".config/gdb/gdbinit"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(real)
+    run_setup(gdb)
+    assert link.is_symlink()
+    assert not (gdb.home / ".gdbinit").exists()
+    assert loads_printers(gdb)
+    real.write_text(real.read_text().replace("# <<<", "set tensor precision 2\n# <<<") + "# end\n")
+    run_setup(gdb, "--undo")
+    assert real.read_text() == "set height 0\nset tensor precision 2\n# end\n"
+
+
+def test_setup_leaves_a_broken_block_alone(gdb):
+    init = gdb.home / ".gdbinit"
+    init.write_text("# >>> tensorpeek >>>\nset height 0\n")
+    assert run_setup(gdb, "--undo").returncode == 1
+    assert init.read_text() == "# >>> tensorpeek >>>\nset height 0\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ([], 2, "usage"),
+        (["help", "layout"], 0, "--parts"),
+        (["frobnicate"], 2, "no command"),
+        (["layout", "--parts", "kernel"], 2, "no part 'kernel'"),
+        (["layout", "/nonexistent"], 1, "no PyTorch at /nonexistent"),
+        (["layout", "--dwarf", __file__], 1, "not an ELF file"),
+    ],
+)
+def test_the_program_explains_itself(arguments, status, words):
+    done = run(PROGRAM, *arguments, check=False)
+    assert (done.returncode, words in done.stdout) == (status, True), done.stdout
