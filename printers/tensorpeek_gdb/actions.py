@@ -45,7 +45,7 @@ def _repr(request: Request) -> str:
 
 
 def _print(request: Request) -> str:
-    given = dict(tensors.gdb_print_options())
+    given = tensors.gdb_print_options()
     if request.operand.startswith("/"):
         letter, _, rest = request.operand[1:].partition(" ")
         if len(letter) != 1 or letter not in "xzotdu":

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import gdb
 
+TYPE_CHECKING = False  # Importing typing would slow gdb's start.
+if TYPE_CHECKING:
+    from typing import Any
+
 TENSOR_TYPES = ("at::Tensor", "at::TensorBase")
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
@@ -36,7 +40,7 @@ class Printers:
         self._by_type = dict.fromkeys(TENSOR_TYPES, tensor)
         self._met_std = False
 
-    def __call__(self, value: gdb.Value) -> object:
+    def __call__(self, value: gdb.Value) -> Any:
         name = plain_type(value).tag
         if name is None:
             return None

@@ -16,7 +16,9 @@ class Prefix(gdb.Command):
     def invoke(self, argument: str, from_tty: bool) -> None:
         if argument:
             word = argument.split()[0]
-            raise gdb.GdbError(f'Undefined {self._name} command: "{word}".  Try "help {self._name}".')
+            raise gdb.GdbError(
+                f'Undefined {self._name} command: "{word}".  Try "help {self._name}".'
+            )
         if self._name == "show tensor":
             for setting in ALL:
                 gdb.execute(f"show tensor {setting.name}")
@@ -26,7 +28,13 @@ class Prefix(gdb.Command):
 
 class Setting(gdb.Parameter):
     def __init__(
-        self, name: str, kind: int, default: int | None, what: str, doc: str, most: int | None = None
+        self,
+        name: str,
+        kind: int,
+        default: int | None,
+        what: str,
+        doc: str,
+        most: int | None = None,
     ) -> None:
         self.__doc__ = doc
         self.set_doc = f"Set {what}."

@@ -13,11 +13,13 @@ from . import binding
 
 _TEXT_SECTION = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.*))?$", re.MULTILINE)
 _CORE_FILE = re.compile(r"^Local core dump file:\s*`(.*)',\s+file type", re.MULTILINE)
-_REMOTE_MAPPING = re.compile(r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps])", re.MULTILINE)
+_REMOTE_MAPPING = re.compile(
+    r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps])", re.MULTILINE
+)
 
 
 def _local_path(name: str) -> bytes:
-    """Under gdbserver a file of the same name may be here; the library checks that it is the same."""
+    """Under gdbserver, a local file of that name may do; the library checks that it is equal."""
     return os.fsencode(name[len("target:") :] if name.startswith("target:") else name)
 
 

@@ -95,7 +95,7 @@ def repr_options() -> binding.PrintOptions:
 
 def gdb_print_options() -> dict[str, object]:
     if hasattr(gdb, "print_options"):
-        return gdb.print_options()
+        return dict(gdb.print_options())
     return {"max_elements": gdb.parameter("print elements")}
 
 

@@ -9,8 +9,8 @@ static const struct command *const commands[] = {&gdb_command, &setup_command, &
 tpk_error *find_loader(struct arena *arena, const char **ret)
 {
     const char *bin = path_directory(arena, path_resolve(arena, "/proc/self/exe"));
-    *ret = path_resolve(arena,
-                        arena_printf(arena, "%s/%s/tensorpeek-gdb.py", bin, TPK_DATA_FROM_BIN));
+    *ret =
+        path_resolve(arena, arena_printf(arena, "%s/%s/tensorpeek-gdb.py", bin, TPK_DATA_FROM_BIN));
     TRY(arena_check(arena));
     return file_exists(*ret) ? NULL : error_from_errno("the printers are not installed: %s", *ret);
 }

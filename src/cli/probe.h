@@ -1,4 +1,5 @@
-/* The probe: a few lines compiled against PyTorch's installed headers, for the sake of their DWARF. */
+/* The probe: a few lines compiled against PyTorch's installed headers, for the sake of their DWARF.
+ */
 #pragma once
 
 #include "torch/store.h"

@@ -18,7 +18,8 @@ static void leave_c_locale(const locale_t *previous)
     freelocale(uselocale(*previous));
 }
 
-#define IN_C_LOCALE CLEANUP(leave_c_locale) __attribute__((unused)) locale_t previous_ = enter_c_locale()
+#define IN_C_LOCALE \
+    CLEANUP(leave_c_locale) __attribute__((unused)) locale_t previous_ = enter_c_locale()
 
 static const char *special_name(double value)
 {

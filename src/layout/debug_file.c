@@ -105,8 +105,8 @@ static tpk_error *attach_shared(struct debug_file *debug, const char *path, cons
     AUTO_ARENA arena = {0};
     struct identity identity = {.build_id = hexadecimal(&arena, id, (size_t)id_length)};
     if (name[0] != '/')
-        name = arena_printf(&arena, "%s/%s", path_directory(&arena, path_resolve(&arena, path)),
-                            name);
+        name =
+            arena_printf(&arena, "%s/%s", path_directory(&arena, path_resolve(&arena, path)), name);
     TRY(arena_check(&arena));
     if (try_file(&debug->shared_file, name, &identity) ||
         try_build_id(&debug->shared_file, directories, &identity))

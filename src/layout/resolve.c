@@ -80,7 +80,8 @@ static tpk_error *byte_size(struct type_index *index, Dwarf_Die type, int64_t *r
         if (depth == MAX_DEPTH || !die_follow(&type, DW_AT_type, &type))
             return malformed();
     }
-    bool sized = read_number(&type, DW_AT_byte_size, &size) || dwarf_tag(&type) == DW_TAG_pointer_type;
+    bool sized =
+        read_number(&type, DW_AT_byte_size, &size) || dwarf_tag(&type) == DW_TAG_pointer_type;
     if (!sized || size < 0 || size > MAX_OFFSET || count * size > MAX_OFFSET)
         return malformed();
     *ret = count * size;

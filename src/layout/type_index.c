@@ -26,7 +26,8 @@ struct named_type {
 
 static int by_name(const void *left, const void *right)
 {
-    return strcmp(((const struct named_type *)left)->name, ((const struct named_type *)right)->name);
+    return strcmp(((const struct named_type *)left)->name,
+                  ((const struct named_type *)right)->name);
 }
 
 static int by_address(const void *left, const void *right)
@@ -65,7 +66,8 @@ static bool is_definition(Dwarf_Die *type)
 
 static bool look_up(const struct type_index *index, const char *name, Dwarf_Die *ret)
 {
-    struct named_type *const *found = tfind(&(struct named_type){.name = name}, &index->types, by_name);
+    struct named_type *const *found =
+        tfind(&(struct named_type){.name = name}, &index->types, by_name);
     if (found)
         *ret = (*found)->die;
     return found != NULL;
@@ -266,8 +268,10 @@ tpk_error *type_index_find(struct type_index *index, const char *name, Dwarf_Die
         }
     }
     if (index->missing_dwo)
-        return error_new(TPK_NOT_FOUND, "%s is not defined, and %s is missing or in a form that this libdw cannot read",
-                         name, index->missing_dwo);
+        return error_new(
+            TPK_NOT_FOUND,
+            "%s is not defined, and %s is missing or in a form that this libdw cannot read", name,
+            index->missing_dwo);
     return error_new(TPK_NOT_FOUND, "%s is only declared, or absent", name);
 }
 

@@ -5,8 +5,8 @@
 #include "layout/debug_file.h"
 #include "target/target.h"
 
-#define FOR_EACH_CHILD(child, parent)                                           \
-    for (bool more_ = dwarf_child(parent, child) == 0; more_;                   \
+#define FOR_EACH_CHILD(child, parent)                         \
+    for (bool more_ = dwarf_child(parent, child) == 0; more_; \
          more_ = dwarf_siblingof(child, child) == 0)
 
 struct type_index {

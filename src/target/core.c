@@ -40,12 +40,13 @@ tpk_error *core_map_open(const char *path, struct core_map **ret)
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;
         if (!gelf_getphdr(file.elf, (int)i, &segment) || segment.p_type != PT_LOAD ||
-            segment.p_flags == 0 ||             segment.p_offset >= file_size)
+            segment.p_flags == 0 || segment.p_offset >= file_size)
             continue;
         uint64_t present = file_size - segment.p_offset;
         uint64_t end = segment.p_vaddr + (segment.p_filesz < present ? segment.p_filesz : present);
         if (end > segment.p_vaddr)
-            map->ranges[map->count++] = (struct range){segment.p_vaddr, end, by_gcore && segment.p_flags == PF_R};
+            map->ranges[map->count++] =
+                (struct range){segment.p_vaddr, end, by_gcore && segment.p_flags == PF_R};
     }
     qsort(map->ranges, map->count, sizeof(map->ranges[0]), by_start);
     *ret = map;

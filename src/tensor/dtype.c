@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#define PLAIN(name_, kind_, size_)                       \
-    {                                                    \
+#define PLAIN(name_, kind_, size_)                        \
+    {                                                     \
         .name = (name_), .kind = (kind_), .size = (size_) \
     }
 

@@ -28,7 +28,8 @@ tpk_error *expect_class(struct target *target, uint64_t address, const char *nam
                              unqualified(name), address);
     TRY(error);
     if (!class_derives_from(class, name))
-        return error_new(TPK_CORRUPT, "no %s at 0x%" PRIx64 ", but a %.80s: freed, or a wild pointer",
+        return error_new(TPK_CORRUPT,
+                         "no %s at 0x%" PRIx64 ", but a %.80s: freed, or a wild pointer",
                          unqualified(name), address, class_name(class));
     if (ret)
         *ret = class;
@@ -109,9 +110,9 @@ static tpk_error *read_device(struct decoder *decoder, const struct record *impl
     }
     TRY(torch_device(decoder->layout, record_signed(impl, IMPL_DEVICE_TYPE),
                      record_signed(impl, IMPL_DEVICE_INDEX), decoder->arena, &tensor->device));
-    struct attribute *device = tensor_add_text(
-        &tensor->base, starts_with(tensor->device, "cpu") ? IN_INFO : IN_SUMMARY, "device",
-        tensor->device);
+    struct attribute *device =
+        tensor_add_text(&tensor->base, starts_with(tensor->device, "cpu") ? IN_INFO : IN_SUMMARY,
+                        "device", tensor->device);
     if (device)
         device->quoted = true;
     return NULL;
@@ -207,7 +208,8 @@ static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class
 tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_tensor **ret)
 {
     if (decoder->depth >= MAX_NESTING)
-        return error_new(TPK_CORRUPT, "tensors wrap each other over %d deep: a cycle?", MAX_NESTING);
+        return error_new(TPK_CORRUPT, "tensors wrap each other over %d deep: a cycle?",
+                         MAX_NESTING);
     if (impl == 0)
         return error_new(TPK_CORRUPT, "null pointer: not constructed yet, or destroyed");
     const struct cxx_class *class;

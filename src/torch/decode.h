@@ -16,7 +16,7 @@ struct torch_tensor {
 
     const char *autograd_problem; /* if set, what follows is unknown */
     bool requires_grad;
-    const char *grad_fn; /* qualified, if it is a C++ class; NULL for a leaf */
+    const char *grad_fn;    /* qualified, if it is a C++ class; NULL for a leaf */
     bool grad_fn_is_remark; /* it says why the name is unknown */
     uint64_t grad;
 };
@@ -43,6 +43,7 @@ tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_ten
 /* Reads a TensorImpl that is alive and not the undefined one. */
 tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record *ret);
 
-/* Checks by RTTI that there is an object of a class, or of one derived from it. `ret` may be NULL. */
+/* Checks by RTTI that there is an object of a class, or of one derived from it. `ret` may be NULL.
+ */
 tpk_error *expect_class(struct target *target, uint64_t address, const char *name,
                         const struct cxx_class **ret);

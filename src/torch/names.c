@@ -7,11 +7,16 @@
 static const struct {
     const char *enumerator, *dtype;
 } renamed[] = {
-    {"Float", "float32"},          {"Double", "float64"},
-    {"Half", "float16"},           {"Long", "int64"},
-    {"Int", "int32"},              {"Short", "int16"},
-    {"Char", "int8"},              {"Byte", "uint8"},
-    {"ComplexHalf", "complex32"},  {"ComplexFloat", "complex64"},
+    {"Float", "float32"},
+    {"Double", "float64"},
+    {"Half", "float16"},
+    {"Long", "int64"},
+    {"Int", "int32"},
+    {"Short", "int16"},
+    {"Char", "int8"},
+    {"Byte", "uint8"},
+    {"ComplexHalf", "complex32"},
+    {"ComplexFloat", "complex64"},
     {"ComplexDouble", "complex128"},
 };
 

@@ -86,6 +86,6 @@ tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t
                         &ancestor.type));
     }
     TRY(read_type_name(decoder, found, name));
-    return error_new(TPK_INVALID, "the Python object at 0x%" PRIx64 " is a %s, not a tensor", object,
-                     name);
+    return error_new(TPK_INVALID, "the Python object at 0x%" PRIx64 " is a %s, not a tensor",
+                     object, name);
 }

@@ -65,8 +65,8 @@ static void add_size(struct call *call, const tpk_tensor *tensor)
 static void add_dtype(struct call *call, const tpk_tensor *tensor, bool values_shown)
 {
     const char *name = tensor->dtype->name;
-    bool evident = strcmp(name, "complex64") == 0 || strcmp(name, "int64") == 0 ||
-                   strcmp(name, "bool") == 0;
+    bool evident =
+        strcmp(name, "complex64") == 0 || strcmp(name, "int64") == 0 || strcmp(name, "bool") == 0;
     if (strcmp(name, "float32") != 0 && !(values_shown && evident))
         add_framed_keyword(call, "dtype", "torch.", name, "");
 }

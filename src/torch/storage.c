@@ -88,7 +88,8 @@ static tpk_error *locate(struct decoder *decoder, const struct record *impl, con
     }
     tensor->conjugated = torch->keys & torch_key_bit(layout, "Conjugate");
     tensor->negated = torch->keys & torch_key_bit(layout, "Negative");
-    if (!meta && (tensor->dtype->size == 0 || (tensor->negated && !dtype_can_negate(tensor->dtype))))
+    if (!meta &&
+        (tensor->dtype->size == 0 || (tensor->negated && !dtype_can_negate(tensor->dtype))))
         return error_new(TPK_INVALID, "%s values are not decoded", tensor->dtype->name);
     if (!meta && torch->keys & torch_key_bit(layout, "ZeroTensor")) {
         tensor->values = VALUES_ALL_ZERO;

@@ -46,8 +46,8 @@ static tpk_error *load_by_build_id(struct layout *layout, const struct torch_ins
     AUTO_ARENA arena = {0};
     DIR *listing = install->build_id ? opendir(directory) : NULL;
     tpk_error *error = NULL;
-    for (const struct dirent *file; listing && !error && !layout->properties &&
-                                    (file = readdir(listing));)
+    for (const struct dirent *file;
+         listing && !error && !layout->properties && (file = readdir(listing));)
         if (starts_with(file->d_name, "torch-"))
             error = error_keep_fatal(take_if_built_as(
                 layout, arena_printf(&arena, "%s/%s", directory, file->d_name), install->build_id));

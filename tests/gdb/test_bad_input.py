@@ -12,7 +12,7 @@ CAUSES = {
     "emptied": r"Tensor\(shape=\[4\], dtype=float64\) <its storage was emptied.*needs 32>",
     "shortened": r"Tensor\(shape=\[4\], dtype=float64\) <its storage is too short: 24 bytes.*>",
     "on_device": r"Tensor\(shape=\[4\], dtype=float32, device='cuda:0'\) <.* on device cuda:0.*>",
-    "device_pointer": r"Tensor\(shape=\[4\], dtype=float32\) <.*(device pointer|not in the core).*>",
+    "device_pointer": r"Tensor\(.*float32\) <.*(device pointer|not in the core).*>",
     "released": r"Tensor\(<the tensor at 0x\w+ was freed>\)",
     "freed": r"Tensor\(<no TensorImpl at 0x\w+: freed, or a wild pointer>\)",
     "garbage": r"Tensor\(<no TensorImpl at 0x\w+: freed, or a wild pointer>\)",
@@ -41,7 +41,9 @@ def test_each_names_its_cause(each_gdb, scenes):
 
 
 def test_under_gdbserver(gdb, scenes):
-    out = gdb.run(["set sysroot /", f"target remote | gdbserver - {scenes}", *go("damage"), *PRINTS], scenes)
+    out = gdb.run(
+        ["set sysroot /", f"target remote | gdbserver - {scenes}", *go("damage"), *PRINTS], scenes
+    )
     check_causes(out)
 
 

@@ -68,7 +68,9 @@ def test_rarer_flavours_resolve_alike(tmp_path, flavour):
 def test_what_is_newer_than_we_are_is_named_not_decoded(gdb):
     build(gdb.home, "g++")
     out = show(gdb)
-    assert out["p new_dtype"].endswith("dtype=mystery, strides=[1, 3]) <mystery values are not decoded>")
+    assert out["p new_dtype"].endswith(
+        "dtype=mystery, strides=[1, 3]) <mystery values are not decoded>"
+    )
     assert out["p new_kind"].startswith("Tensor(shape=[3, 2], dtype=float64, kind=novelty) <")
 
 

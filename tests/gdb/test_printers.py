@@ -83,7 +83,9 @@ def test_every_gdb(each_gdb, scenes):
     assert out["torch-tensor-repr matrix"] == (
         "Python-level repr of matrix:\ntensor([[0., 1., 2.],\n        [3., 4., 5.]])"
     )
-    assert out["p vector"] == f"std::vector of length 2, capacity 2 = {{{counted(1)}, {counted(2)}}}"
+    assert (
+        out["p vector"] == f"std::vector of length 2, capacity 2 = {{{counted(1)}, {counted(2)}}}"
+    )
     assert out["p map"] == f"std::map with 1 element = {{[7] = {counted(3)}}}"
     assert counted(2) in out["p optional"]
     assert f"{counted(1)}, Tensor(undefined)" in out["p array"]
@@ -169,7 +171,7 @@ def test_commands_take_any_expression_or_address(gdb, scenes):
     asked = [f"tensor print {form}".strip() for form in [*forms, *refused]]
     out = gdb.run(
         [
-            "break *'arguments(at::Tensor const&, at::Tensor, at::TensorBase const&, at::Tensor&&, int)'",
+            "break *arguments",
             "run",
             "tensor print -- $rdi",
             *go("arguments"),
