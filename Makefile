@@ -43,7 +43,7 @@ staged = $(BUILD)/$(call relative,$(prefix),$(1))
 STAGED_DATA := $(call staged,$(pkgdatadir))
 PROGRAM := $(call staged,$(bindir))/tensorpeek
 LIBRARY := $(call staged,$(libdir))/$(SONAME)
-DATA_FILES := $(PRINTERS:printers/%=%) tensorpeek_gdb/installed.py $(LAYOUTS)
+DATA_FILES := $(PRINTERS:printers/%=%) $(addprefix tensorpeek_gdb/,installed.py handles.o) $(LAYOUTS)
 
 all: $(PROGRAM) $(LIBRARY) $(DATA_FILES:%=$(STAGED_DATA)/%) ## build into build/
 
@@ -77,6 +77,10 @@ $(PROGRAM): $(CLI_OBJECTS) $(LIB_OBJECTS)
 
 $(STAGED_DATA)/%.py: printers/%.py
 	@install -D -m 644 $< $@
+
+$(STAGED_DATA)/tensorpeek_gdb/handles.o: printers/handles.S
+	@mkdir -p $(@D)
+	$(CC) -c $< -o $@
 
 $(STAGED_DATA)/layouts/%: layouts/%
 	@install -D -m 644 $< $@

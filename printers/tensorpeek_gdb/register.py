@@ -2,7 +2,8 @@
 
 import gdb
 
-from . import commands, lookup
+from . import commands, lookup, stand_in
 
 gdb.pretty_printers.insert(0, lookup.PRINTERS)
 commands.register()
+stand_in.register()

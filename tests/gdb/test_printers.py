@@ -98,13 +98,20 @@ def test_every_gdb(each_gdb, scenes):
 
 
 def test_a_type_that_is_only_declared(each_gdb):
+    program = FIXTURES / "declared"
     out = each_gdb.run(
-        [*start("declared"), "ptype tensor", "p tensor", "info args", "tensor print &tensor"],
-        FIXTURES / "declared",
+        ["ptype at::Tensor", *start("declared"), "info args", "info locals", "gcore core"], program
     )
-    assert "incomplete type" in out["ptype tensor"]
-    assert out["p tensor"] == out["tensor print &tensor"] == counted(4)
-    assert out["info args"] == f"tensor = {counted(4)}"
+    assert "impl_" not in out["ptype at::Tensor"]
+    assert out["info args"] == "tensor = Tensor(shape=[2], dtype=float32) [1., 1.]"
+    assert out["info locals"] == "local = Tensor(shape=[2], dtype=float32) [-1., -1.]"
+
+    # In a batch on a core nothing prompts the stand-in, so here the type stays incomplete.
+    out = each_gdb.run(["p sizeof(local)", "p local", "p tensor"], program, "core")
+    (each_gdb.home / "core").unlink()
+    assert out["p sizeof(local)"] == "0"
+    assert out["p local"].endswith("[-1., -1.]")
+    assert out["p tensor"].endswith("[1., 1.]")
 
 
 def test_gdbs_own_print_settings(gdb, scenes):
@@ -127,7 +134,7 @@ def test_gdbs_own_print_settings(gdb, scenes):
             "show tensor precision",
             "disable pretty-printer global tensorpeek;at::Tensor",
             "p self",
-            "enable pretty-printer",
+            "enable pretty-printer global tensorpeek;at::Tensor",
             "p self",
             "disable pretty-printer",
             "p self",

@@ -1,0 +1,69 @@
+"""Gives gdb a definition of at::Tensor when the program has only a declaration.
+
+Clang describes a class only where it emits a constructor. For a local of such a type `info locals`
+says "<incomplete type>" before any printer is asked.
+"""
+
+from __future__ import annotations
+
+import os
+
+import gdb
+
+_FILE = os.path.join(os.path.dirname(__file__), "handles.o")
+_FRAMES = 8
+_checked: list[gdb.Progspace] = []
+
+
+def load_symbols(path: str) -> None:
+    """Adds a file for the sake of its types, keeping the selected frame."""
+    level = 0
+    frame = gdb.selected_frame().newer()
+    while frame is not None:
+        level, frame = level + 1, frame.newer()
+    quoted = path.replace("\\", "\\\\").replace('"', '\\"')
+    gdb.execute(f'with confirm off -- add-symbol-file "{quoted}"', to_string=True)
+    frame = gdb.newest_frame()
+    for _ in range(level):
+        frame = frame.older() or frame
+    frame.select()
+
+
+def _near_clang_code() -> bool:
+    frame: gdb.Frame | None = gdb.selected_frame()
+    for _ in range(_FRAMES):
+        if frame is None:
+            break
+        symtab = frame.find_sal().symtab
+        if symtab is not None and "clang" in (symtab.producer or ""):
+            return True
+        frame = frame.older()
+    return False
+
+
+def _is_defined() -> bool:
+    try:
+        return gdb.lookup_type("at::Tensor").strip_typedefs().sizeof > 1
+    except gdb.error:
+        return False
+
+
+def _check(_event: object = None) -> None:
+    progspace = gdb.current_progspace()
+    if progspace in _checked:
+        return
+    try:
+        has_torch = any("/libc10" in (objfile.filename or "") for objfile in gdb.objfiles())
+        if has_torch and not _near_clang_code():
+            return
+        if has_torch and not _is_defined():
+            load_symbols(_FILE)
+    except gdb.error:  # No frame, or a running thread.
+        return
+    _checked.append(progspace)
+
+
+def register() -> None:
+    gdb.events.stop.connect(_check)
+    gdb.events.before_prompt.connect(_check)  # Loading a core is no stop.
+    gdb.events.new_objfile.connect(lambda _event: _checked.clear())
