@@ -130,8 +130,8 @@ static tpk_error *read_install(struct request *request, struct arena *arena,
     AUTO_ELF file = ELF_FILE_CLOSED;
     TRY(elf_file_open(&file, library, ELF_C_READ));
     TRY(torch_install_read(install, &file, library, arena));
-    if (request->abi && strcmp(request->abi, install->abi) != 0) {
-        install->abi = request->abi;
+    if (request->abi && strcmp(request->abi, abi_name(install)) != 0) {
+        install->cxx11 = !install->cxx11;
         install->build_id = NULL; /* the layout will not be that of this library */
     }
     return NULL;
@@ -220,7 +220,8 @@ static void report(const struct request *request, const struct probe *probe, con
     bool talk = !request->quiet && !request->output;
     if (talk)
         printf("library:  %s\nrelease:  %s\nabi:      %s\ncache:    %s\n", install->library,
-               install->release ? install->release : install->why_no_release, install->abi, entry);
+               install->release ? install->release : install->why_no_release, abi_name(install),
+               entry);
     for (unsigned part = 0; part < PART_COUNT; part++) {
         const char *name = torch_parts[part].name, *failure = probe->failures[part];
         if (talk && request->parts & PART_BIT(part))
@@ -271,7 +272,7 @@ const struct command layout_command = {
     "  -o, --output FILE  also write the layout to FILE; - is standard output\n"
     "  -f, --force        probe again even if the cache has the answer\n"
     "  -q, --quiet        report failures only\n"
-    "  --parts LIST       only these, joined by commas:"
+    "  --parts LIST       only these, joined by commas:\n   "
 #define PART(id, name, ...) " " name
 #define WANT(...)
 #include "torch/members.def"

@@ -77,8 +77,7 @@ static tpk_error *prepare_compiler(const struct probe *probe, struct arguments *
     const char *root = probe->install->include_dir, *python = find_python_headers(probe);
     TRY(choose_compiler(line, arena));
     push_words(line, "-g -w -fPIC -shared", arena);
-    push(line, strcmp(probe->install->abi, "cxx11") == 0 ? "-D_GLIBCXX_USE_CXX11_ABI=1"
-                                                         : "-D_GLIBCXX_USE_CXX11_ABI=0");
+    push(line, probe->install->cxx11 ? "-D_GLIBCXX_USE_CXX11_ABI=1" : "-D_GLIBCXX_USE_CXX11_ABI=0");
     push(line, arena_printf(arena, "-I%s", root));
     push(line, arena_printf(arena, "-I%s/torch/csrc/api/include", root));
     if (python)

@@ -8,6 +8,7 @@
 
 enum {
     BRIEF_DIMS = 12, /* more would not be a short line */
+    MOST_PARTS = 16, /* a nested tensor can have thousands */
     INFO_NAME_WIDTH = 15,
 };
 
@@ -51,7 +52,15 @@ static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_opti
         text_add(out, strchr(text_string(&body), '\n') ? "\n" : " ");
         text_add(out, text_string(&body));
     }
-    for (const struct part *part = tensor->parts; part; part = part->next) {
+    bool abridged = tensor->part_count > MOST_PARTS && options->max_elements != INT64_MAX &&
+                    sample_elides(options->edgeitems, tensor->part_count);
+    int64_t index = 0;
+    for (const struct part *part = tensor->parts; part; part = part->next, index++) {
+        if (abridged && index >= options->edgeitems &&
+            index < tensor->part_count - options->edgeitems) {
+            text_add(out, index == options->edgeitems ? "\n  ..." : "");
+            continue;
+        }
         AUTO_TEXT inner = {0};
         TRY(add_full(part->tensor, options, &inner));
         TRY(text_check(&inner));
@@ -78,10 +87,12 @@ static void add_info(const tpk_tensor *tensor, struct text *out)
         add_info_name(item->name, out);
         text_add(out, item->text);
     }
-    for (const struct part *part = tensor->parts; part; part = part->next) {
+    const struct part *part = tensor->parts;
+    for (int shown = 0; part && shown < MOST_PARTS; part = part->next, shown++) {
         add_info_name(part->name, out);
         add_summary(part->tensor, IN_BRIEF, out);
     }
+    text_add(out, part ? "\n..." : "");
     if (tensor->why_no_values && !tensor->parts) {
         add_info_name("no_values", out);
         text_add(out, tensor->why_no_values);

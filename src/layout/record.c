@@ -22,41 +22,58 @@ const void *record_bytes(const struct record *record, size_t want, size_t size)
     return record->bytes + offset;
 }
 
+/* How many bytes a member of at most 64 bits touches; 0 for any other. */
+static size_t word_span(const struct field *field)
+{
+    uint64_t span = (field->bit_offset % 8 + field->bit_size + 7) / 8;
+    return field->path && span <= sizeof(uint64_t) ? span : 0;
+}
+
+static uint64_t extract(const struct field *field, uint64_t word)
+{
+    word >>= field->bit_offset % 8;
+    return field->bit_size < 64 ? word & ((UINT64_C(1) << field->bit_size) - 1) : word;
+}
+
+static int64_t extend_sign(const struct field *field, uint64_t value)
+{
+    uint64_t width = field->bit_size, sign = width && width <= 64 ? UINT64_C(1) << (width - 1) : 0;
+    return (int64_t)((value ^ sign) - sign);
+}
+
 uint64_t record_unsigned(const struct record *record, size_t want)
 {
     const struct field *field = &record->layout->fields[want];
-    uint64_t shift = field->bit_offset % 8, size = (shift + field->bit_size + 7) / 8, value = 0;
-    const void *bytes = size <= sizeof(value) ? record_bytes(record, want, size) : NULL;
-    if (!bytes)
-        return 0;
-    memcpy(&value, bytes, size);
-    value >>= shift;
-    return field->bit_size < 64 ? value & ((UINT64_C(1) << field->bit_size) - 1) : value;
+    const void *bytes = record_bytes(record, want, word_span(field));
+    uint64_t word = 0;
+    if (bytes)
+        memcpy(&word, bytes, word_span(field));
+    return extract(field, word);
 }
 
 int64_t record_signed(const struct record *record, size_t want)
 {
-    uint64_t width = record->layout->fields[want].bit_size;
-    uint64_t sign = width && width <= 64 ? UINT64_C(1) << (width - 1) : 0;
-    return (int64_t)((record_unsigned(record, want) ^ sign) - sign);
-}
-
-double record_double(const struct record *record, size_t want)
-{
-    uint64_t bits = record_unsigned(record, want);
-    double value;
-    memcpy(&value, &bits, sizeof(value));
-    return value;
+    return extend_sign(&record->layout->fields[want], record_unsigned(record, want));
 }
 
 tpk_error *member_read(struct target *target, const struct layout *layout, size_t want,
                        uint64_t address, uint64_t *ret)
 {
-    uint64_t value = 0, size = layout_size(layout, want);
-    if (size == 0 || size > sizeof(value))
+    const struct field *field = &layout->fields[want];
+    uint64_t word = 0;
+    if (word_span(field) == 0)
         return error_new(TPK_NO_LAYOUT, "the layout has no word-sized %s in %s",
                          layout->schema->wants[want].paths, layout->schema->wants[want].type);
-    TRY(target_read(target, address + layout_offset(layout, want), &value, size));
-    *ret = value;
+    TRY(target_read(target, address + layout_offset(layout, want), &word, word_span(field)));
+    *ret = extract(field, word);
+    return NULL;
+}
+
+tpk_error *member_read_signed(struct target *target, const struct layout *layout, size_t want,
+                              uint64_t address, int64_t *ret)
+{
+    uint64_t value = 0;
+    TRY(member_read(target, layout, want, address, &value));
+    *ret = extend_sign(&layout->fields[want], value);
     return NULL;
 }

@@ -22,7 +22,6 @@ tpk_error *record_read(struct record *record, struct target *target, const struc
 /* A member of at most 64 bits; 0 if this build lacks it. */
 uint64_t record_unsigned(const struct record *record, size_t want);
 int64_t record_signed(const struct record *record, size_t want);
-double record_double(const struct record *record, size_t want);
 /* A larger member's bytes, or NULL if the record does not hold `size` of them there. */
 const void *record_bytes(const struct record *record, size_t want, size_t size);
 
@@ -41,6 +40,8 @@ static inline uint64_t layout_size(const struct layout *layout, size_t want)
     return layout->fields[want].bit_size / 8;
 }
 
-/* Reads one member, of whole bytes, of the struct at `address`. */
+/* Reads one member of at most 64 bits, of the struct at `address`. */
 tpk_error *member_read(struct target *target, const struct layout *layout, size_t want,
                        uint64_t address, uint64_t *ret);
+tpk_error *member_read_signed(struct target *target, const struct layout *layout, size_t want,
+                              uint64_t address, int64_t *ret);

@@ -1,5 +1,6 @@
 #include "tensor/gather.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ struct gatherer {
     const struct sample *sample;
     struct block *blocks; /* rank + 1 */
     int64_t filled;
+    int64_t channel; /* the index along the axis of quantization */
     unsigned char *window;
     size_t window_capacity;
     struct extent held; /* what the window holds */
@@ -56,20 +58,23 @@ static tpk_error *fetch_if_dense(struct gatherer *gatherer, int64_t offset, stru
                               gatherer->window, (size_t)length);
 }
 
-static void decode(const tpk_tensor *tensor, const unsigned char *bytes, struct element *element)
+void element_decode(const tpk_tensor *tensor, const void *bytes, int64_t channel,
+                    struct element *element)
 {
     const struct dtype *dtype = tensor->dtype;
     size_t size = dtype_component_size(dtype);
     *element = (struct element){0};
     for (unsigned i = 0; i < dtype_components(dtype); i++) {
-        memcpy(&element->bits[i], bytes + i * size, size);
+        memcpy(&element->bits[i], (const char *)bytes + i * size, size);
         if (tensor->negated != (i == 1 && tensor->conjugated))
             element->bits[i] = dtype_negate(dtype, element->bits[i]);
         element->value[i] = dtype_to_double(dtype, element->bits[i]);
     }
     const struct quantization *map = tensor->quantization;
-    if (map)
-        element->value[0] = ((float)element->value[0] - (float)map->zero_point) * (float)map->scale;
+    if (map) {
+        float centred = (float)element->value[0] - (float)map->zero_points[channel * map->step];
+        element->value[0] = (float)(centred * map->scales[channel * map->step]);
+    }
 }
 
 static tpk_error *gather_block(struct gatherer *gatherer, int dim, int64_t offset);
@@ -86,6 +91,8 @@ static tpk_error *gather_range(struct gatherer *gatherer, int dim, int64_t offse
             run.shown *= length;
             TRY(fetch_if_dense(gatherer, offset + i * stride, run));
         }
+        if (gatherer->tensor->quantization && gatherer->tensor->quantization->axis == dim)
+            gatherer->channel = i;
         TRY(gather_block(gatherer, dim + 1, offset + i * stride));
     }
     return NULL;
@@ -96,8 +103,8 @@ static tpk_error *gather_block(struct gatherer *gatherer, int dim, int64_t offse
     const tpk_tensor *tensor = gatherer->tensor;
     TRY(fetch_if_dense(gatherer, offset, gatherer->blocks[dim]));
     if (dim == tensor->rank) {
-        decode(tensor, gatherer->window + (offset - gatherer->held.low),
-               &gatherer->sample->elements[gatherer->filled++]);
+        element_decode(tensor, gatherer->window + (offset - gatherer->held.low), gatherer->channel,
+                       &gatherer->sample->elements[gatherer->filled++]);
         return NULL;
     }
     int64_t size = tensor->shape[dim], edge = gatherer->sample->edge;
@@ -116,7 +123,7 @@ tpk_error *tensor_gather(const tpk_tensor *tensor, const struct sample *sample)
     if (tensor->values == VALUES_ALL_ZERO) {
         static const unsigned char zeros[sizeof(sample->elements->bits)];
         for (int64_t i = 0; i < sample->count; i++)
-            decode(tensor, zeros, &sample->elements[i]);
+            element_decode(tensor, zeros, 0, &sample->elements[i]);
         return NULL;
     }
     AUTO_FREE struct block *blocks = calloc((size_t)tensor->rank + 1, sizeof(*blocks));
@@ -134,4 +141,16 @@ tpk_error *tensor_gather(const tpk_tensor *tensor, const struct sample *sample)
     tpk_error *error = gather_block(&gatherer, 0, 0);
     free(gatherer.window);
     return error;
+}
+
+tpk_error *tensor_read_first(const tpk_tensor *tensor, int64_t count, struct element **ret)
+{
+    if (tensor->values == VALUES_UNKNOWN)
+        return error_new(TPK_UNREADABLE, "%s", tensor->why_no_values);
+    if (count > tensor->numel || tensor->dtype->kind == DTYPE_OPAQUE)
+        return error_new(TPK_CORRUPT, "a tensor lacks the %" PRId64 " numbers expected in it",
+                         count);
+    *ret = calloc((size_t)count + 1, sizeof(**ret));
+    return *ret ? tensor_gather(tensor, &(struct sample){KEEP_ALL, count, *ret})
+                : error_no_memory();
 }

@@ -29,3 +29,9 @@ int64_t sample_size(const tpk_tensor *tensor, int64_t edge);
 
 /* Fills sample->elements, which the caller has allocated. */
 tpk_error *tensor_gather(const tpk_tensor *tensor, const struct sample *sample);
+/* The first elements in row-major order. The caller frees *ret, even after a failure. */
+tpk_error *tensor_read_first(const tpk_tensor *tensor, int64_t count, struct element **ret);
+
+/* `channel` is the element's index along the axis of quantization, or 0. */
+void element_decode(const tpk_tensor *tensor, const void *bytes, int64_t channel,
+                    struct element *element);

@@ -85,7 +85,7 @@ static struct attribute *add_attribute(tpk_tensor *tensor, enum prominence promi
         tail = &(*tail)->next;
     *tail = ARENA_NEW(tensor->arena, struct attribute, 1);
     if (*tail)
-        **tail = (struct attribute){NULL, name, text, json, prominence, false};
+        **tail = (struct attribute){NULL, name, text, json, prominence, false, false};
     return *tail;
 }
 
@@ -125,12 +125,13 @@ void tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address)
 
 void tensor_add_part(tpk_tensor *tensor, const char *name, const tpk_tensor *part)
 {
-    struct part **tail = &tensor->parts;
-    while (*tail)
-        tail = &(*tail)->next;
-    *tail = ARENA_NEW(tensor->arena, struct part, 1);
-    if (*tail)
-        **tail = (struct part){NULL, name, part};
+    struct part *added = ARENA_NEW(tensor->arena, struct part, 1);
+    if (!added)
+        return;
+    *added = (struct part){NULL, name, part};
+    *(tensor->parts ? &tensor->last_part->next : &tensor->parts) = added;
+    tensor->last_part = added;
+    tensor->part_count++;
 }
 
 const tpk_tensor *tensor_part(const tpk_tensor *tensor, const char *name)
@@ -138,5 +139,13 @@ const tpk_tensor *tensor_part(const tpk_tensor *tensor, const char *name)
     for (const struct part *part = tensor->parts; part; part = part->next)
         if (strcmp(part->name, name) == 0)
             return part->tensor;
+    return NULL;
+}
+
+const char *tensor_attribute(const tpk_tensor *tensor, const char *name)
+{
+    for (const struct attribute *item = tensor->attributes; item; item = item->next)
+        if (strcmp(item->name, name) == 0)
+            return item->text;
     return NULL;
 }

@@ -8,6 +8,7 @@
 enum {
     MAX_RANK = 4096,
     NO_SHAPE = -1,
+    NO_AXIS = -1,
 };
 
 /* The array library that a tensor belongs to. */
@@ -28,6 +29,7 @@ enum values {
 enum prominence {
     IN_BRIEF,
     IN_SUMMARY,
+    IN_TREE, /* as a child, in an IDE */
     IN_INFO,
 };
 
@@ -35,12 +37,15 @@ struct attribute {
     struct attribute *next;
     const char *name, *text, *json;
     enum prominence prominence;
-    bool quoted; /* in the summary */
+    bool quoted;  /* in the summary */
+    bool lasting; /* it holds for any slice too */
 };
 
-/* Stored integers stand for (stored - zero_point) * scale, worked out in float32. */
+/* Stored integers stand for (stored - zero_point) * scale, rounded to float32. */
 struct quantization {
-    double scale, zero_point;
+    const double *scales, *zero_points;
+    int axis;     /* along which they vary, or NO_AXIS */
+    int64_t step; /* in those arrays, from one index of the axis to the next */
 };
 
 /* Another tensor that this one is made of, or carries. */
@@ -54,6 +59,8 @@ struct tpk_tensor {
     struct arena *arena; /* holds the tensor and its parts, and itself */
     struct target *target;
     const struct family *family;
+    const void *native; /* what the family itself knows of it, or of what it was sliced from */
+    bool is_slice;
 
     const struct dtype *dtype; /* NULL if the tensor is undefined */
     int rank;                  /* NO_SHAPE if why_no_shape is set */
@@ -69,9 +76,13 @@ struct tpk_tensor {
     const int64_t *byte_strides;
     bool conjugated, negated; /* to be applied to what memory holds */
     const struct quantization *quantization;
+    /* For VALUES_UNKNOWN, either of these may say how the parts make up the values. */
+    const struct sparsity *sparsity;
+    const tpk_tensor *unwrapped;
 
     struct attribute *attributes;
-    struct part *parts;
+    struct part *parts, *last_part;
+    int64_t part_count;
 };
 
 /* An arena that tpk_tensor_close can free through the tensor; NULL if memory is short. */
@@ -80,6 +91,14 @@ struct arena *tensor_arena_create(void);
 /* Checks the sizes and counts the elements. The tensor keeps the array. */
 tpk_error *tensor_set_shape(tpk_tensor *tensor, int rank, const int64_t *shape);
 void tensor_lacks_values(tpk_tensor *tensor, const char *cause);
+
+/* The tensor whose values a wrapper stands for; any other tensor itself. */
+static inline const tpk_tensor *tensor_unwrap(const tpk_tensor *tensor)
+{
+    while (tensor->unwrapped)
+        tensor = tensor->unwrapped;
+    return tensor;
+}
 
 /* The bytes that a tensor with elements touches, relative to its data: [low, high). */
 struct extent {
@@ -101,4 +120,5 @@ void tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address);
 void tensor_add_part(tpk_tensor *tensor, const char *name, const tpk_tensor *part);
 
 /* NULL if there is none. */
+const char *tensor_attribute(const tpk_tensor *tensor, const char *name);
 const tpk_tensor *tensor_part(const tpk_tensor *tensor, const char *name);

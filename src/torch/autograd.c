@@ -70,8 +70,8 @@ static tpk_error *name_node(struct decoder *decoder, uint64_t node, const char *
     }
     uint64_t object;
     TRY(torch_need(decoder->build, PART_PYTHON));
-    TRY(member_read(decoder->target, decoder->layout, PYNODE_OBJECT, node, &object));
-    return python_type_name(decoder, object & ~UINT64_C(1), ret);
+    TRY(read_member(decoder, PYNODE_OBJECT, node, &object));
+    return python_type_name(decoder, object, ret);
 }
 
 /* A view's grad_fn is rebuilt when it is next asked for, if its base has changed meanwhile. */
@@ -105,7 +105,7 @@ static tpk_error *add_tangent(struct decoder *decoder, uint64_t forward, tpk_ten
 {
     uint64_t first = 0;
     if (forward)
-        TRY(member_read(decoder->target, decoder->layout, FORWARD_FIRST_NODE, forward, &first));
+        TRY(read_member(decoder, FORWARD_FIRST_NODE, forward, &first));
     if (!first)
         return NULL;
     struct tangent_node node;
@@ -140,7 +140,7 @@ tpk_error *torch_read_autograd(struct decoder *decoder, const struct record *imp
         return NULL;
     }
     bool is_leaf = tensor->requires_grad && !tensor->grad_fn;
-    tensor_add_bool(base, is_leaf ? IN_SUMMARY : IN_INFO, "requires_grad", tensor->requires_grad);
+    tensor_add_bool(base, is_leaf ? IN_SUMMARY : IN_TREE, "requires_grad", tensor->requires_grad);
     if (tensor->grad_fn) {
         const char *name = tensor->grad_fn;
         name = tensor->grad_fn_is_remark ? name : unqualified(name);

@@ -91,7 +91,7 @@ static tpk_error *load_probed(struct torch_build *build, enum torch_part part)
     tpk_error *error = store_load_probed(&build->probed.layout, entry, part);
     if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
         return error;
-    build->worth_probing |= PART_BIT(part);
+    build->probeable |= PART_BIT(part);
     return error_replace(error, TPK_NO_LAYOUT,
                          "`tensor probe` makes one, given a C++ compiler on PATH");
 }
@@ -137,14 +137,14 @@ static tpk_error *gather_part(struct torch_build *build, enum torch_part part)
     TRY(fill_from(build, &build->probed, part, &not_probed));
     TRY(own_dwarf_fill(build, part, SEARCH_ALL));
     if (layout_has_parts(&build->layout, PART_BIT(part))) {
-        build->worth_probing &= ~PART_BIT(part);
+        build->probeable &= ~PART_BIT(part);
         /* The types may have come from several origins. */
         return part == PART_CORE ? torch_layout_fits(&build->layout, build->target, build->witness)
                                  : NULL;
     }
     /* Any probe starts with the core, by which its headers are checked. */
-    if (build->worth_probing & PART_BIT(PART_CORE))
-        build->worth_probing |= PART_BIT(part);
+    if (build->probeable & PART_BIT(PART_CORE))
+        build->probeable |= PART_BIT(part);
     if (part != PART_CORE)
         return error_new(TPK_NO_LAYOUT, "no %s layout for this build; %s", torch_parts[part].name,
                          not_probed);
@@ -165,5 +165,6 @@ tpk_error *torch_need(struct torch_build *build, enum torch_part part)
         }
         build->settled |= PART_BIT(part);
     }
+    build->worth_probing |= build->probeable & PART_BIT(part);
     return build->problems[part] ? error_new(TPK_NO_LAYOUT, "%s", build->problems[part]) : NULL;
 }

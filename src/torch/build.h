@@ -35,7 +35,10 @@ struct torch_build {
     const char *origin; /* of TensorImpl's layout: "DWARF", "shipped" or "probe" */
     unsigned settled;   /* parts that were looked for */
     const char *problems[PART_COUNT];
-    unsigned worth_probing; /* parts that were missed and that a probe has not failed on */
+    unsigned probeable;     /* parts that are missing and that a probe has not failed on */
+    unsigned worth_probing; /* those of them that were missed */
+
+    uint64_t symbol_table; /* see dim_names.c; 0 until found */
 };
 
 /* Forgets all that was learnt. */

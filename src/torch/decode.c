@@ -4,13 +4,16 @@
 #include <string.h>
 
 #include "torch/autograd.h"
+#include "torch/dim_names.h"
 #include "torch/kinds.h"
 #include "torch/names.h"
+#include "torch/python.h"
 #include "torch/repr.h"
 #include "torch/storage.h"
 
 enum {
     MAX_NESTING = 32,
+    MAX_DECODED = 1024, /* tensors that one tensor leads to */
     /* Values of TensorImpl::SizesStridesPolicy. */
     CUSTOM_STRIDES = 1,
     CUSTOM_SIZES = 2,
@@ -26,6 +29,9 @@ tpk_error *expect_class(struct target *target, uint64_t address, const char *nam
     if (error && tpk_error_code(error) == TPK_CORRUPT)
         return error_replace(error, TPK_CORRUPT, "no %s at 0x%" PRIx64 ": freed, or a wild pointer",
                              unqualified(name), address);
+    if (error && !target->core)
+        return error_replace(error, TPK_UNREADABLE, "%s: freed, or a wild pointer",
+                             tpk_error_message(error));
     TRY(error);
     if (!class_derives_from(class, name))
         return error_new(TPK_CORRUPT,
@@ -111,10 +117,10 @@ static tpk_error *read_device(struct decoder *decoder, const struct record *impl
     TRY(torch_device(decoder->layout, record_signed(impl, IMPL_DEVICE_TYPE),
                      record_signed(impl, IMPL_DEVICE_INDEX), decoder->arena, &tensor->device));
     struct attribute *device =
-        tensor_add_text(&tensor->base, starts_with(tensor->device, "cpu") ? IN_INFO : IN_SUMMARY,
+        tensor_add_text(&tensor->base, starts_with(tensor->device, "cpu") ? IN_TREE : IN_SUMMARY,
                         "device", tensor->device);
     if (device)
-        device->quoted = true;
+        device->quoted = device->lasting = true;
     return NULL;
 }
 
@@ -123,22 +129,21 @@ static tpk_error *read_version(struct decoder *decoder, const struct record *imp
 {
     uint64_t counter = record_unsigned(impl, IMPL_COUNTER), version = 0;
     if (counter)
-        TRY(member_read(decoder->target, decoder->layout, COUNTER_VERSION, counter, &version));
+        TRY(read_member(decoder, COUNTER_VERSION, counter, &version));
     tensor->has_version = counter != 0;
     tensor->version = (uint32_t)version;
     return NULL;
 }
 
 static void add_bookkeeping(struct decoder *decoder, const struct record *impl,
-                            const struct cxx_class *class, bool strided,
-                            struct torch_tensor *tensor)
+                            const struct cxx_class *class, struct torch_tensor *tensor)
 {
     const struct {
         const char *name;
         bool set;
     } flags[] = {
-        {"contiguous", strided && record_unsigned(impl, IMPL_CONTIGUOUS)},
-        {"channels_last", strided && record_unsigned(impl, IMPL_CHANNELS_LAST)},
+        {"contiguous", tensor->contiguous},
+        {"channels_last", tensor->strides && record_unsigned(impl, IMPL_CHANNELS_LAST)},
         {"conjugate", tensor->keys & torch_key_bit(decoder->layout, "Conjugate")},
         {"negative", tensor->keys & torch_key_bit(decoder->layout, "Negative")},
         {"zero", tensor->keys & torch_key_bit(decoder->layout, "ZeroTensor")},
@@ -170,6 +175,36 @@ static void add_bookkeeping(struct decoder *decoder, const struct record *impl,
     tensor_add_text(base, IN_INFO, "layout_origin", decoder->build->origin);
 }
 
+static tpk_error *decode_contents(struct decoder *decoder, const struct record *impl,
+                                  const struct kind *kind, struct torch_tensor *tensor)
+{
+    tpk_tensor *base = &tensor->base;
+    tensor->kind = kind->name;
+    tensor->form = kind->name ? FORM_UNDECODED : FORM_DENSE;
+    if (!kind->name && tensor->strides)
+        return torch_locate_values(decoder, impl, tensor);
+    if (!kind->name) {
+        tensor_lacks_values(base, "it has no plain sizes and strides");
+        return NULL;
+    }
+    struct attribute *attribute = tensor_add_text(base, IN_BRIEF, "kind", kind->name);
+    tensor_lacks_values(base, kind->why_no_values);
+    if (!kind->decode || !attribute)
+        return arena_check(base->arena);
+    tpk_error *error = torch_need(decoder->build, kind->part);
+    error = error ? error : kind->decode(decoder, impl, tensor);
+    attribute->text = tensor->kind;
+    if (error) {
+        tensor->form = FORM_UNDECODED;
+        base->values = VALUES_UNKNOWN;
+        base->sparsity = NULL;
+        base->unwrapped = NULL;
+        base->parts = NULL;
+        base->part_count = 0;
+    }
+    return arena_keep_cause(base->arena, error, &base->why_no_values);
+}
+
 static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class *class,
                                  struct torch_tensor *tensor)
 {
@@ -177,39 +212,49 @@ static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class
     struct record impl;
     TRY(torch_read_impl(decoder, tensor->impl, &impl));
     tensor->keys = record_unsigned(&impl, IMPL_KEYS);
-    TRY(torch_dtype(decoder->layout, record_unsigned(&impl, IMPL_DTYPE), decoder->arena,
-                    &base->dtype));
-    struct kind kind = torch_kind_of(decoder, class, &impl);
-    const int64_t *strides = NULL;
-    TRY(read_shape(decoder, &impl, &kind, base, &strides));
-    if (strides) {
-        bool contiguous = record_unsigned(&impl, IMPL_CONTIGUOUS);
-        tensor_add_integers(base, contiguous ? IN_INFO : IN_SUMMARY, "strides", strides,
-                            base->rank);
+    tensor->scalar_type = record_unsigned(&impl, IMPL_DTYPE);
+    TRY(torch_dtype(decoder->layout, tensor->scalar_type, decoder->arena, &base->dtype));
+    const char *subclass = NULL;
+    TRY(python_subclass_of(decoder, tensor->impl, &subclass));
+    struct kind kind = torch_kind_of(decoder, class, tensor->keys, subclass);
+    TRY(read_shape(decoder, &impl, &kind, base, &tensor->strides));
+    if (tensor->strides) {
+        tensor->contiguous = record_unsigned(&impl, IMPL_CONTIGUOUS);
+        tensor_add_integers(base, tensor->contiguous ? IN_TREE : IN_SUMMARY, "strides",
+                            tensor->strides, base->rank);
         tensor_add_integer(base, IN_INFO, "offset", record_signed(&impl, IMPL_OFFSET));
     }
     TRY(read_device(decoder, &impl, tensor));
     TRY(read_version(decoder, &impl, tensor));
-
-    tensor->kind = kind.name;
-    if (kind.name) {
-        tensor_add_text(base, IN_BRIEF, "kind", kind.name);
-        tensor_lacks_values(base, "the values of this kind of tensor are not decoded");
-    } else if (!strides) {
-        tensor_lacks_values(base, "it has no plain sizes and strides");
-    } else {
-        TRY(torch_locate_values(decoder, &impl, strides, tensor));
-    }
+    TRY(decode_contents(decoder, &impl, &kind, tensor));
+    if (subclass)
+        tensor_add_text(base, strcmp(subclass, "Parameter") == 0 ? IN_TREE : IN_SUMMARY, "subclass",
+                        subclass);
     TRY(torch_read_autograd(decoder, &impl, tensor));
-    add_bookkeeping(decoder, &impl, class, strides != NULL, tensor);
+    TRY(torch_read_names(decoder, tensor));
+    add_bookkeeping(decoder, &impl, class, tensor);
+    return NULL;
+}
+
+tpk_error *torch_decode_member(struct decoder *decoder, size_t want, uint64_t address,
+                               const tpk_tensor **ret)
+{
+    uint64_t impl;
+    struct torch_tensor *tensor;
+    TRY(read_member(decoder, want, address, &impl));
+    TRY(torch_decode(decoder, impl, &tensor));
+    if (!tensor->base.dtype)
+        return error_new(TPK_CORRUPT, "a tensor inside it is undefined");
+    *ret = &tensor->base;
     return NULL;
 }
 
 tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_tensor **ret)
 {
-    if (decoder->depth >= MAX_NESTING)
-        return error_new(TPK_CORRUPT, "tensors wrap each other over %d deep: a cycle?",
-                         MAX_NESTING);
+    if (decoder->depth == 0)
+        decoder->decoded = 0;
+    if (decoder->depth >= MAX_NESTING || ++decoder->decoded > MAX_DECODED)
+        return error_new(TPK_CORRUPT, "its wrappers form a cycle, or nest too deep");
     if (impl == 0)
         return error_new(TPK_CORRUPT, "null pointer: not constructed yet, or destroyed");
     const struct cxx_class *class;
@@ -222,6 +267,7 @@ tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_ten
         .arena = decoder->arena,
         .target = decoder->target,
         .family = &torch_family,
+        .native = tensor,
         .rank = NO_SHAPE,
     };
     if (class_is(class, "c10::UndefinedTensorImpl")) {

@@ -5,10 +5,27 @@
 #include "tensor/tensor.h"
 #include "torch/build.h"
 
+enum form {
+    FORM_DENSE,
+    FORM_UNDECODED, /* only its kind and what is certain are known */
+    FORM_COO,
+    FORM_COMPRESSED,
+    FORM_QUANTIZED,
+    FORM_NESTED,
+    FORM_FUNCTIONAL,
+    FORM_BATCHED,
+    FORM_GRAD_TRACKING,
+};
+
 struct torch_tensor {
     tpk_tensor base;
     uint64_t impl;
+    enum form form;
     const char *kind; /* NULL for a plain dense tensor */
+    uint64_t scalar_type;
+    const int64_t *strides; /* in elements; NULL if it has none that mean anything */
+    uint64_t data_ptr;      /* if has_data_ptr; it may point to a device */
+    bool has_data_ptr, contiguous, is_wrapper;
     const char *device;
     uint64_t keys;
     bool has_version;
@@ -27,18 +44,39 @@ struct decoder {
     struct target *target;
     const struct layout *layout;
     struct arena *arena;
-    int depth;
+    int depth, decoded;
 };
 
 extern const struct family torch_family;
 
 static inline const struct torch_tensor *as_torch(const tpk_tensor *tensor)
 {
-    return (const struct torch_tensor *)tensor;
+    return tensor->native;
 }
 
 /* The result lives in the decoder's arena. */
 tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_tensor **ret);
+
+/* Decodes the tensor whose handle is a member of the object at `address`. */
+tpk_error *torch_decode_member(struct decoder *decoder, size_t want, uint64_t address,
+                               const tpk_tensor **ret);
+
+static inline tpk_error *read_member(const struct decoder *decoder, size_t want, uint64_t address,
+                                     uint64_t *ret)
+{
+    return member_read(decoder->target, decoder->layout, want, address, ret);
+}
+
+static inline tpk_error *read_signed(const struct decoder *decoder, size_t want, uint64_t address,
+                                     int64_t *ret)
+{
+    return member_read_signed(decoder->target, decoder->layout, want, address, ret);
+}
+
+static inline uint64_t member_address(const struct decoder *decoder, size_t want, uint64_t address)
+{
+    return address + layout_offset(decoder->layout, want);
+}
 
 /* Reads a TensorImpl that is alive and not the undefined one. */
 tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record *ret);

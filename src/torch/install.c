@@ -114,7 +114,7 @@ tpk_error *torch_install_read(struct torch_install *ret, const struct elf_file *
     unsigned machine = file->header.e_machine;
     struct torch_install install = {
         .library = path_resolve(arena, path),
-        .abi = old_abi ? "precxx11" : "cxx11",
+        .cxx11 = !old_abi,
         .machine = machine == EM_X86_64    ? "x86_64"
                    : machine == EM_AARCH64 ? "aarch64"
                                            : arena_printf(arena, "elf-%u", machine),

@@ -10,11 +10,16 @@ struct torch_install {
     const char *include_dir; /* NULL if the headers are not installed */
     const char *release;     /* such as "2.14"; NULL if why_no_release is set */
     const char *why_no_release;
-    const char *abi; /* of std::string: "cxx11" or "precxx11" */
+    bool cxx11; /* the ABI of std::string */
     const char *machine;
     const char *build_id; /* may be NULL */
     uint64_t impl_size, vtable_size;
 };
+
+static inline const char *abi_name(const struct torch_install *install)
+{
+    return install->cxx11 ? "cxx11" : "precxx11";
+}
 
 bool is_c10_library(const char *path);
 

@@ -13,7 +13,11 @@ static const struct want wants[WANT_COUNT] = {
 };
 
 static const char *const scopes[] = {
-    "c10", "at", "torch", "caffe2", "c10::VariableVersion", NULL,
+    "c10",         "at",
+    "torch",       "caffe2",
+    "ska_ordered", "c10::VariableVersion",
+    "c10::IValue", "c10::InternedStrings",
+    NULL,
 };
 
 const struct schema torch_schema = {wants, WANT_COUNT, scopes};

@@ -80,3 +80,38 @@ const char *torch_key_at(const struct layout *layout, int bit)
         return NULL;
     return layout_enum_name(layout, DISPATCH_KEYS, bit - backends + 1);
 }
+
+const char *torch_snake_case(const char *enumerator, struct arena *arena)
+{
+    AUTO_TEXT spaced = {0};
+    for (const char *at = enumerator; *at; at++) {
+        bool starts_word = at > enumerator && at[-1] >= 'a' && *at <= 'Z';
+        text_printf(&spaced, "%s%c", starts_word ? "_" : "", *at);
+    }
+    return lower_case(arena, text_move(&spaced, arena));
+}
+
+static void add_key(struct text *names, const char *name)
+{
+    text_printf(names, "%s%s", names->length ? ", " : "", name ? name : "UNKNOWN_TENSOR_TYPE_ID");
+}
+
+const char *torch_key_set(const struct layout *layout, uint64_t keys, struct arena *arena)
+{
+    AUTO_TEXT names = {0};
+    int64_t backends = backend_bits(layout);
+    for (int bit = 0; bit < 64; bit++) {
+        if (bit < backends || !(keys >> bit & 1))
+            continue;
+        /* A functionality that has a key per backend is printed once for each in the set. */
+        const char *name = torch_key_at(layout, bit);
+        int64_t start = layout_enum_value(
+            layout, DISPATCH_KEYS, arena_printf(arena, "StartOf%sBackends", name ? name : ""));
+        if (start < 0)
+            add_key(&names, name);
+        for (int backend = 0; start >= 0 && backend < backends; backend++)
+            if (keys >> backend & 1)
+                add_key(&names, layout_enum_name(layout, DISPATCH_KEYS, start + backend + 1));
+    }
+    return arena_printf(arena, "DispatchKeySet(%s)", text_move(&names, arena));
+}

@@ -6,7 +6,7 @@
 
 tpk_error *torch_open_impl(struct torch_build *build, uint64_t impl, tpk_tensor **ret)
 {
-    struct decoder decoder = {build, build->target, &build->layout, tensor_arena_create(), 0};
+    struct decoder decoder = {build, build->target, &build->layout, tensor_arena_create(), 0, 0};
     if (!decoder.arena)
         return error_no_memory();
     struct torch_tensor *tensor;
@@ -41,7 +41,7 @@ tpk_error *torch_find_impl(struct torch_build *build, uint64_t address, uint64_t
     TRY(may_be_python_object(build->target, address, &found));
     if (found) {
         AUTO_ARENA arena = {0};
-        struct decoder decoder = {build, build->target, &build->layout, &arena, 0};
+        struct decoder decoder = {build, build->target, &build->layout, &arena, 0, 0};
         tpk_error *error = python_tensor_impl(&decoder, address, ret);
         if (!error || tpk_error_code(error) != TPK_NOT_FOUND)
             return error;

@@ -55,8 +55,7 @@ static tpk_error *read_object(struct decoder *decoder, uint64_t object, struct p
 static tpk_error *read_type_name(struct decoder *decoder, struct python_object object, char *name)
 {
     uint64_t address;
-    TRY(member_read(decoder->target, decoder->layout, PYTYPE_NAME, object.type + object.shift,
-                    &address));
+    TRY(read_member(decoder, PYTYPE_NAME, object.type + object.shift, &address));
     return target_read_name(decoder->target, address, name, MAX_TYPE_NAME);
 }
 
@@ -64,11 +63,33 @@ tpk_error *python_type_name(struct decoder *decoder, uint64_t object, const char
 {
     struct python_object found = {0};
     char name[MAX_TYPE_NAME];
-    TRY(read_object(decoder, object, &found));
+    /* Bit 0 is set in a pointer by which only C++ keeps the object alive. */
+    TRY(read_object(decoder, object & ~UINT64_C(1), &found));
     TRY(read_type_name(decoder, found, name));
     const char *dot = strrchr(name, '.');
     *ret = arena_copy(decoder->arena, dot ? dot + 1 : name);
     return NULL;
+}
+
+static tpk_error *read_subclass(struct decoder *decoder, uint64_t impl, const char **ret)
+{
+    unsigned worth_probing = decoder->build->worth_probing;
+    tpk_error *error = torch_need(decoder->build, PART_PYTHON);
+    decoder->build->worth_probing &= worth_probing;
+    TRY(error);
+    uint64_t object;
+    const char *name = "Tensor";
+    TRY(read_member(decoder, IMPL_PYOBJECT, impl, &object));
+    if (object)
+        TRY(python_type_name(decoder, object, &name));
+    if (strcmp(name, "Tensor") != 0)
+        *ret = name;
+    return NULL;
+}
+
+tpk_error *python_subclass_of(struct decoder *decoder, uint64_t impl, const char **ret)
+{
+    return error_keep_fatal(read_subclass(decoder, impl, ret));
 }
 
 tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t *ret)
@@ -80,10 +101,8 @@ tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t
     for (int depth = 0; ancestor.type && depth < MAX_ANCESTORS; depth++) {
         TRY(read_type_name(decoder, ancestor, name));
         if (strcmp(name, "torch._C.TensorBase") == 0 || strcmp(name, "torch._C._TensorBase") == 0)
-            return member_read(decoder->target, decoder->layout, PYTENSOR_IMPL,
-                               object + found.shift, ret);
-        TRY(member_read(decoder->target, decoder->layout, PYTYPE_BASE, ancestor.type + found.shift,
-                        &ancestor.type));
+            return read_member(decoder, PYTENSOR_IMPL, object + found.shift, ret);
+        TRY(read_member(decoder, PYTYPE_BASE, ancestor.type + found.shift, &ancestor.type));
     }
     TRY(read_type_name(decoder, found, name));
     return error_new(TPK_INVALID, "the Python object at 0x%" PRIx64 " is a %s, not a tensor",

@@ -4,8 +4,8 @@
 
 #include "torch/names.h"
 
-static tpk_error *read_storage(struct decoder *decoder, uint64_t address, tpk_tensor *tensor,
-                               struct record *storage)
+tpk_error *torch_read_storage(struct decoder *decoder, uint64_t address, tpk_tensor *tensor,
+                              struct record *storage)
 {
     if (!address)
         return error_new(TPK_UNREADABLE, "it has no storage");
@@ -14,6 +14,8 @@ static tpk_error *read_storage(struct decoder *decoder, uint64_t address, tpk_te
     int32_t references = (int32_t)record_unsigned(storage, STORAGE_REFCOUNT);
     if (references <= 0)
         return error_new(TPK_CORRUPT, "its storage was freed");
+    if (!tensor)
+        return NULL;
     tensor_add_address(tensor, "storage", address);
     tensor_add_address(tensor, "storage_data", record_unsigned(storage, STORAGE_DATA));
     /* A negative size is the pointer of a symbolic one. */
@@ -74,13 +76,14 @@ static tpk_error *check_on_host(const char *device)
     return NULL;
 }
 
-static tpk_error *locate(struct decoder *decoder, const struct record *impl, const int64_t *strides,
+static tpk_error *locate(struct decoder *decoder, const struct record *storage, int64_t offset,
                          struct torch_tensor *torch)
 {
     const struct layout *layout = decoder->layout;
     tpk_tensor *tensor = &torch->base;
-    struct record storage;
-    TRY(read_storage(decoder, record_unsigned(impl, IMPL_STORAGE), tensor, &storage));
+    uint64_t data = record_unsigned(storage, STORAGE_DATA);
+    torch->has_data_ptr = tensor->dtype->size != 0;
+    torch->data_ptr = tensor->numel ? data + (uint64_t)offset * tensor->dtype->size : 0;
     bool meta = torch->device && starts_with(torch->device, "meta");
     if (tensor->numel == 0 && !meta) {
         tensor->values = VALUES_ALL_ZERO;
@@ -92,23 +95,36 @@ static tpk_error *locate(struct decoder *decoder, const struct record *impl, con
         (tensor->dtype->size == 0 || (tensor->negated && !dtype_can_negate(tensor->dtype))))
         return error_new(TPK_INVALID, "%s values are not decoded", tensor->dtype->name);
     if (!meta && torch->keys & torch_key_bit(layout, "ZeroTensor")) {
+        tensor->conjugated = tensor->negated = false; /* PyTorch makes no -0 of these */
         tensor->values = VALUES_ALL_ZERO;
         return NULL;
     }
     const char *storage_device = NULL;
     TRY(check_on_host(torch->device));
-    TRY(torch_device(layout, record_signed(&storage, STORAGE_DEVICE_TYPE),
-                     record_signed(&storage, STORAGE_DEVICE_INDEX), decoder->arena,
+    TRY(torch_device(layout, record_signed(storage, STORAGE_DEVICE_TYPE),
+                     record_signed(storage, STORAGE_DEVICE_INDEX), decoder->arena,
                      &storage_device));
     TRY(check_on_host(storage_device));
-    TRY(place_in_storage(&storage, record_signed(impl, IMPL_OFFSET), strides, tensor));
+    TRY(place_in_storage(storage, offset, torch->strides, tensor));
     tensor->values = VALUES_IN_MEMORY;
     return NULL;
 }
 
-tpk_error *torch_locate_values(struct decoder *decoder, const struct record *impl,
-                               const int64_t *strides, struct torch_tensor *tensor)
+tpk_error *torch_locate_in(struct decoder *decoder, const struct record *storage, int64_t offset,
+                           struct torch_tensor *tensor)
 {
-    return arena_keep_cause(decoder->arena, locate(decoder, impl, strides, tensor),
+    tensor_lacks_values(&tensor->base, NULL);
+    return arena_keep_cause(decoder->arena, locate(decoder, storage, offset, tensor),
                             &tensor->base.why_no_values);
+}
+
+tpk_error *torch_locate_values(struct decoder *decoder, const struct record *impl,
+                               struct torch_tensor *tensor)
+{
+    struct record storage;
+    tpk_error *error =
+        torch_read_storage(decoder, record_unsigned(impl, IMPL_STORAGE), &tensor->base, &storage);
+    if (error)
+        return arena_keep_cause(decoder->arena, error, &tensor->base.why_no_values);
+    return torch_locate_in(decoder, &storage, record_signed(impl, IMPL_OFFSET), tensor);
 }

@@ -18,7 +18,7 @@ tpk_error *store_label(struct layout *layout, const struct torch_install *instal
 {
     if (install->release)
         TRY(layout_set_property(layout, "release", install->release));
-    TRY(layout_set_property(layout, "abi", install->abi));
+    TRY(layout_set_property(layout, "abi", abi_name(install)));
     TRY(layout_set_property(layout, "machine", install->machine));
     if (install->build_id)
         TRY(layout_set_property(layout, "build-id", install->build_id));
@@ -64,14 +64,14 @@ tpk_error *store_load_shipped(struct layout *layout, const struct torch_install 
     if (!install->release)
         return load_by_build_id(layout, install, directory);
     AUTO_ARENA arena = {0};
-    const char *path =
-        arena_printf(&arena, "%s/torch-%s-%s.layout", directory, install->release, install->abi);
+    const char *path = arena_printf(&arena, "%s/torch-%s-%s.layout", directory, install->release,
+                                    abi_name(install));
     const char *vtable_size = arena_printf(&arena, "%" PRIu64, install->vtable_size);
     TRY(arena_check(&arena));
     if (file_exists(path))
         TRY(layout_load(layout, path));
     if (!has_property(layout, "release", install->release) ||
-        !has_property(layout, "abi", install->abi) ||
+        !has_property(layout, "abi", abi_name(install)) ||
         !has_property(layout, "machine", install->machine))
         return error_new(TPK_NO_LAYOUT, "none is installed for %s on %s", install->release,
                          install->machine);
@@ -106,7 +106,7 @@ const char *store_cache_entry(const struct torch_install *install, const char *c
     return arena_printf(arena, "%s/v1/torch-%08lx-%jx-%jx.%lx-%s-%08lx", cache,
                         hash_string(0, install->library), (uintmax_t)file.st_size,
                         (uintmax_t)file.st_mtim.tv_sec, (unsigned long)file.st_mtim.tv_nsec,
-                        install->abi, members);
+                        abi_name(install), members);
 }
 
 const char *store_part_path(const char *entry, enum torch_part part, const char *suffix,

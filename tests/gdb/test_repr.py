@@ -16,7 +16,7 @@ def test_matches_pytorch_from_a_shipped_layout_with_no_compiler(gdb, python):
         ask("torch-tensor-repr {object}"),
         ask("tensor info -json {impl}"),
     ]
-    shown = exhibit(gdb, python, commands, groups=["dense", "autograd", "generated"])
+    shown = exhibit(gdb, python, commands, groups=["dense", "autograd", "kinds", "generated"])
     print(f"compared {sum(text is not None for text in shown.expected[0])} tensors")
     assert len(shown.sources) > 550
     assert mismatches(shown, shown.answers[0], shown.expected[0]) == []
@@ -24,22 +24,50 @@ def test_matches_pytorch_from_a_shipped_layout_with_no_compiler(gdb, python):
     assert {json.loads(info)["layout_origin"] for info in shown.answers[2]} == {"shipped"}
 
 
-def test_other_kinds_show_only_what_is_certain(gdb, python):
+def test_each_kind_as_print_shows_it(gdb, python):
     kinds = {
-        "torch.ones(2, 3).to_mkldnn()": "Tensor(shape=[2, 3], dtype=float32, kind=mkldnn)",
+        "torch.ones(2, 3).to_mkldnn()": "Tensor(shape=[2, 3], dtype=float32, kind=mkldnn) <",
         "torch.nested.nested_tensor([torch.ones(2), torch.ones(3)], layout=torch.jagged)": (
-            "Tensor(shape=<nested>, dtype=float32, kind=jagged)"
+            "Tensor(shape=<nested>, dtype=float32, kind=jagged, subclass=NestedTensor) <"
         ),
-        "fake(False)": "Tensor(shape=[2, 3], dtype=float32, ",
-        "fake(True)": "Tensor(shape=<symbolic>, dtype=float32, ",
-        "torch.zeros(2, dtype=torch.uint8).view(torch.bits8)": "Tensor(shape=[2], dtype=bits8)",
-        "torch.zeros(2, dtype=torch.uint8).view(torch.uint4)": "Tensor(shape=[2], dtype=uint4)",
+        "fake(False)": "Tensor(shape=[2, 3], dtype=float32, kind=fake, subclass=FakeTensor) <",
+        "fake(True)": "Tensor(shape=<symbolic>, dtype=float32, kind=fake, subclass=FakeTensor) <",
+        "torch.zeros(2, dtype=torch.uint8).view(torch.bits8)": "Tensor(shape=[2], dtype=bits8) <",
+        "torch.zeros(2, dtype=torch.uint8).view(torch.uint4)": "Tensor(shape=[2], dtype=uint4) <",
+        "torch.ones(1).as_subclass(Tagged)": "Tensor(shape=[1], dtype=float32, subclass=Tagged) [1.]",
+        "torch.nn.Parameter(torch.ones(1))": "Tensor(shape=[1], dtype=float32, requires_grad=True) [1.]",
+        "torch.Tensor._make_wrapper_subclass(Dispatching, (2,))": (
+            "Tensor(shape=[2], dtype=float32, kind=python_subclass, subclass=Dispatching) <"
+        ),
+        "stale_functional_view()": "Tensor(shape=[2, 2], dtype=float32, kind=functional) <stale",
+        "torch.tensor([[0, 7.0]]).to_sparse_csr()": (
+            "Tensor(shape=[1, 2], dtype=float32, kind=sparse_csr, nnz=1)\n"
+            "  crow_indices: Tensor(shape=[2], dtype=int64) [0, 1]\n"
+            "  col_indices: Tensor(shape=[1], dtype=int64) [1]\n"
+            "  values: Tensor(shape=[1], dtype=float32) [7.]"
+        ),
+        "with_index(torch.eye(2).to_sparse(), 9)": (
+            "Tensor(shape=[2, 2], dtype=float32, kind=sparse_coo, nnz=2,"
+            " invalid=<index 9 is outside the shape in dimension 0>)\n"
+        ),
+        "torch.quantize_per_tensor(torch.ones(1), 0.5, 3, torch.qint8)": (
+            "Tensor(shape=[1], dtype=qint8, kind=quantized, scale=0.5, zero_point=3) [1.]"
+        ),
+        "torch.nested.nested_tensor([torch.ones(1), torch.ones(2)])": (
+            "Tensor(shape=<nested>, dtype=float32, kind=nested, components=2)\n"
+            "  [0]: Tensor(shape=[1], dtype=float32) [1.]\n"
+            "  [1]: Tensor(shape=[2], dtype=float32) [1., 1.]"
+        ),
+        "functorch._add_batch_dim(torch.ones(2), 0, 1)": (
+            "Tensor(shape=[], dtype=float32, kind=batched, level=1, bdim=0)\n"
+            "  value: Tensor(shape=[2], dtype=float32) [1., 1.]"
+        ),
+        "[1, 2]": "error: the Python object at 0x",
     }
-    shown = exhibit(gdb, python, [ask("tensor print {impl}")], expressions=list(kinds), options=[])
-    assert shown.sources
+    shown = exhibit(gdb, python, [ask("tensor print {object}")], expressions=list(kinds), options=[])
+    assert len(shown.sources) >= 10
     for source, answer in zip(shown.sources, shown.answers[0]):
         assert answer.startswith(kinds[source]), source
-        assert answer.endswith(">"), answer
 
 
 def test_a_replayed_view_is_called_stale_not_guessed(gdb, python):

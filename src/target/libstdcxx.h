@@ -1,0 +1,20 @@
+/* The containers of libstdc++, whose layouts its ABI fixes. */
+#pragma once
+
+#include "base/text.h"
+#include "target/target.h"
+
+struct span {
+    uint64_t data;
+    int64_t count;
+};
+
+/* Checks that `count` items could be there. */
+tpk_error *span_make(uint64_t data, uint64_t count, uint64_t item_size, struct span *ret);
+tpk_error *vector_read(struct target *target, uint64_t address, uint64_t item_size,
+                       struct span *ret);
+
+/* Adds a std::string of either ABI, with escapes for all that is not printable ASCII or is a quote.
+ * One longer than `most` ends in "...". */
+tpk_error *string_read(struct target *target, uint64_t address, bool cxx11, size_t most,
+                       struct text *out);

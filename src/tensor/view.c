@@ -1,0 +1,119 @@
+#include "tensor/view.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool tensor_is_contiguous(const tpk_tensor *tensor)
+{
+    int64_t expected = tensor->dtype->size;
+    for (int dim = tensor->rank - 1;
+         dim >= 0 && tensor->values == VALUES_IN_MEMORY && tensor->numel; dim--) {
+        if (tensor->shape[dim] > 1 && tensor->byte_strides[dim] != expected)
+            return false;
+        expected *= tensor->shape[dim];
+    }
+    return true;
+}
+
+static void add_slice_attributes(const tpk_tensor *whole, tpk_tensor *slice)
+{
+    int64_t *strides =
+        tensor_is_contiguous(slice) ? NULL : ARENA_NEW(slice->arena, int64_t, (size_t)slice->rank);
+    for (int dim = 0; strides && dim < slice->rank; dim++)
+        strides[dim] = slice->byte_strides[dim] / slice->dtype->size;
+    if (strides)
+        tensor_add_integers(slice, IN_SUMMARY, "strides", strides, slice->rank);
+    for (const struct attribute *item = whole->attributes; item; item = item->next) {
+        struct attribute *copy =
+            item->lasting ? tensor_add_text(slice, item->prominence, "", "") : NULL;
+        if (copy) {
+            *copy = *item;
+            copy->next = NULL;
+        }
+    }
+}
+
+static const struct quantization *narrow_quantization(const tpk_tensor *tensor, int dim,
+                                                      struct range range, bool drop)
+{
+    struct quantization *map =
+        tensor->quantization ? ARENA_NEW(tensor->arena, struct quantization, 1) : NULL;
+    if (!map)
+        return NULL;
+    *map = *tensor->quantization;
+    if (map->axis == dim) {
+        map->scales += range.first * map->step;
+        map->zero_points += range.first * map->step;
+        map->step *= range.step;
+    }
+    if (drop && map->axis >= dim)
+        map->axis = map->axis == dim ? NO_AXIS : map->axis - 1;
+    return map;
+}
+
+static tpk_error *make_view(const tpk_tensor *tensor, int dim, struct range range, bool drop,
+                            const tpk_tensor **ret)
+{
+    size_t rank = (size_t)tensor->rank;
+    tpk_tensor *view = ARENA_NEW(tensor->arena, tpk_tensor, 1);
+    int64_t *shape = ARENA_NEW(tensor->arena, int64_t, rank),
+            *strides = ARENA_NEW(tensor->arena, int64_t, rank);
+    if (!view || !shape || !strides)
+        return error_no_memory();
+    /* So that no product below can overflow. */
+    range.step = range.count > 1 ? range.step : 1;
+    range.first = range.count > 0 ? range.first : 0;
+    *view = *tensor;
+    view->is_slice = true;
+    view->attributes = NULL;
+    view->parts = NULL;
+    view->part_count = 0;
+    view->quantization = narrow_quantization(tensor, dim, range, drop);
+    memcpy(shape, tensor->shape, rank * sizeof(*shape));
+    shape[dim] = range.count;
+    if (tensor->values == VALUES_IN_MEMORY) {
+        memcpy(strides, tensor->byte_strides, rank * sizeof(*strides));
+        view->data += (uint64_t)(range.first * strides[dim]);
+        strides[dim] *= range.step;
+    }
+    view->byte_strides = strides;
+    if (drop) {
+        size_t after = (rank - (size_t)dim - 1) * sizeof(*shape);
+        memmove(shape + dim, shape + dim + 1, after);
+        memmove(strides + dim, strides + dim + 1, after);
+    }
+    TRY(tensor_set_shape(view, tensor->rank - drop, shape));
+    add_slice_attributes(tensor, view);
+    *ret = view;
+    return arena_check(tensor->arena);
+}
+
+static tpk_error *check_indexable(const tpk_tensor *tensor, int dim)
+{
+    if (!tensor->dtype || tensor->rank == NO_SHAPE ||
+        (tensor->values == VALUES_UNKNOWN && tensor->parts))
+        return error_new(TPK_INVALID, "it cannot be indexed: %s", tensor->why_no_values);
+    if (dim >= tensor->rank)
+        return error_new(TPK_INVALID, "too many indices for the tensor");
+    return NULL;
+}
+
+tpk_error *tensor_narrow(const tpk_tensor *tensor, int dim, struct range range,
+                         const tpk_tensor **ret)
+{
+    tensor = tensor_unwrap(tensor);
+    TRY(check_indexable(tensor, dim));
+    return make_view(tensor, dim, range, false, ret);
+}
+
+tpk_error *tensor_select(const tpk_tensor *tensor, int dim, int64_t index, const tpk_tensor **ret)
+{
+    tensor = tensor_unwrap(tensor);
+    TRY(check_indexable(tensor, dim));
+    int64_t size = tensor->shape[dim];
+    if (index < -size || index >= size)
+        return error_new(TPK_INVALID, "index %" PRId64 " is out of range for size %" PRId64, index,
+                         size);
+    return make_view(tensor, dim, (struct range){index < 0 ? index + size : index, 1, 1}, true,
+                     ret);
+}

@@ -1,0 +1,18 @@
+/* Parts of a tensor, as tensors. They live in its arena, and nothing is read to make them. */
+#pragma once
+
+#include "tensor/tensor.h"
+
+/* `count` indices of a dimension: first, first + step, ... */
+struct range {
+    int64_t first, count, step;
+};
+
+/* The range must lie within the dimension. */
+tpk_error *tensor_narrow(const tpk_tensor *tensor, int dim, struct range range,
+                         const tpk_tensor **ret);
+/* Drops a dimension; a negative index counts from its end. */
+tpk_error *tensor_select(const tpk_tensor *tensor, int dim, int64_t index, const tpk_tensor **ret);
+
+/* Whether the elements follow each other in memory in row-major order. */
+bool tensor_is_contiguous(const tpk_tensor *tensor);
