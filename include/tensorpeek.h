@@ -78,7 +78,8 @@ struct tpk_symbol {
 
 struct tpk_member {
     uint64_t bit_offset, bit_size;
-    uint64_t type; /* the caller's handle for the member's type */
+    uint64_t type;         /* the caller's handle for the member's type; not 0 */
+    const char *type_name; /* with no typedefs or qualifiers */
 };
 
 struct tpk_callbacks {
@@ -103,7 +104,9 @@ struct tpk_callbacks {
     /* Called during long work; `total` is 0 if unknown. Any answer but TPK_YES cancels. */
     void (*poll)(void *context, uint64_t done, uint64_t total, enum tpk_answer *answer);
 
-    /* A member of a type that the debugger has resolved, by the caller's handle for that type. */
+    /* A member of a type that the debugger has resolved, by the caller's handle for that type.
+     * Members of bases and anonymous unions count. Three names are special: "" is the type itself,
+     * "*" what it points to or is an array of, and "<0>" its first template argument. */
     void (*member)(void *context, uint64_t type, const char *name, struct tpk_member *member,
                    enum tpk_answer *answer);
 

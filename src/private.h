@@ -3,11 +3,71 @@
 
 #include "tensorpeek.h"
 
-/* Opens the tensor whose handle holds `impl`, with no guessing at what the pointer is. */
-tpk_error *tpk_private_open_impl(tpk_session *session, uint64_t impl, tpk_tensor **ret);
-
 /* The path of the debuggee's libc10, which lives until the session is refreshed. */
 tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret);
 
 /* Name number `index` among the parts that were missed and are quick to probe; else NULL. */
 const char *tpk_private_missed_part(const tpk_session *session, size_t index);
+
+/* The subprinter that shows a type, or NULL. */
+const char *tpk_private_printer_of(const char *type_name);
+
+enum tpk_root {
+    TPK_ROOT_IMPL,     /* the address of a TensorImpl */
+    TPK_ROOT_ADDRESS,  /* as for tpk_tensor_open */
+    TPK_ROOT_TYPED,    /* a value whose lent type is `detail` */
+    TPK_ROOT_INTEGERS, /* an array of `detail` longs */
+};
+
+/* Something to show. Nothing is kept between calls: each reads it anew, from the root down. */
+struct tpk_node {
+    int64_t root;
+    uint64_t address, detail;
+    const int64_t *steps; /* as for tree_step */
+    size_t depth;
+    int64_t range_first, range_count; /* as in struct tree_range */
+};
+
+struct tpk_shown {
+    char *text;
+    int64_t children;       /* in a tree */
+    int64_t foreign_items;  /* if not 0, the text is only a heading, and gdb must show these */
+    uint64_t type, address; /* if the type is not 0, gdb must show this value instead */
+};
+
+/* With `tensor_only`, anything but a tensor is an error. */
+tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, enum tpk_style style,
+                            const struct tpk_print_options *options, int tensor_only,
+                            struct tpk_shown *ret);
+
+/* As tree_list_children, or with `flat` as tree_list_items. */
+tpk_error *tpk_private_children(tpk_session *session, const struct tpk_node *node, int64_t first,
+                                int64_t count, int flat, char **ret);
+
+/* node[index], as one line of tpk_private_children. */
+tpk_error *tpk_private_index(tpk_session *session, const struct tpk_node *node, int64_t index,
+                             char **ret);
+
+/* As torch_call_method. */
+tpk_error *tpk_private_method(tpk_session *session, const struct tpk_node *node, const char *method,
+                              const int64_t *argument, uint64_t result[2]);
+
+/* The live, defined TensorImpl that a word points to, directly or through a handle; or 0. */
+tpk_error *tpk_private_candidate(tpk_session *session, uint64_t word, uint64_t *ret);
+
+enum {
+    TPK_ARGUMENT_REGISTERS = 6,
+    TPK_FLOAT_REGISTERS = 8,
+};
+
+/* The innermost frame, on x86-64. */
+struct tpk_call {
+    const char *signature; /* demangled */
+    uint64_t entry, pc, sp;
+    uint64_t registers[TPK_ARGUMENT_REGISTERS], floats[TPK_FLOAT_REGISTERS];
+};
+
+/* As torch_show_arguments. */
+tpk_error *tpk_private_arguments(tpk_session *session, const struct tpk_call *call,
+                                 enum tpk_style style, const struct tpk_print_options *options,
+                                 char **ret);

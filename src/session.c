@@ -99,24 +99,17 @@ tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const
     return error_new(TPK_INVALID, "no such path");
 }
 
-/* An arena that ran out of memory may hold empty strings in place of real ones. */
-static tpk_error *forget_if_short_of_memory(tpk_session *session, tpk_error *error)
+void session_recover(tpk_session *session)
 {
-    if (error == error_no_memory())
+    if (session->target.arena.failed || session->torch.arena.failed ||
+        session->torch.layout.arena.failed)
         tpk_session_refresh(session);
-    return error;
 }
 
 tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret)
 {
-    uint64_t impl;
-    TRY(forget_if_short_of_memory(session, torch_find_impl(&session->torch, address, &impl)));
-    return tpk_private_open_impl(session, impl, ret);
-}
-
-tpk_error *tpk_private_open_impl(tpk_session *session, uint64_t impl, tpk_tensor **ret)
-{
-    return forget_if_short_of_memory(session, torch_open_impl(&session->torch, impl, ret));
+    session_recover(session);
+    return torch_open(&session->torch, address, ret);
 }
 
 tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret)

@@ -9,3 +9,7 @@ struct tpk_session {
     struct search_paths paths;
     struct torch_build torch;
 };
+
+/* Forgets what was learnt if memory ran short meanwhile: it may hold empty strings for real ones.
+ */
+void session_recover(tpk_session *session);

@@ -42,7 +42,7 @@ tidy/%.cpp:
 matrix: all ## compare with repr() on every release, one environment at a time
 	PYTEST="$(PYTEST)" tools/matrix $(RELEASES)
 
-bench: all $(FIXTURES)/scenes-gcc-O0 ## measure speed, as ratios
+bench: all $(addprefix $(FIXTURES)/,scenes-gcc-O0 companions-gcc-O0 crowd) ## measure speed, as ratios
 	TENSORPEEK_BUILD=$(BUILD) PYTHONPATH=tests/gdb $(PYTHON) -B tests/bench/bench.py $(BENCHMARKS)
 
 .PHONY: check check-sanitized lint matrix bench

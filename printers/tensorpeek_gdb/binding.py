@@ -18,6 +18,8 @@ PATH_DEBUG, PATH_CORE = 2, 3
 BRIEF, SUMMARY, FULL, REPR, INFO, JSON = range(6)
 UNLIMITED = 2**63 - 1
 
+Function = Callable[..., Any]
+
 
 class Error(gdb.GdbError):
     """Why a tensor cannot be shown. gdb prints it without a traceback."""
@@ -32,7 +34,7 @@ class Mapping(ctypes.Structure):
 
 
 class Member(ctypes.Structure):
-    _fields_ = (("bit_offset", c_uint64), ("bit_size", c_uint64), ("type", c_uint64))
+    _fields_ = (("bit_offset", c_uint64), ("bit_size", c_uint64), ("type", c_uint64), ("type_name", c_char_p))
 
 
 class PrintOptions(ctypes.Structure):
@@ -46,6 +48,18 @@ class PrintOptions(ctypes.Structure):
         ("max_elements", c_int64),
         ("bits_format", c_int64),
     )
+
+
+class Node(ctypes.Structure):
+    _fields_ = (("root", c_int64), ("address", c_uint64), ("detail", c_uint64), ("steps", POINTER(c_int64)), ("depth", c_size_t), ("range_first", c_int64), ("range_count", c_int64))
+
+
+class Shown(ctypes.Structure):
+    _fields_ = (("text", c_void_p), ("children", c_int64), ("foreign_items", c_int64), ("type", c_uint64), ("address", c_uint64))
+
+
+class Call(ctypes.Structure):
+    _fields_ = (("signature", c_char_p), ("entry", c_uint64), ("pc", c_uint64), ("sp", c_uint64), ("registers", c_uint64 * 6), ("floats", c_uint64 * 8))
 
 
 def _callback(*arguments: Any) -> Any:
@@ -71,12 +85,16 @@ def installed_path(relative: str) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(__file__), "..", relative))
 
 
+_NODE, _OPTIONS = POINTER(Node), POINTER(PrintOptions)
 _FALLIBLE = {
     "tpk_session_create": (POINTER(Callbacks), c_void_p, c_void_p),
     "tpk_session_set_path": (c_void_p, c_int, c_char_p),
-    "tpk_tensor_open": (c_void_p, c_uint64, c_void_p),
-    "tpk_tensor_format": (c_void_p, c_int, c_void_p, c_void_p),
-    "tpk_private_open_impl": (c_void_p, c_uint64, c_void_p),
+    "tpk_private_show": (c_void_p, _NODE, c_int, _OPTIONS, c_int, POINTER(Shown)),
+    "tpk_private_children": (c_void_p, _NODE, c_int64, c_int64, c_int, c_void_p),
+    "tpk_private_index": (c_void_p, _NODE, c_int64, c_void_p),
+    "tpk_private_method": (c_void_p, _NODE, c_char_p, c_void_p, c_void_p),
+    "tpk_private_candidate": (c_void_p, c_uint64, c_void_p),
+    "tpk_private_arguments": (c_void_p, POINTER(Call), c_int, _OPTIONS, c_void_p),
     "tpk_private_torch_library": (c_void_p, c_void_p),
 }
 _INFALLIBLE = {
@@ -84,7 +102,7 @@ _INFALLIBLE = {
     "tpk_error_free": (None, c_void_p),
     "tpk_session_destroy": (None, c_void_p),
     "tpk_session_refresh": (None, c_void_p),
-    "tpk_tensor_close": (None, c_void_p),
+    "tpk_private_printer_of": (c_char_p, c_char_p),
     "tpk_text_free": (None, c_void_p),
     "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t),
 }
@@ -137,7 +155,7 @@ def decode(text: bytes) -> str:
     return text.decode("utf-8", "backslashreplace")
 
 
-def call(function: Callable[..., int | None], *arguments: Any) -> None:
+def call(function: Function, *arguments: Any) -> None:
     """Calls a function that returns an error, and raises that."""
     # A Ctrl-C that comes while C runs is raised on entry to a callback, outside its `try`.
     hook, sys.unraisablehook = sys.unraisablehook, _keep_unraisable
@@ -155,14 +173,13 @@ def call(function: Callable[..., int | None], *arguments: Any) -> None:
         raise Error(message)
 
 
-def call_for_pointer(function: Callable[..., int | None], *arguments: Any) -> c_void_p:
+def call_for_pointer(function: Function, *arguments: Any) -> c_void_p:
     result = c_void_p()
     call(function, *arguments, ctypes.byref(result))
     return result
 
 
-def call_for_text(function: Callable[..., int | None], *arguments: Any) -> str:
-    text = call_for_pointer(function, *arguments)
+def take_text(text: c_void_p | int) -> str:
     try:
         return decode(ctypes.string_at(text))
     finally:

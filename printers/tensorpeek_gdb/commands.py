@@ -58,10 +58,29 @@ Shows strides, offset, storage, device, flags, version and reference count, and
 where the struct layout came from.{EXP}""",
     )
     Command(
+        "tensor args",
+        ("-json",),
+        """Show the selected frame's arguments, even where it has no debug info.
+Usage: tensor args [-json]
+At a function's entry they are read from its registers, going by its name.
+Elsewhere the live tensors that the frame points to are listed as candidates.""",
+    )
+    Command(
         "tensor probe",
-        (),
+        ("-types",),
         """Work out the struct layouts of the loaded PyTorch from its headers.
-Usage: tensor probe
-For a build that has neither debug info nor a shipped layout.  It runs the C++
-compiler ($CXX) on this machine, for up to a minute, and caches the result.""",
+Usage: tensor probe [-types]
+For a build that has neither debug info nor a shipped layout.  With -types, gives
+gdb all of PyTorch's types instead, so that your own expressions can use them.
+Both run the C++ compiler ($CXX) here, for a minute or so, and cache the result.""",
+    )
+    Command(
+        "torch-int-array-ref-repr",
+        (),
+        "Print an IntArrayRef as a Python list.\nUsage: torch-int-array-ref-repr EXP",
+    )
+    Command(
+        "torch-dispatch-keyset-repr",
+        (),
+        "Print a DispatchKeySet by the names of its keys.\nUsage: torch-dispatch-keyset-repr EXP",
     )

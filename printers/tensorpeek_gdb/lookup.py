@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 TENSOR_TYPES = ("at::Tensor", "at::TensorBase")
+NAMESPACES = ("at::", "c10::", "torch::", "caffe2::")
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+HANDLE_TAG = 0x7E57  # The top 16 bits of a word that `handles` made; no address has them.
 
 
 def plain_type(value: gdb.Value) -> gdb.Type:
@@ -25,28 +27,41 @@ class Subprinter:
         self.name = name
         self.enabled = True
 
-    def invoke(self, value: gdb.Value) -> object:
+    def invoke(self, value: gdb.Value) -> Any:
         from . import printer
 
-        return printer.for_tensor(value)
+        return printer.for_value(value)
 
 
 class Printers:
     def __init__(self) -> None:
         self.name = "tensorpeek"
         self.enabled = True
-        tensor = Subprinter(TENSOR_TYPES[0])
-        self.subprinters = [tensor]
-        self._by_type = dict.fromkeys(TENSOR_TYPES, tensor)
+        names = ("at::Tensor", "wrappers", "lists", "values", "accessors", "iterators", "autograd")
+        self.subprinters = [Subprinter(name) for name in names]
+        self.has_handles = False
+        self._by_name = {each.name: each for each in self.subprinters}
         self._met_std = False
+
+    def _is_handle(self, value: gdb.Value) -> bool:
+        """A program with no at::Tensor gets its handles as integers."""
+        return (
+            self.has_handles
+            and value.type.name == "unsigned long long"
+            and value.address is None
+            and not value.is_optimized_out
+            and int(value) >> 48 == HANDLE_TAG
+        )
 
     def __call__(self, value: gdb.Value) -> Any:
         name = plain_type(value).tag
         if name is None:
-            return None
-        subprinter = self._by_type.get(name)
-        if subprinter is not None:
-            return subprinter.invoke(value) if subprinter.enabled else None
+            return self.subprinters[0].invoke(value) if self._is_handle(value) else None
+        if name.startswith(NAMESPACES):
+            from . import subjects
+
+            subprinter = self._by_name.get(subjects.printer_of(name) or "")
+            return subprinter.invoke(value) if subprinter and subprinter.enabled else None
         if not self._met_std and name.startswith("std::"):
             from . import libstdcxx
 
@@ -56,3 +71,29 @@ class Printers:
 
 
 PRINTERS = Printers()
+
+
+class UninitializedContainers:
+    """Keeps libstdc++'s printers from following the stale pointers of a local container of tensors.
+
+    Theirs are asked before any global printer, so this one belongs to the executable.
+    """
+
+    name = "tensorpeek-locals"
+    enabled = True
+
+    def __call__(self, value: gdb.Value) -> Any:
+        name = plain_type(value).tag or ""
+        holds_tensors = name.startswith("std::") and ("at::Tensor" in name or "c10::IValue" in name)
+        if not (holds_tensors and PRINTERS.enabled):
+            return None
+        from . import printer, scope
+
+        local = scope.pending(value)
+        return printer.TextPrinter(f"<{local.cause}>") if local and local.certain else None
+
+
+def guard_containers(_event: object = None) -> None:
+    for first in gdb.objfiles()[:1]:
+        if not any(isinstance(each, UninitializedContainers) for each in first.pretty_printers):
+            first.pretty_printers.insert(0, UninitializedContainers())

@@ -1,68 +1,116 @@
-"""The pretty-printer of a tensor."""
+"""The pretty-printers: text for `print`, and a tree for IDEs."""
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Any, Callable, Iterator
 
 import gdb
 
-from . import binding, tensors
+from . import binding, handles, lent, nodes, options, subjects
+from .lookup import plain_type
+from .nodes import Node, Shown
+
+_BATCH = 250
+# gdb 14 brought this class, and shows the summary of a varobj that has children.
+_Base: Any = getattr(gdb, "ValuePrinter", object)
+_HIDES_SUMMARY = _Base is object
+_KNOWS_BACKTRACES = hasattr(gdb, "print_options")
 
 
-class TensorPrinter:
-    def __init__(self, value: gdb.Value) -> None:
-        self._value = value
-        self._for_text: bool | None = None
+class TextPrinter(_Base):  # type: ignore[misc]
+    def __init__(self, text: str) -> None:
+        self._text = text
 
-    def _wants_text(self, if_first_call: bool) -> bool:
-        """gdb does not say who is asking, but `print` starts with display_hint and IDEs do not."""
-        if self._for_text is None:
-            self._for_text = if_first_call
-        return self._for_text
+    def to_string(self) -> str:
+        return self._text
 
-    def _describe(self, style: int, options: binding.PrintOptions | None = None) -> str:
+
+class Printer(_Base):  # type: ignore[misc]
+    """gdb does not say who is asking, but `print` starts with display_hint and IDEs do not."""
+
+    def __init__(self, node: Node, caveat: str, title: str) -> None:
+        self._node = node
+        self._caveat = caveat
+        self._title = title
+        self._is_text: bool | None = None
+        self._shown: Shown | None = None
+        self._body = ""
+        self._listed = False
+        self._batch: tuple[int, list[list[str]]] = (0, [])
+
+    def _show(self) -> Shown:
+        if self._shown is not None:
+            return self._shown
+        self._is_text = bool(self._is_text)
         try:
-            return tensors.describe(tensors.from_handle(self._value), style, options)
+            if not self._is_text:
+                self._shown = nodes.show(self._node, binding.SUMMARY, options.for_repr())
+            else:
+                given = options.of_gdb()
+                style = binding.BRIEF if given.get("summary") else binding.FULL
+                self._shown = nodes.show(self._node, style, options.for_print(given))
         except (binding.Error, gdb.error) as error:
-            return f"Tensor(<{error}>)"
+            self._shown = Shown(f"{self._title}(<{error}>)")
         except KeyboardInterrupt:
-            return "Tensor(<interrupted>)"
+            self._shown = Shown(f"{self._title}(<interrupted>)")
+        return self._shown
 
     def display_hint(self) -> str | None:
-        self._wants_text(True)
-        return None
+        if self._is_text is None:
+            self._is_text = True
+        return "array" if self._is_text else None
 
-    def to_string(self) -> str:
-        if not self._wants_text(False):
-            return self._describe(binding.SUMMARY)
-        given = tensors.gdb_print_options()
-        if given.get("summary"):
-            return self._describe(binding.BRIEF)
-        return self._describe(binding.FULL, tensors.print_options(given))
+    def to_string(self) -> str | gdb.Value:
+        shown = self._show()
+        if shown.type:
+            return lent.value_at(lent.type_of(shown.type), shown.address)
+        text = self._caveat + shown.text
+        if not _KNOWS_BACKTRACES:
+            # Here `bt` cannot be told from `print`, but it leaves out children.
+            text, _, self._body = text.partition("\n")
+        return text
 
+    def _count(self) -> int:
+        return self._show().foreign_items if self._is_text else self._show().children
 
-class OldGdbTensorPrinter(TensorPrinter):
-    """Before gdb 13 a printer cannot tell `bt` from `print`, but `bt` leaves out children."""
+    def _child(self, index: int) -> tuple[str, gdb.Value]:
+        first, lines = self._batch
+        try:
+            if not first <= index < first + len(lines):
+                count = min(_BATCH if index else 1, self._count() - index)
+                lines = nodes.children(self._node, index, count, bool(self._is_text))
+                first, self._batch = index, (index, lines)
+            name, *fields = lines[index - first]
+            child = handles.child_entry(self._node, fields)
+        except (binding.Error, gdb.error, IndexError) as error:
+            name, child = f"[{index}]", f"<{error}>"
+        except KeyboardInterrupt:
+            name, child = f"[{index}]", "<interrupted>"
+        return name, child if isinstance(child, gdb.Value) else handles.value_for(child)
 
-    _body = ""
+    def _children(self) -> Iterator[tuple[str, gdb.Value | str]]:
+        count = self._count()
+        self._listed = not self._is_text
+        if self._body:
+            return iter([("values", "\n" + self._body)])
+        return (self._child(index) for index in range(count))
 
-    def display_hint(self) -> str:
-        super().display_hint()
-        return "array"
-
-    def to_string(self) -> str:
-        line, _, self._body = super().to_string().partition("\n")
-        return line
-
-    def __getattr__(self, name: str) -> object:
-        # With this method an IDE would get "{...}" in place of the summary.
-        if name == "children" and self._body:
+    def __getattr__(self, name: str) -> Callable[..., object]:
+        """gdb asks for the methods each time, so they can come and go."""
+        if name == "children" and not (self._listed and _HIDES_SUMMARY):
             return self._children
+        if name == "num_children":
+            return self._count
+        if name == "child":
+            return self._child
         raise AttributeError(name)
 
-    def _children(self) -> Iterator[tuple[str, str]]:
-        yield "values", "\n" + self._body
 
-
-def for_tensor(value: gdb.Value) -> TensorPrinter:
-    return TensorPrinter(value) if hasattr(gdb, "print_options") else OldGdbTensorPrinter(value)
+def for_value(value: gdb.Value) -> object:
+    name = plain_type(value).tag or "Tensor"
+    title = name.partition("<")[0].rpartition("::")[2].replace("TensorBase", "Tensor")
+    try:
+        entry, caveat = subjects.of_known(value)
+    except binding.Error as error:
+        return TextPrinter(f"{title}(<{error}>)")
+    return TextPrinter(entry) if isinstance(entry, str) else Printer(entry, caveat, title)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import gdb
 
-from . import binding, installed
+from . import binding, installed, stand_in
 
 if TYPE_CHECKING:
     from .session import Session
@@ -76,9 +76,12 @@ def run_unasked(session: Session, parts: list[str]) -> bool:
     return True
 
 
-def run_asked(session: Session) -> None:
+def run_asked(session: Session, types: bool) -> str:
     _notify(f"Probing the headers of {session.torch_library()}; Ctrl-C cancels.\n")
-    succeeded, output = _layout(session, [])
+    succeeded, output = _layout(session, ["--types"] if types else [])
     if not succeeded:
         raise binding.Error(output.strip().rpartition("tensorpeek: ")[2])
-    gdb.write(output)
+    if not types:
+        return output.rstrip("\n")
+    stand_in.replace_with(output.rstrip("\n"))
+    return "PyTorch's types are loaded."

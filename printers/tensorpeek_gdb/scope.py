@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import functools
 import re
-from typing import Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import gdb
 
+from . import console
 from .lookup import REFERENCES
 
 _MAX_STATEMENT_LINES = 40
-_OBJECTS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ARRAY, *REFERENCES)
+_OBJECTS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_PTR, *REFERENCES)
 _COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\])'""")
 _CONTROL = re.compile(r"\W*(else\s+)?(for|if|while|switch)\b")
 
@@ -24,6 +25,13 @@ class Pending(NamedTuple):
     end: int
     line: int
     certain: bool
+    is_argument: bool = False
+
+    @property
+    def cause(self) -> str:
+        if self.is_argument:
+            return "not initialized yet: the function's prologue has not run"
+        return f"not initialized yet: declared at line {self.line}"
 
 
 @functools.lru_cache(maxsize=16)
@@ -39,8 +47,6 @@ def _source_lines(path: str) -> list[str]:
 def _declaration(path: str, line: int, name: str) -> tuple[int, bool]:
     """The last line of a declaration, and whether those lines hold nothing else."""
     lines = _source_lines(path)[line - 1 : line + _MAX_STATEMENT_LINES]
-    if not lines:
-        return line, True
     text = _COMMENT_OR_LITERAL.sub(lambda match: "\n" * match[0].count("\n"), "".join(lines))
     first = text.partition("\n")[0]
     found = re.search(rf"\b{re.escape(name)}\b", first)
@@ -67,50 +73,62 @@ def _slot(value: gdb.Value) -> int | None:
         return None
 
 
-def _locals(block: gdb.Block | None) -> Iterator[gdb.Symbol]:
+def _symbols(block: gdb.Block | None) -> Iterator[gdb.Symbol]:
     while block is not None and not block.is_static:
         for symbol in block:
-            if symbol.is_variable and symbol.needs_frame:
+            is_object = symbol.type is not None and symbol.type.strip_typedefs().code in _OBJECTS
+            if is_object and symbol.needs_frame:
                 yield symbol
         block = None if block.function else block.superblock
 
 
-def _find_pending(frame: gdb.Frame) -> Iterator[Pending]:
-    position = frame.find_sal()
-    if position.symtab is None:
+def _awaits_prologue(symbol: gdb.Symbol) -> bool:
+    """Unoptimized code places an argument in its frame from the start, but copies it there later."""
+    place = console.output_of(f"info address {symbol.name}")
+    return "multi-location" not in place and ("DW_OP_fbreg" in place or "frame base" in place)
+
+
+def _find_pending(frame: gdb.Frame, position: gdb.Symtab_and_line) -> Iterator[Pending]:
+    function = frame.function()
+    if position.symtab is None or function is None:
         return
     path = position.symtab.fullname()
-    for symbol in _locals(frame.block()):
-        if symbol.line < position.line - _MAX_STATEMENT_LINES or symbol.type is None:
-            continue
-        if symbol.type.strip_typedefs().code not in _OBJECTS or symbol.symtab.fullname() != path:
-            continue
+    in_prologue = frame.newer() is None and position.pc == int(function.value().address or 0)
+    for symbol in _symbols(frame.block()):
         last, certain = symbol.line, True
-        if symbol.line <= position.line:
-            last, certain = _declaration(path, symbol.line, symbol.name)
-        if last < position.line:
+        if symbol.is_argument:
+            if not (in_prologue and _awaits_prologue(symbol)):
+                continue
+        elif symbol.line < position.line - _MAX_STATEMENT_LINES or symbol.symtab.fullname() != path:
             continue
+        elif symbol.line <= position.line:
+            last, certain = _declaration(path, symbol.line, symbol.name)
+            if last < position.line:
+                continue
         try:
             start = _slot(symbol.value(frame))
         except gdb.error:
             continue
-        if start is not None:
-            yield Pending(start, start + max(symbol.type.sizeof, 1), symbol.line, certain)
+        if start is not None and symbol.type is not None:
+            end = start + max(symbol.type.sizeof, 1)
+            yield Pending(start, end, symbol.line, certain, symbol.is_argument)
 
 
-_cache: list[tuple[gdb.Frame, int, list[Pending]]] = []
+_cache: dict[str, Any] = {}
 
 
 def pending(value: gdb.Value) -> Pending | None:
     """The selected frame's uninitialized local that holds the value, if there is one."""
     try:
         frame = gdb.selected_frame()
-        if not _cache or _cache[0][:2] != (frame, frame.pc()):
-            _cache[:] = [(frame, frame.pc(), [])]
-            _cache[0][2].extend(_find_pending(frame))
+        # A caller's pc is the same during a call as just after it, but its line is not.
+        place = (frame, frame.pc(), frame.newer() is None)
+        if _cache.get("place") != place:
+            _cache.update(place=place, locals=[])
+            _cache["locals"] = list(_find_pending(frame, frame.find_sal()))
     except (gdb.error, RuntimeError):  # No frame, or one without debug info.
         return None
-    candidates = _cache[0][2]
+    candidates: list[Pending] = _cache["locals"]
     address = _slot(value) if candidates else None
     if address is None:
         return None
@@ -124,3 +142,4 @@ def _forget(_event: object) -> None:
 
 
 gdb.events.new_objfile.connect(_forget)
+gdb.events.cont.connect(lambda _event: _cache.clear())

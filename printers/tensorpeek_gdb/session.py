@@ -8,7 +8,7 @@ from typing import Callable, TypeVar
 
 import gdb
 
-from . import binding, settings
+from . import binding, lent, settings
 from .binding import lib
 from .target import Target
 
@@ -54,17 +54,23 @@ class Session:
 
         return probe.run_unasked(self, parts)
 
-    def with_layouts(self, attempt: Callable[[], T]) -> T:
+    def with_layouts(self, attempt: Callable[[ctypes.c_void_p], T]) -> T:
         """Tries again after a probe, if the attempt has missed a layout that one can supply."""
         while True:
             try:
-                result = attempt()
+                result = attempt(self.handle)
             except binding.Error:
                 if not self._probe_if_it_helps():
                     raise
             else:
                 if not self._probe_if_it_helps():
                     return result
+
+    def text_of(self, function: binding.Function, *arguments: object) -> str:
+        """Calls a function whose last parameter receives a text."""
+        return self.with_layouts(
+            lambda handle: binding.take_text(binding.call_for_pointer(function, handle, *arguments))
+        )
 
 
 _sessions: dict[int, Session] = {}
@@ -87,6 +93,10 @@ def _on_modules_changed(_event: object) -> None:
         session.stale = True
 
 
+def _on_unloaded(_event: object) -> None:
+    lent.forget()
+
+
 def _on_running(_event: object) -> None:
     for session in _sessions.values():
         session.target.forget_mappings()
@@ -102,4 +112,6 @@ for _name in ("new_objfile", "free_objfile", "clear_objfiles", "exited"):
         getattr(gdb.events, _name).connect(_on_modules_changed)
 for _name in ("cont", "stop", "inferior_call"):
     getattr(gdb.events, _name).connect(_on_running)
+gdb.events.exited.connect(_on_unloaded)
+gdb.events.clear_objfiles.connect(_on_unloaded)
 gdb.events.inferior_deleted.connect(_on_inferior_deleted)

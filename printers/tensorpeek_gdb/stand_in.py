@@ -15,18 +15,28 @@ _FRAMES = 8
 _checked: list[gdb.Progspace] = []
 
 
-def load_symbols(path: str) -> None:
-    """Adds a file for the sake of its types, keeping the selected frame."""
+def _change_symbols(command: str, path: str) -> None:
+    """Adds or removes a file of types, keeping the selected frame."""
+    from .console import quote
+
     level = 0
     frame = gdb.selected_frame().newer()
     while frame is not None:
         level, frame = level + 1, frame.newer()
-    quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-    gdb.execute(f'with confirm off -- add-symbol-file "{quoted}"', to_string=True)
+    gdb.execute(f"with confirm off -- {command} {quote(path)}", to_string=True)
     frame = gdb.newest_frame()
     for _ in range(level):
         frame = frame.older() or frame
     frame.select()
+
+
+def replace_with(path: str) -> None:
+    """Loads the real definitions."""
+    loaded = [objfile.filename for objfile in gdb.objfiles()]
+    if _FILE in loaded:
+        _change_symbols("remove-symbol-file", _FILE)
+    if path not in loaded:
+        _change_symbols("add-symbol-file", path)
 
 
 def _near_clang_code() -> bool:
@@ -57,7 +67,7 @@ def _check(_event: object = None) -> None:
         if has_torch and not _near_clang_code():
             return
         if has_torch and not _is_defined():
-            load_symbols(_FILE)
+            _change_symbols("add-symbol-file", _FILE)
     except gdb.error:  # No frame, or a running thread.
         return
     _checked.append(progspace)

@@ -9,7 +9,7 @@ from typing import Any
 
 import gdb
 
-from . import binding
+from . import binding, console, lent
 
 _TEXT_SECTION = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.*))?$", re.MULTILINE)
 _CORE_FILE = re.compile(r"^Local core dump file:\s*`(.*)',\s+file type", re.MULTILINE)
@@ -34,7 +34,7 @@ class Target:
 
     def survey(self) -> None:
         """Looks at what is loaded. No gdb has an API that gives load addresses."""
-        files = gdb.execute("info files", to_string=True)
+        files = console.output_of("info files")
         core = _CORE_FILE.search(files)
         self.core = core.group(1) if core else None
         self.is_native = "\nNative process:" in "\n" + files
@@ -58,7 +58,8 @@ class Target:
 
     def read(self, space: int, address: int, buffer: int, length: int, origin: Any) -> bool:
         try:
-            memory = self.inferior.read_memory(address, length)
+            read = lent.read if lent.is_lent(address) else self.inferior.read_memory
+            memory = read(address, length)
         except gdb.error:
             return False
         ctypes.memmove(buffer, bytes(memory), length)
@@ -78,7 +79,7 @@ class Target:
             if self.is_native:
                 with open(f"/proc/{self.pid}/maps", "rb") as file:
                     return file.read().splitlines()
-            text = "" if self.core else gdb.execute("info proc mappings", to_string=True)
+            text = "" if self.core else console.output_of("info proc mappings")
         except (OSError, gdb.error):
             return []
         return [f"{a}-{b} {access}".encode() for a, b, access in _REMOTE_MAPPING.findall(text)]
@@ -98,6 +99,12 @@ class Target:
                 mapping[0] = binding.Mapping(start, end, not access.startswith(b"---"))
                 high = low if start <= address else middle
         return low < len(self._mappings)
+
+    def member(self, type_: int, name: bytes, member: Any) -> bool:
+        found = lent.member(type_, name.decode())
+        if found is not None:
+            member[0] = binding.Member(*found)
+        return found is not None
 
     def poll(self, done: int, total: int) -> bool:
         """Running any Python at all lets a pending Ctrl-C be raised."""

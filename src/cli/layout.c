@@ -11,10 +11,10 @@
 #include "layout/layout_file.h"
 #include "layout/resolve.h"
 
-struct request {
+struct layout_request {
     const char *torch, *output, *abi, *python, *dwarf;
     unsigned parts;
-    bool force, quiet;
+    bool force, quiet, types;
 };
 
 static tpk_error *parse_parts(const char *list, unsigned *ret)
@@ -33,13 +33,18 @@ static tpk_error *parse_parts(const char *list, unsigned *ret)
     return NULL;
 }
 
-static tpk_error *parse_request(int argc, char **argv, struct request *request)
+static tpk_error *parse_request(int argc, char **argv, struct layout_request *request)
 {
     static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"parts", required_argument, NULL, 'p'},
-        {"abi", required_argument, NULL, 'a'},    {"python", required_argument, NULL, 'y'},
-        {"dwarf", required_argument, NULL, 'd'},  {"force", no_argument, NULL, 'f'},
-        {"quiet", no_argument, NULL, 'q'},        {0},
+        {"output", required_argument, NULL, 'o'},
+        {"parts", required_argument, NULL, 'p'},
+        {"abi", required_argument, NULL, 'a'},
+        {"python", required_argument, NULL, 'y'},
+        {"dwarf", required_argument, NULL, 'd'},
+        {"force", no_argument, NULL, 'f'},
+        {"quiet", no_argument, NULL, 'q'},
+        {"types", no_argument, NULL, 't'},
+        {0},
     };
     opterr = 0;
     for (int option; (option = getopt_long(argc, argv, "o:fq", options, NULL)) != -1;) {
@@ -55,6 +60,8 @@ static tpk_error *parse_request(int argc, char **argv, struct request *request)
             request->dwarf = optarg;
         else if (option == 'f')
             request->force = true;
+        else if (option == 't')
+            request->types = true;
         else if (option == 'q')
             request->quiet = true;
         else
@@ -101,7 +108,8 @@ static tpk_error *library_of_python(const char *python, struct arena *arena, con
     return NULL;
 }
 
-static tpk_error *find_library(struct request *request, struct arena *arena, const char **ret)
+static tpk_error *find_library(struct layout_request *request, struct arena *arena,
+                               const char **ret)
 {
     const char *given = request->torch, *library = NULL;
     if (given && is_c10_library(given))
@@ -122,7 +130,7 @@ static tpk_error *find_library(struct request *request, struct arena *arena, con
     return NULL;
 }
 
-static tpk_error *read_install(struct request *request, struct arena *arena,
+static tpk_error *read_install(struct layout_request *request, struct arena *arena,
                                struct torch_install *install)
 {
     const char *library = NULL;
@@ -137,8 +145,11 @@ static tpk_error *read_install(struct request *request, struct arena *arena,
     return NULL;
 }
 
-static tpk_error *probe_in(const char *entry, struct probe *probe, unsigned parts)
+/* Probes the parts, or if `types` is set, makes that file. */
+static tpk_error *probe_in(const char *entry, struct probe *probe, unsigned parts,
+                           const char *types)
 {
+    TRY(make_directories(entry));
     AUTO_FREE char *work = NULL;
     if (asprintf(&work, "%s/work.XXXXXX", entry) < 0) {
         work = NULL;
@@ -147,7 +158,7 @@ static tpk_error *probe_in(const char *entry, struct probe *probe, unsigned part
     if (!mkdtemp(work))
         return error_from_errno("cannot write in %s", entry);
     probe->work = work;
-    tpk_error *error = probe_run(probe, parts);
+    tpk_error *error = types ? probe_types(probe, types) : probe_run(probe, parts);
     probe->work = NULL;
     for (const char *file; (file = path_glob(probe->arena, work, "*")) && unlink(file) == 0;)
         continue;
@@ -168,7 +179,8 @@ static tpk_error *save_part(const char *entry, const struct probe *probe, enum t
 }
 
 /* Probes the parts that the cache lacks, or holds damaged. */
-static tpk_error *fill_cache(const struct request *request, struct probe *probe, const char *entry)
+static tpk_error *fill_cache(const struct layout_request *request, struct probe *probe,
+                             const char *entry)
 {
     unsigned missing = 0;
     for (unsigned part = 0; part < PART_COUNT; part++) {
@@ -181,8 +193,7 @@ static tpk_error *fill_cache(const struct request *request, struct probe *probe,
     }
     if (!missing)
         return NULL;
-    TRY(make_directories(entry));
-    TRY(probe_in(entry, probe, missing));
+    TRY(probe_in(entry, probe, missing, NULL));
     for (unsigned part = 0; part < PART_COUNT; part++)
         if (missing & PART_BIT(part))
             TRY(save_part(entry, probe, part));
@@ -199,7 +210,7 @@ static tpk_error *write_output(const struct layout *layout, unsigned parts, cons
     return text_check(&text);
 }
 
-static tpk_error *from_dwarf(const struct request *request, struct layout *layout)
+static tpk_error *from_dwarf(const struct layout_request *request, struct layout *layout)
 {
     struct resolve_request resolve = {
         .source = {.path = request->dwarf, .directories = "/usr/lib/debug"},
@@ -214,7 +225,8 @@ static tpk_error *from_dwarf(const struct request *request, struct layout *layou
     return write_output(layout, request->parts, request->output ? request->output : "-");
 }
 
-static void report(const struct request *request, const struct probe *probe, const char *entry)
+static void report(const struct layout_request *request, const struct probe *probe,
+                   const char *entry)
 {
     const struct torch_install *install = probe->install;
     bool talk = !request->quiet && !request->output;
@@ -231,9 +243,34 @@ static void report(const struct request *request, const struct probe *probe, con
     }
 }
 
+static tpk_error *check_headers(const struct probe *probe)
+{
+    if (layout_size(probe->layout, IMPL) == probe->install->impl_size)
+        return NULL;
+    return error_new(TPK_NO_LAYOUT, "the headers in %s are not those of %s",
+                     probe->install->include_dir, probe->install->library);
+}
+
+static tpk_error *make_types(const struct layout_request *request, struct probe *probe,
+                             const char *entry)
+{
+    const char *path = arena_printf(probe->arena, "%s/types.debug", entry), *shortfall;
+    struct resolve_request check = {
+        .source = {path}, .parts = PART_BIT(PART_CORE), .budget = UINT64_MAX};
+    if (!request->force)
+        TRY(error_keep_fatal(layout_resolve(probe->layout, &check, &shortfall)));
+    if (!layout_has(probe->layout, IMPL)) {
+        TRY(probe_in(entry, probe, 0, path));
+        TRY(layout_resolve(probe->layout, &check, &shortfall));
+    }
+    TRY(check_headers(probe));
+    puts(path);
+    return NULL;
+}
+
 static tpk_error *run(int argc, char **argv, struct arena *arena)
 {
-    struct request request = {.parts = ALL_PARTS};
+    struct layout_request request = {.parts = ALL_PARTS};
     TRY(parse_request(argc, argv, &request));
     AUTO_LAYOUT layout = {0};
     TRY(layout_init(&layout, &torch_schema));
@@ -248,13 +285,13 @@ static tpk_error *run(int argc, char **argv, struct arena *arena)
         return error_new(TPK_NOT_FOUND, "the cache needs $XDG_CACHE_HOME or $HOME");
     struct probe probe = {
         .install = &install, .python = request.python, .arena = arena, .layout = &layout};
+    if (request.types)
+        return make_types(&request, &probe, entry);
     TRY(fill_cache(&request, &probe, entry));
     report(&request, &probe, entry);
     if (probe.failures[PART_CORE])
         return error_new(TPK_NO_LAYOUT, "the probe failed: %s", probe.failures[PART_CORE]);
-    if (layout_size(&layout, IMPL) != install.impl_size)
-        return error_new(TPK_NO_LAYOUT, "the headers in %s are not those of %s",
-                         install.include_dir, install.library);
+    TRY(check_headers(&probe));
     if (!request.output)
         return NULL;
     if (!layout_has_parts(&layout, request.parts))
@@ -277,6 +314,7 @@ const struct command layout_command = {
 #define WANT(...)
 #include "torch/members.def"
     "\n"
+    "  --types            instead, make debug info for all of PyTorch's types and print its path\n"
     "  --python PROGRAM   take Python.h from beside this interpreter\n"
     "  --abi ABI          cxx11 or precxx11, in place of the library's own string ABI\n"
     "  --dwarf FILE       compile nothing: print the layout in FILE's debug info\n",

@@ -1,5 +1,6 @@
 #include "cli/probe.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,9 +75,12 @@ static const char *find_python_headers(const struct probe *probe)
 static tpk_error *prepare_compiler(const struct probe *probe, struct arguments *line)
 {
     struct arena *arena = probe->arena;
+    if (!probe->install->include_dir)
+        return error_new(TPK_NOT_FOUND, "the headers of %s are not installed",
+                         probe->install->library);
     const char *root = probe->install->include_dir, *python = find_python_headers(probe);
     TRY(choose_compiler(line, arena));
-    push_words(line, "-g -w -fPIC -shared", arena);
+    push_words(line, "-g -w -fPIC", arena);
     push(line, probe->install->cxx11 ? "-D_GLIBCXX_USE_CXX11_ABI=1" : "-D_GLIBCXX_USE_CXX11_ABI=0");
     push(line, arena_printf(arena, "-I%s", root));
     push(line, arena_printf(arena, "-I%s/torch/csrc/api/include", root));
@@ -175,11 +179,9 @@ static tpk_error *probe_together(struct probe *probe, const struct arguments *co
 
 tpk_error *probe_run(struct probe *probe, unsigned parts)
 {
-    if (!probe->install->include_dir)
-        return error_new(TPK_NOT_FOUND, "the headers of %s are not installed",
-                         probe->install->library);
     struct arguments compiler = {0};
     TRY(prepare_compiler(probe, &compiler));
+    push(&compiler, "-shared");
     /* Most of the time goes into headers that all parts share. */
     if (parts & (parts - 1)) {
         tpk_error *error = probe_together(probe, &compiler, parts);
@@ -199,4 +201,36 @@ tpk_error *probe_run(struct probe *probe, unsigned parts)
         TRY(arena_keep_cause(probe->arena, error, &probe->failures[part]));
     }
     return NULL;
+}
+
+tpk_error *probe_types(struct probe *probe, const char *path)
+{
+    /* With no code or data, gdb cannot put a breakpoint in it or take a variable from it. */
+    static const char script[] =
+        "SECTIONS { .debug_info 0 : { *(.debug_info) } .debug_abbrev 0 : { *(.debug_abbrev) }\n"
+        ".debug_str 0 : { *(.debug_str) } .debug_line 0 : { *(.debug_line) } .debug_ranges 0 : { "
+        "*(.debug_ranges) }\n"
+        ".debug_loc 0 : { *(.debug_loc) } .shstrtab 0 : { *(.shstrtab) } .symtab 0 : { *(.symtab) "
+        "} .strtab 0 : { *(.strtab) } /DISCARD/ : { *(*) } }\n";
+    struct arena *arena = probe->arena;
+    struct arguments compiler = {0};
+    TRY(prepare_compiler(probe, &compiler));
+    AUTO_TEXT source = {0};
+    for (unsigned part = 0; part < PART_COUNT; part++)
+        if (part != PART_PYTHON && part != PART_FUNCTORCH) /* they need other libraries' headers */
+            TRY(error_keep_fatal(write_includes(probe, part, &source)));
+    text_add(&source, "#include <torch/torch.h>\n");
+    const char *source_path = arena_printf(arena, "%s/types.cpp", probe->work);
+    const char *script_path = arena_printf(arena, "%s/types.ld", probe->work);
+    const char *object = arena_printf(arena, "%s/types.debug", probe->work);
+    push_words(
+        &compiler,
+        "-gdwarf-4 -fno-eliminate-unused-debug-types -nostdlib -static -Wl,-e,0,--build-id=none -T",
+        arena);
+    push(&compiler, script_path);
+    TRY(text_check(&source));
+    TRY(file_write(source_path, source.data, source.length));
+    TRY(file_write(script_path, script, strlen(script)));
+    TRY(compile(&compiler, source_path, object));
+    return rename(object, path) == 0 ? NULL : error_from_errno("cannot write %s", path);
 }

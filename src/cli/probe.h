@@ -15,5 +15,9 @@ struct probe {
     const char *failures[PART_COUNT];
 };
 
+/* Compiles debug info for every type in torch/torch.h and in the parts, and nothing else, for gdb.
+ */
+tpk_error *probe_types(struct probe *probe, const char *path);
+
 /* A part that does not compile is no error: it gets an entry in `failures`. */
 tpk_error *probe_run(struct probe *probe, unsigned parts);

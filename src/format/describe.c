@@ -12,7 +12,7 @@ enum {
     INFO_NAME_WIDTH = 15,
 };
 
-static void add_shape(const tpk_tensor *tensor, int most_dims, struct text *out)
+void describe_shape(const tpk_tensor *tensor, int most_dims, struct text *out)
 {
     if (tensor->rank == NO_SHAPE) {
         text_printf(out, "<%s>", tensor->why_no_shape);
@@ -31,7 +31,7 @@ static void add_summary(const tpk_tensor *tensor, enum prominence detail, struct
         return;
     }
     text_printf(out, "%s(shape=", tensor->family->name);
-    add_shape(tensor, detail == IN_BRIEF ? BRIEF_DIMS : MAX_RANK, out);
+    describe_shape(tensor, detail == IN_BRIEF ? BRIEF_DIMS : MAX_RANK, out);
     text_printf(out, ", dtype=%s", tensor->dtype->name);
     for (const struct attribute *item = tensor->attributes; item; item = item->next)
         if (item->prominence <= detail)
@@ -104,7 +104,7 @@ static void add_json(const tpk_tensor *tensor, struct text *out)
     text_printf(out, "{\"defined\": %s", tensor->dtype ? "true" : "false");
     if (tensor->rank != NO_SHAPE) {
         text_add(out, ", \"shape\": ");
-        add_shape(tensor, MAX_RANK, out);
+        describe_shape(tensor, MAX_RANK, out);
         text_printf(out, ", \"numel\": %" PRId64, tensor->numel);
     } else {
         text_add(out, ", \"shape\": null, \"numel\": null");

@@ -151,3 +151,12 @@ void text_add_double(struct text *out, double value)
     else
         text_printf(out, "%.*f", decimals > exponent ? decimals - (int)exponent : 1, value);
 }
+
+void text_add_rounded(struct text *out, double value, int digits)
+{
+    IN_C_LOCALE;
+    if (isfinite(value))
+        text_printf(out, "%.*g", digits, value);
+    else
+        text_add(out, special_name(value));
+}

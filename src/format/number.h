@@ -37,3 +37,5 @@ size_t number_write(const struct number_style *style, const struct element *elem
 
 /* The shortest text that reads back as this double, as Python writes floats: "0.1", "1e-05". */
 void text_add_double(struct text *out, double value);
+/* As "%.*g". */
+void text_add_rounded(struct text *out, double value, int digits);

@@ -48,7 +48,9 @@ static tpk_error *read_from(struct target *target, int space, uint64_t address, 
         return NULL;
     const struct tpk_callbacks *callbacks = &target->callbacks;
     bool host = space == TPK_SPACE_HOST;
-    if (host && target->core && !files_will_do && !core_map_holds(target->core, address, length))
+    bool held_by_debugger = address >> 48 == DEBUGGER_VALUES;
+    if (host && target->core && !files_will_do && !held_by_debugger &&
+        !core_map_holds(target->core, address, length))
         return not_in_core(address);
 
     enum tpk_origin origin = TPK_FROM_NOWHERE;
@@ -64,6 +66,8 @@ static tpk_error *read_from(struct target *target, int space, uint64_t address, 
     }
     if (answer == TPK_ABORT)
         return error_cancelled();
+    if (answer != TPK_YES && held_by_debugger)
+        return error_new(TPK_UNREADABLE, "optimized out");
     if (answer != TPK_YES)
         return error_new(TPK_UNREADABLE, "cannot read memory at 0x%" PRIx64, address);
     if (origin == TPK_FROM_NOWHERE || (origin == TPK_FROM_FILE && !files_will_do))

@@ -3,6 +3,12 @@
 
 #include "base/arena.h"
 
+enum {
+    /* The top 16 bits, which no real address has, at which the printers serve a value that is in
+     * registers. */
+    DEBUGGER_VALUES = 0x7e58,
+};
+
 struct target {
     struct tpk_callbacks callbacks;
     void *context;

@@ -85,7 +85,8 @@ static struct attribute *add_attribute(tpk_tensor *tensor, enum prominence promi
         tail = &(*tail)->next;
     *tail = ARENA_NEW(tensor->arena, struct attribute, 1);
     if (*tail)
-        **tail = (struct attribute){NULL, name, text, json, prominence, false, false};
+        **tail =
+            (struct attribute){.name = name, .text = text, .json = json, .prominence = prominence};
     return *tail;
 }
 
@@ -118,9 +119,10 @@ void tensor_add_bool(tpk_tensor *tensor, enum prominence prominence, const char 
     add_attribute(tensor, prominence, name, value ? "True" : "False", value ? "true" : "false");
 }
 
-void tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address)
+struct attribute *tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address)
 {
-    tensor_add_text(tensor, IN_INFO, name, arena_printf(tensor->arena, "0x%" PRIx64, address));
+    return tensor_add_text(tensor, IN_INFO, name,
+                           arena_printf(tensor->arena, "0x%" PRIx64, address));
 }
 
 void tensor_add_part(tpk_tensor *tensor, const char *name, const tpk_tensor *part)

@@ -37,8 +37,9 @@ struct attribute {
     struct attribute *next;
     const char *name, *text, *json;
     enum prominence prominence;
-    bool quoted;  /* in the summary */
-    bool lasting; /* it holds for any slice too */
+    bool quoted;          /* in the summary */
+    bool leads_to_tensor; /* the text is the address of one */
+    bool lasting;         /* it holds for any slice too */
 };
 
 /* Stored integers stand for (stored - zero_point) * scale, rounded to float32. */
@@ -116,7 +117,7 @@ void tensor_add_integer(tpk_tensor *tensor, enum prominence prominence, const ch
 void tensor_add_integers(tpk_tensor *tensor, enum prominence prominence, const char *name,
                          const int64_t *values, int count);
 void tensor_add_bool(tpk_tensor *tensor, enum prominence prominence, const char *name, bool value);
-void tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address);
+struct attribute *tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address);
 void tensor_add_part(tpk_tensor *tensor, const char *name, const tpk_tensor *part);
 
 /* NULL if there is none. */

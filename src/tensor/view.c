@@ -117,3 +117,26 @@ tpk_error *tensor_select(const tpk_tensor *tensor, int dim, int64_t index, const
     return make_view(tensor, dim, (struct range){index < 0 ? index + size : index, 1, 1}, true,
                      ret);
 }
+
+tpk_error *tensor_over_memory(const tpk_tensor *like, int rank, const int64_t *shape,
+                              const int64_t *strides, const tpk_tensor **ret)
+{
+    tpk_tensor *tensor = ARENA_NEW(like->arena, tpk_tensor, 1);
+    int64_t *byte_strides = ARENA_NEW(like->arena, int64_t, (size_t)rank);
+    if (!tensor || !byte_strides)
+        return error_no_memory();
+    *tensor = *like;
+    tensor->values = VALUES_IN_MEMORY;
+    tensor->byte_strides = byte_strides;
+    TRY(tensor_set_shape(tensor, rank, shape));
+    bool overflow = false;
+    int64_t inner = 1;
+    for (int dim = rank - 1; dim >= 0 && tensor->numel; inner *= shape[dim--])
+        overflow |= shape[dim] > 1 && __builtin_mul_overflow(strides ? strides[dim] : inner,
+                                                             like->dtype->size, &byte_strides[dim]);
+    if (overflow || (tensor->numel && !tensor_extent(tensor, &(struct extent){0})))
+        return error_new(TPK_CORRUPT, "its strides overflow");
+    add_slice_attributes(like, tensor);
+    *ret = tensor;
+    return arena_check(like->arena);
+}

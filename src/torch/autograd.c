@@ -146,7 +146,10 @@ tpk_error *torch_read_autograd(struct decoder *decoder, const struct record *imp
         name = tensor->grad_fn_is_remark ? name : unqualified(name);
         tensor_add_text(base, IN_SUMMARY, "grad_fn", arena_printf(base->arena, "<%s>", name));
     }
-    if (tensor->grad)
-        tensor_add_address(base, "grad", tensor->grad);
+    struct attribute *grad = tensor->grad ? tensor_add_address(base, "grad", tensor->grad) : NULL;
+    if (grad) {
+        grad->prominence = IN_TREE;
+        grad->leads_to_tensor = true;
+    }
     return NULL;
 }

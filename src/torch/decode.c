@@ -54,8 +54,8 @@ tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record
 }
 
 /* Gives the sizes, followed by as many strides. */
-static tpk_error *read_dims(struct decoder *decoder, const struct record *impl, int *rank,
-                            int64_t **ret)
+static tpk_error *read_dims(struct decoder *decoder, const struct record *impl,
+                            struct torch_tensor *tensor, int *rank, int64_t **ret)
 {
     uint64_t count = record_unsigned(impl, IMPL_RANK);
     if (count > MAX_RANK)
@@ -68,22 +68,25 @@ static tpk_error *read_dims(struct decoder *decoder, const struct record *impl, 
     size_t length = count * sizeof(*dims), room = layout_size(impl->layout, IMPL_INLINE_DIMS);
     const unsigned char *inline_dims = record_bytes(impl, IMPL_INLINE_DIMS, room);
     if (inline_dims && length <= room / 2) {
+        tensor->sizes_address = member_address(decoder, IMPL_INLINE_DIMS, impl->address);
+        tensor->strides_address = tensor->sizes_address + room / 2;
         memcpy(dims, inline_dims, length);
         memcpy(dims + count, inline_dims + room / 2, length);
         return NULL;
     }
-    tpk_error *error =
-        target_read(decoder->target, record_unsigned(impl, IMPL_HEAP_DIMS), dims, 2 * length);
+    tensor->sizes_address = record_unsigned(impl, IMPL_HEAP_DIMS);
+    tensor->strides_address = tensor->sizes_address + length;
+    tpk_error *error = target_read(decoder->target, tensor->sizes_address, dims, 2 * length);
     if (error)
         return error_replace(error, TPK_CORRUPT, "rank %" PRIu64 ", but no sizes: %s", count,
                              tpk_error_message(error));
     return NULL;
 }
 
-/* Leaves *strides NULL if the tensor has none that mean anything. */
 static tpk_error *read_shape(struct decoder *decoder, const struct record *impl,
-                             const struct kind *kind, tpk_tensor *tensor, const int64_t **strides)
+                             const struct kind *kind, struct torch_tensor *torch)
 {
+    tpk_tensor *tensor = &torch->base;
     uint64_t policy = record_unsigned(impl, IMPL_SHAPE_POLICY);
     /* In these cases the members hold a plausible, false shape. */
     if (kind->ragged)
@@ -97,18 +100,18 @@ static tpk_error *read_shape(struct decoder *decoder, const struct record *impl,
 
     int rank = 0;
     int64_t *dims = NULL;
-    TRY(read_dims(decoder, impl, &rank, &dims));
+    TRY(read_dims(decoder, impl, torch, &rank, &dims));
     TRY(tensor_set_shape(tensor, rank, dims));
     if (tensor->numel != record_signed(impl, IMPL_NUMEL))
         return error_new(TPK_CORRUPT, "its sizes give %" PRId64 " elements, but numel is %" PRId64,
                          tensor->numel, record_signed(impl, IMPL_NUMEL));
     if (policy < CUSTOM_STRIDES && kind->strided)
-        *strides = dims + rank;
+        torch->strides = dims + rank;
     return NULL;
 }
 
-static tpk_error *read_device(struct decoder *decoder, const struct record *impl,
-                              struct torch_tensor *tensor)
+static tpk_error *read_impl_device(struct decoder *decoder, const struct record *impl,
+                                   struct torch_tensor *tensor)
 {
     if (record_unsigned(impl, IMPL_DEVICE_POLICY) || !record_unsigned(impl, IMPL_HAS_DEVICE)) {
         tensor_add_text(&tensor->base, IN_INFO, "device", "<computed by the subclass>");
@@ -217,14 +220,14 @@ static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class
     const char *subclass = NULL;
     TRY(python_subclass_of(decoder, tensor->impl, &subclass));
     struct kind kind = torch_kind_of(decoder, class, tensor->keys, subclass);
-    TRY(read_shape(decoder, &impl, &kind, base, &tensor->strides));
+    TRY(read_shape(decoder, &impl, &kind, tensor));
     if (tensor->strides) {
         tensor->contiguous = record_unsigned(&impl, IMPL_CONTIGUOUS);
         tensor_add_integers(base, tensor->contiguous ? IN_TREE : IN_SUMMARY, "strides",
                             tensor->strides, base->rank);
         tensor_add_integer(base, IN_INFO, "offset", record_signed(&impl, IMPL_OFFSET));
     }
-    TRY(read_device(decoder, &impl, tensor));
+    TRY(read_impl_device(decoder, &impl, tensor));
     TRY(read_version(decoder, &impl, tensor));
     TRY(decode_contents(decoder, &impl, &kind, tensor));
     if (subclass)

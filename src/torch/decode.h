@@ -24,7 +24,8 @@ struct torch_tensor {
     const char *kind; /* NULL for a plain dense tensor */
     uint64_t scalar_type;
     const int64_t *strides; /* in elements; NULL if it has none that mean anything */
-    uint64_t data_ptr;      /* if has_data_ptr; it may point to a device */
+    uint64_t sizes_address, strides_address; /* in the debuggee; may be 0 */
+    uint64_t data_ptr;                       /* if has_data_ptr; it may point to a device */
     bool has_data_ptr, contiguous, is_wrapper;
     const char *device;
     uint64_t keys;

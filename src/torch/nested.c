@@ -3,6 +3,7 @@
 
 #include "target/libstdcxx.h"
 #include "tensor/gather.h"
+#include "tensor/view.h"
 #include "torch/kinds.h"
 #include "torch/storage.h"
 
@@ -86,6 +87,7 @@ tpk_error *decode_nested(struct decoder *decoder, const struct record *impl,
         };
         TRY(tensor_set_shape(&component->base, (int)rank, sizes + i * rank));
         TRY(torch_locate_in(decoder, &storage, offsets[i], component));
+        component->contiguous = tensor_is_contiguous(&component->base);
         tensor_add_part(&tensor->base, arena_printf(decoder->arena, "[%" PRId64 "]", i),
                         &component->base);
     }

@@ -4,45 +4,33 @@
 
 #include "torch/python.h"
 
-tpk_error *torch_open_impl(struct torch_build *build, uint64_t impl, tpk_tensor **ret)
+tpk_error *torch_find_cxx_impl(struct target *target, uint64_t address, uint64_t *ret)
 {
-    struct decoder decoder = {build, build->target, &build->layout, tensor_arena_create(), 0, 0};
-    if (!decoder.arena)
-        return error_no_memory();
-    struct torch_tensor *tensor;
-    tpk_error *error = torch_decode(&decoder, impl, &tensor);
-    if (error)
-        arena_free(decoder.arena);
-    else
-        *ret = &tensor->base;
-    return error;
-}
-
-static tpk_error *is_impl(struct target *target, uint64_t address, bool *ret)
-{
-    tpk_error *error = expect_class(target, address, "c10::TensorImpl", NULL);
-    *ret = !error;
-    return error_keep_fatal(error);
-}
-
-tpk_error *torch_find_impl(struct torch_build *build, uint64_t address, uint64_t *ret)
-{
-    uint64_t candidates[2] = {address};
-    bool found;
-    for (size_t i = 0; i < COUNT(candidates); i++) {
-        if (i > 0)
-            TRY(target_read_word(build->target, address, &candidates[i]));
-        TRY(is_impl(build->target, candidates[i], &found));
-        if (found) {
-            *ret = candidates[i];
-            return NULL;
+    *ret = 0;
+    for (int hops = 0; hops < 2 && address % sizeof(address) == 0; hops++) {
+        tpk_error *error = expect_class(target, address, "c10::TensorImpl", NULL);
+        if (!error) {
+            *ret = address;
+            break;
         }
+        TRY(error_keep_fatal(error));
+        error = target_read_word(target, address, &address);
+        if (error)
+            return error_keep_fatal(error);
     }
-    TRY(may_be_python_object(build->target, address, &found));
-    if (found) {
-        AUTO_ARENA arena = {0};
-        struct decoder decoder = {build, build->target, &build->layout, &arena, 0, 0};
-        tpk_error *error = python_tensor_impl(&decoder, address, ret);
+    return NULL;
+}
+
+tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *ret)
+{
+    TRY(torch_find_cxx_impl(decoder->target, address, ret));
+    if (*ret)
+        return NULL;
+    bool plausible;
+    TRY(target_read_word(decoder->target, address, &(uint64_t){0}));
+    TRY(may_be_python_object(decoder->target, address, &plausible));
+    if (plausible) {
+        tpk_error *error = python_tensor_impl(decoder, address, ret);
         if (!error || tpk_error_code(error) != TPK_NOT_FOUND)
             return error;
         tpk_error_free(error);
@@ -51,4 +39,20 @@ tpk_error *torch_find_impl(struct torch_build *build, uint64_t address, uint64_t
                      "no live Tensor, TensorImpl or PyObject at 0x%" PRIx64
                      ": freed, or a wild pointer",
                      address);
+}
+
+tpk_error *torch_open(struct torch_build *build, uint64_t address, tpk_tensor **ret)
+{
+    struct decoder decoder = {build, build->target, &build->layout, tensor_arena_create(), 0, 0};
+    if (!decoder.arena)
+        return error_no_memory();
+    uint64_t impl = 0;
+    struct torch_tensor *tensor = NULL;
+    tpk_error *error = torch_find_impl(&decoder, address, &impl);
+    error = error ? error : torch_decode(&decoder, impl, &tensor);
+    if (error)
+        arena_free(decoder.arena);
+    else
+        *ret = &tensor->base;
+    return error;
 }

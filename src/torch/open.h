@@ -1,9 +1,12 @@
 /* Opening a PyTorch tensor from an address. */
 #pragma once
 
-#include "torch/build.h"
-
-tpk_error *torch_open_impl(struct torch_build *build, uint64_t impl, tpk_tensor **ret);
+#include "torch/decode.h"
 
 /* Finds the TensorImpl behind a Tensor*, a TensorImpl* or a PyObject*. */
-tpk_error *torch_find_impl(struct torch_build *build, uint64_t address, uint64_t *ret);
+tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *ret);
+/* The same for the first two alone; gives 0 if there is none, and only fatal errors. */
+tpk_error *torch_find_cxx_impl(struct target *target, uint64_t address, uint64_t *ret);
+
+/* The tensor has an arena of its own. */
+tpk_error *torch_open(struct torch_build *build, uint64_t address, tpk_tensor **ret);

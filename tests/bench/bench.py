@@ -4,10 +4,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ide
 import printing
 from harness import Gdb
 
-BENCHMARKS = {**printing.BENCHMARKS}
+BENCHMARKS = {**printing.BENCHMARKS, **ide.BENCHMARKS}
 
 
 def main(names):

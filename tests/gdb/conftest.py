@@ -1,15 +1,20 @@
 import os
+import shutil
 
 import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, Gdb, env_prefix
 
 
-def installed(name, relative):
-    """A file of an optional environment. CI has them all, so there a missing one is a failure."""
-    path = env_prefix(name) / relative
-    if not path.exists():
+def require(present, cure):
+    """CI has every optional dependency, so there a missing one is a failure."""
+    if not present:
         report = pytest.fail if os.environ.get("TENSORPEEK_REQUIRE_ALL") else pytest.skip
-        report(f"NOT RUN: needs `tools/make-env {name}`")
+        report(f"NOT RUN: needs {cure}")
+
+
+def installed(name, relative):
+    path = env_prefix(name) / relative
+    require(path.exists(), f"`tools/make-env {name}`")
     return path
 
 
@@ -23,6 +28,29 @@ def each_gdb(request, tmp_path):
     if request.param == "system-gdb":
         return Gdb(tmp_path)
     return Gdb(tmp_path, installed(request.param, "bin/gdb"))
+
+
+@pytest.fixture
+def newest_gdb(tmp_path):
+    return Gdb(tmp_path, installed("newest-gdb", "bin/gdb"))
+
+
+@pytest.fixture
+def emacs():
+    require(shutil.which("emacs"), "Debian's emacs-nox")
+    return "emacs"
+
+
+@pytest.fixture
+def companions():
+    return FIXTURES / "companions-gcc-O0"
+
+
+@pytest.fixture(params=["gcc-O0", "clang-O2", "recent"])
+def each_companions(request):
+    if request.param == "recent":
+        installed("recent", "lib/libc10.so")
+    return FIXTURES / f"companions-{request.param}"
 
 
 @pytest.fixture

@@ -218,6 +218,7 @@ def test_a_local_is_marked_until_its_declaration_is_passed(each_gdb, scenes):
             "run",
             "info locals",
             "torch-tensor-repr copy",
+            "tensor print pointer",
             "tensor print &copy",
             "p survivor",
             *go("returning"),
@@ -234,9 +235,17 @@ def test_a_local_is_marked_until_its_declaration_is_passed(each_gdb, scenes):
     for name in ("alias", "copy", "sum"):
         assert f"{name} = Tensor(<not initialized yet: declared at line " in before
     assert out["torch-tensor-repr copy"].startswith("not initialized yet")
+    assert out["tensor print pointer"].startswith("not initialized yet")
+    assert "several = <not initialized yet" in before
     assert f"copy = {counted(4)}" in within
     assert "sum = Tensor(<not initialized yet" in within
     assert "sum = Tensor(shape=[4], dtype=float64) [4., 5., 6., 7.]" in after
+
+
+def test_arguments_are_marked_until_the_prologue_has_stored_them(gdb, scenes):
+    out = gdb.run(["break *arguments", "run", "info args"], scenes)
+    for name in ("self", "matrix", "base"):
+        assert f"{name} = Tensor(<not initialized yet: the function's prologue" in out["info args"]
 
 
 def test_a_python_extension(each_gdb):
@@ -252,11 +261,3 @@ def test_a_python_extension(each_gdb):
     assert out["p input"] == "Tensor(shape=[2], dtype=float32, requires_grad=True) [1.5000, 2.0000]"
     assert "grad_fn=<CppNode<kernels::Square>>) [2.2500, 4.0000]" in out["p output"]
     assert out["torch-tensor-repr output"].splitlines()[1] in out["continue"].splitlines()
-
-
-def test_an_ide_gets_the_summary_line(each_gdb, scenes):
-    create = 'interpreter-exec mi "-var-create v * matrix"'
-    out = each_gdb.run(
-        [*start("arguments"), 'interpreter-exec mi "-enable-pretty-printing"', create], scenes
-    )
-    assert 'value="Tensor(shape=[2, 3], dtype=float32)"' in out[create]

@@ -1,0 +1,16 @@
+"""Reading what gdb's own commands print, for the facts that its Python API lacks."""
+
+from __future__ import annotations
+
+import gdb
+
+
+def quote(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def output_of(command: str) -> str:
+    text = gdb.execute(command, to_string=True)
+    if text.startswith('~"'):  # Under MI, newer gdbs capture its records in place of the text.
+        text = gdb.execute(f"interpreter-exec console {quote(command)}", to_string=True)
+    return text

@@ -1,0 +1,90 @@
+"""gdb values that stand for a row, a range or a line of text.
+
+A printer's child must be a gdb value. Ours is a made-up tensor whose one word is no pointer but the
+number of an entry in a table; an xmethod returns a reference to such an address.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Union
+
+import gdb
+
+from . import lent
+from .lookup import HANDLE_TAG, PRINTERS
+from .nodes import IMPL, Node
+from .table import Table
+
+Entry = Union[Node, str]
+STALE = "<stale row: expand its parent again>"
+
+table: Table[Entry] = Table(1 << 16)
+
+
+@functools.lru_cache(maxsize=None)
+def type_named(name: str) -> gdb.Type | None:
+    """None unless gdb has the whole of it."""
+    try:
+        if name in ("int8_t", "uint8_t"):  # Which print as numbers, unlike char.
+            architecture = gdb.selected_inferior().architecture()
+            if hasattr(architecture, "integer_type"):
+                return architecture.integer_type(8, name == "int8_t")
+            name = "signed char" if name == "int8_t" else "unsigned char"
+        if name.startswith("_Complex"):
+            return gdb.parse_and_eval(f"({name}) 0").type
+        type_ = gdb.Value(True).type if name == "bool" else gdb.lookup_type(name)
+    except gdb.error:
+        return None
+    if name == "bool" and type_.sizeof != 1:  # In a frame of C.
+        return type_named("uint8_t")
+    return type_ if type_.strip_typedefs().sizeof else None
+
+
+def _word(entry: Entry) -> bytes:
+    PRINTERS.has_handles = True
+    return (HANDLE_TAG << 48 | table.number(entry, entry)).to_bytes(8, sys.byteorder)
+
+
+def value_for(entry: Entry) -> gdb.Value:
+    return gdb.Value(_word(entry), type_named("at::Tensor") or gdb.lookup_type("unsigned long long"))
+
+
+def reference_for(entry: Entry, type_: gdb.Type) -> gdb.Value:
+    """Unlike a value, a reference can have further methods called on it."""
+    return gdb.Value(_word(entry), type_.reference())
+
+
+def entry_of(word: int) -> Entry | None:
+    """None for a word that is not one of ours."""
+    return (table.get(word % 2**48) or STALE) if word >> 48 == HANDLE_TAG else None
+
+
+def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:
+    """From a line of src/object/tree.h, less its name."""
+    kind, first, *rest = fields
+    if kind == "text":
+        return first
+    if kind == "step":
+        return parent._replace(steps=(*parent.steps, int(first)), range=(0, 0))
+    if kind == "range":
+        return parent._replace(range=(int(first), int(rest[0])))
+    if kind == "impl":
+        return Node(IMPL, int(first, 16))
+    if kind == "foreign":
+        return lent.value_at(lent.type_of(int(first)), int(rest[0]))
+    better = type_named(rest[1]) if len(rest) > 1 else None
+    if better is not None:
+        return lent.value_at(better, int(rest[2]))
+    type_ = type_named(first)
+    if type_ is None:
+        return f"<gdb has no type {first}>"
+    if kind == "lvalue":
+        return lent.value_at(type_, int(rest[0]))
+    return gdb.Value(bytes.fromhex(rest[0]), type_)
+
+
+gdb.events.new_objfile.connect(lambda _event: type_named.cache_clear())
+# The addresses in it mean nothing in the next process.
+gdb.events.exited.connect(lambda _event: table.clear())

@@ -1,0 +1,118 @@
+"""From a gdb value to the node that shows it."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import NamedTuple
+
+import gdb
+
+from . import handles, lent, nodes, scope
+from .binding import Error, lib
+from .lookup import REFERENCES, TENSOR_TYPES, plain_type
+from .nodes import Node
+
+_WORD = 8
+
+
+class Subject(NamedTuple):
+    entry: handles.Entry
+    caveat: str = ""
+
+    @property
+    def node(self) -> Node:
+        if isinstance(self.entry, str):
+            raise Error(self.entry[1:-1] if self.entry.startswith("<") else self.entry)
+        return self.entry
+
+
+@functools.lru_cache(maxsize=4096)
+def printer_of(type_name: str) -> str | None:
+    group = lib.tpk_private_printer_of(type_name.encode())
+    return str(group.decode()) if group else None
+
+
+def _referent(value: gdb.Value) -> gdb.Value:
+    """Not fetched yet, as a reference of ours leads to no memory."""
+    if value.type.strip_typedefs().code not in REFERENCES:
+        return value
+    if value.is_optimized_out:
+        raise Error("optimized out")
+    return value.referenced_value()
+
+
+def _own_entry(value: gdb.Value) -> handles.Entry | None:
+    return handles.entry_of(int(value.address)) if value.is_lazy and value.address else None
+
+
+def _first_word(value: gdb.Value) -> int:
+    if value.type.strip_typedefs().sizeof == _WORD:
+        if value.is_optimized_out:
+            raise Error("optimized out")
+        # From the contents: a value in a register has no address.
+        return int(value.cast(gdb.lookup_type("unsigned long")))
+    if value.address is None:
+        raise Error("its type is incomplete and it is not in memory")
+    memory = gdb.selected_inferior().read_memory(int(value.address), _WORD)
+    return int.from_bytes(bytes(memory), sys.byteorder)
+
+
+def _caveat(value: gdb.Value) -> str:
+    local = scope.pending(value)
+    if local is not None and local.certain:
+        raise Error(local.cause)
+    return "" if local is None else f"<may not be initialized yet: line {local.line}> "
+
+
+def _entry(value: gdb.Value, type_: gdb.Type) -> handles.Entry:
+    own = _own_entry(value)
+    if own is not None:
+        return own
+    if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
+        word = _first_word(value)
+        return handles.entry_of(word) or Node(nodes.IMPL, word)
+    return Node(nodes.TYPED, lent.address_of(value), lent.handle_of(type_))
+
+
+def of_known(value: gdb.Value, type_: gdb.Type | None = None) -> Subject:
+    """For a type that has a printer, or a reference to one; `type_` may name a base."""
+    try:
+        caveat = _caveat(value)
+        return Subject(_entry(_referent(value), type_ or plain_type(value)), caveat)
+    except gdb.error as error:
+        raise Error(str(error)) from None
+
+
+def known_type(type_: gdb.Type) -> gdb.Type | None:
+    """The type itself, or a base at its start, if the library can show that."""
+    type_ = type_.strip_typedefs()
+    if type_.code != gdb.TYPE_CODE_STRUCT:
+        return None
+    if printer_of(type_.tag or ""):
+        return type_
+    for field in type_.fields():
+        if field.is_base_class and field.bitpos == 0 and field.type is not None:
+            return known_type(field.type)
+    return None
+
+
+def of_any(value: gdb.Value) -> Subject:
+    """For whatever a command accepts as EXP."""
+    type_ = plain_type(value)
+    known = known_type(type_)
+    if known is not None:
+        return of_known(value, known)
+    caveat = _caveat(value)
+    value = _referent(value)
+    if value.is_optimized_out:
+        raise Error("optimized out")
+    known = known_type(type_.target()) if type_.code == gdb.TYPE_CODE_PTR else None
+    if known is not None:
+        return Subject(_entry(value.dereference(), known), caveat)
+    if type_.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR):
+        word = int(value) % 2**64
+        return Subject(handles.entry_of(word) or Node(nodes.ADDRESS, word), caveat)
+    if (type_.tag or "").endswith(("TensorImpl", "THPVariable", "_object")) and value.address:
+        return Subject(Node(nodes.ADDRESS, int(value.address)), caveat)
+    raise Error(f"a value of type {value.type} is not a tensor")

@@ -1,0 +1,82 @@
+"""t.sizes(), t[1][2] and the like, without a call into the debuggee."""
+
+from __future__ import annotations
+
+import sys
+
+import gdb
+
+from . import handles, nodes, subjects
+from .binding import Error
+from .nodes import Node
+
+_RESULT_TYPES = {
+    "size": "long",
+    "stride": "long",
+    "dim": "long",
+    "numel": "long",
+    "defined": "bool",
+    "is_contiguous": "bool",
+    "requires_grad": "bool",
+    "scalar_type": "c10::ScalarType",
+    "key_set": "c10::DispatchKeySet",
+}
+_TAKE_AN_INDEX = ("size", "stride", "operator[]")
+
+
+class Worker:
+    def __init__(self, class_type: gdb.Type, method: str, takes_index: bool) -> None:
+        self._class_type = class_type
+        self._method = method
+        self._takes_index = takes_index
+
+    def get_arg_types(self) -> gdb.Type | None:
+        return gdb.lookup_type("long") if self._takes_index else None
+
+    def get_result_type(self, this: gdb.Value, *arguments: gdb.Value) -> gdb.Type:
+        """For `whatis` and `ptype`, which may pass a dummy for the object."""
+        if self._method in _RESULT_TYPES:
+            return self._number(0).type
+        return self(this, *arguments).type
+
+    def _number(self, number: int) -> gdb.Value:
+        type_ = handles.type_named(_RESULT_TYPES[self._method]) or gdb.lookup_type("unsigned long")
+        return gdb.Value(number.to_bytes(8, sys.byteorder)[: type_.sizeof], type_)
+
+    def _reference(self, entry: handles.Entry, type_name: str) -> gdb.Value:
+        return handles.reference_for(entry, handles.type_named(type_name) or self._class_type)
+
+    def _answer(self, node: Node, index: int | None) -> gdb.Value:
+        if self._method == "operator[]":
+            child = handles.child_entry(node, nodes.item(node, index or 0)[1:])
+            if isinstance(child, gdb.Value):
+                return child
+            return self._reference(child, "at::Tensor")
+        first, second = nodes.call_method(node, self._method, index)
+        if self._method in ("sizes", "strides"):
+            return self._reference(Node(nodes.INTEGERS, first, second), "c10::ArrayRef<long>")
+        if self._method == "grad":
+            return self._reference(Node(nodes.IMPL, first), "at::Tensor")
+        if self._method == "data_ptr":
+            return gdb.Value(first).cast(gdb.lookup_type("void").pointer())
+        return self._number(first)
+
+    def __call__(self, this: gdb.Value, *arguments: gdb.Value) -> gdb.Value:
+        if this.type.strip_typedefs().code == gdb.TYPE_CODE_PTR:
+            this = this.dereference()
+        try:
+            node = subjects.of_known(this).node
+            return self._answer(node, int(arguments[0]) if arguments else None)
+        except (Error, gdb.error) as error:
+            # gdb reports any exception as a fault in Python. This prints as the cause, and is no
+            # number, so a condition that uses it fails.
+            return self._reference(f"<{error}>", "at::Tensor")
+
+
+def worker_for(class_type: gdb.Type, method: str) -> Worker | None:
+    group = subjects.printer_of(class_type.tag or "")
+    if group == "at::Tensor" or (group == "accessors" and method in ("size", "operator[]")):
+        return Worker(class_type, method, method in _TAKE_AN_INDEX)
+    if group == "lists" and method in ("size", "operator[]"):
+        return Worker(class_type, method, method != "size")
+    return None

@@ -1,0 +1,35 @@
+#include "object/object.h"
+
+#include <inttypes.h>
+
+tpk_error *object_child(const struct object *parent, int64_t index, struct object *ret)
+{
+    *ret = (struct object){0};
+    tpk_error *error = parent->read_child(parent, index, ret);
+    if (error) {
+        const char *name = ret->name;
+        *ret = text_object(arena_printf(parent->arena, "<%s>", tpk_error_message(error)));
+        ret->name = name;
+    }
+    if (!ret->name)
+        ret->name = arena_printf(parent->arena, "[%" PRId64 "]", index);
+    TRY(error_keep_fatal(error));
+    return arena_check(parent->arena);
+}
+
+static tpk_error *read_held_child(const struct object *parent, int64_t index, struct object *ret)
+{
+    *ret = ((const struct object *)parent->context)[index];
+    return NULL;
+}
+
+struct object record_of(struct arena *arena, const char *heading, struct object *children,
+                        int64_t count)
+{
+    return (struct object){.form = OBJECT_RECORD,
+                           .text = heading,
+                           .arena = arena,
+                           .items.count = count,
+                           .read_child = read_held_child,
+                           .context = children};
+}

@@ -1,0 +1,54 @@
+/* Anything that can be shown: a tensor, a line of text, or a list or record of more objects.
+ * Children are read only when they are asked for. */
+#pragma once
+
+#include "target/libstdcxx.h"
+#include "tensor/tensor.h"
+
+enum object_form {
+    OBJECT_TEXT,
+    OBJECT_TENSOR,
+    OBJECT_LIST,    /* its children are numbered */
+    OBJECT_RECORD,  /* its children have names */
+    OBJECT_FOREIGN, /* of a type that only the debugger can show */
+};
+
+struct object;
+typedef tpk_error *child_reader(const struct object *parent, int64_t index, struct object *ret);
+
+struct object {
+    enum object_form form;
+    const char *name; /* as the child of a record */
+    const char *text; /* the whole of a text; the heading of a list or record */
+    const char *json; /* of a text, if it is not just that in quotes */
+    const tpk_tensor *tensor;
+
+    /* Where a foreign object is, or a text that is a plain number; c_type is set for the latter. */
+    uint64_t type, address;
+    const char *c_type;
+
+    /* For lists and records. */
+    struct arena *arena;
+    struct span items;
+    child_reader *read_child;
+    void *context;
+    const char *brackets; /* if set, a list of texts goes on one line between these two */
+    bool is_plain;        /* all its children are texts, so it can be told by that line alone */
+};
+
+static inline struct object text_object(const char *text)
+{
+    return (struct object){.form = OBJECT_TEXT, .text = text};
+}
+
+static inline struct object tensor_object(const tpk_tensor *tensor)
+{
+    return (struct object){.form = OBJECT_TENSOR, .tensor = tensor};
+}
+
+/* A child that cannot be read becomes a text with the cause; only fatal errors are returned. */
+tpk_error *object_child(const struct object *parent, int64_t index, struct object *ret);
+
+/* A record of children that are already in hand; it keeps the array. */
+struct object record_of(struct arena *arena, const char *heading, struct object *children,
+                        int64_t count);

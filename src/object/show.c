@@ -1,0 +1,130 @@
+#include "object/show.h"
+
+#include "format/describe.h"
+
+enum {
+    MAX_DEPTH = 16,
+    MAX_CHILDREN = 1 << 20,
+    ITEMS_IN_A_LINE = 16,
+};
+
+struct shower {
+    enum tpk_style style;
+    const struct tpk_print_options *options;
+    int64_t budget; /* of children, at all depths together */
+    int depth;
+    uint64_t ancestors[MAX_DEPTH]; /* where their items are: a list can hold itself */
+    bool met_foreign;
+};
+
+static tpk_error *show(struct shower *shower, const struct object *object, struct text *out);
+
+static tpk_error *show_child(struct shower *shower, const struct object *parent, int64_t index,
+                             struct object *child, struct text *out)
+{
+    shower->budget--;
+    TRY(object_child(parent, index, child));
+    shower->ancestors[shower->depth++] = parent->items.data;
+    for (int i = 0; i < shower->depth; i++) {
+        if (child->items.count && child->items.data && child->items.data == shower->ancestors[i]) {
+            child->form = OBJECT_TEXT;
+            child->text = "<itself>";
+        }
+    }
+    tpk_error *error = show(shower, child, out);
+    shower->depth--;
+    return error ? error : text_check(out);
+}
+
+static bool is_spent(const struct shower *shower)
+{
+    return shower->budget <= 0 || shower->depth >= MAX_DEPTH;
+}
+
+static tpk_error *show_line(struct shower *shower, const struct object *list, struct text *out)
+{
+    bool brief = shower->style == TPK_STYLE_BRIEF || shower->style == TPK_STYLE_SUMMARY;
+    text_add_bytes(out, list->brackets, 1);
+    for (int64_t i = 0; i < list->items.count; i++) {
+        text_add(out, i ? ", " : "");
+        if (is_spent(shower) || (brief && i == ITEMS_IN_A_LINE)) {
+            text_add(out, "...");
+            break;
+        }
+        TRY(show_child(shower, list, i, &(struct object){0}, out));
+    }
+    text_add(out, list->brackets + 1);
+    return NULL;
+}
+
+static tpk_error *show_children(struct shower *shower, const struct object *parent,
+                                struct text *out)
+{
+    for (int64_t i = 0; i < parent->items.count; i++) {
+        if (is_spent(shower)) {
+            text_add(out, "\n  ...");
+            break;
+        }
+        struct object child;
+        AUTO_TEXT inner = {0};
+        TRY(show_child(shower, parent, i, &child, &inner));
+        text_printf(out, "\n  %s: ", child.name);
+        text_add_indented(out, text_string(&inner), 2);
+    }
+    return NULL;
+}
+
+static tpk_error *show_json_children(struct shower *shower, const struct object *parent,
+                                     struct text *out)
+{
+    bool record = parent->form == OBJECT_RECORD;
+    text_add(out, record ? "{" : "[");
+    for (int64_t i = 0; i < parent->items.count; i++) {
+        if (is_spent(shower))
+            return error_new(TPK_INVALID, "it is too large or too deep for JSON");
+        struct object child;
+        AUTO_TEXT inner = {0};
+        TRY(show_child(shower, parent, i, &child, &inner));
+        text_add(out, i ? ", " : "");
+        if (record)
+            text_add_quoted(out, child.name);
+        text_printf(out, "%s%s", record ? ": " : "", text_string(&inner));
+    }
+    text_add(out, record ? "}" : "]");
+    return NULL;
+}
+
+static tpk_error *show(struct shower *shower, const struct object *object, struct text *out)
+{
+    bool json = shower->style == TPK_STYLE_JSON;
+    shower->met_foreign |= object->form == OBJECT_FOREIGN;
+    if (object->form == OBJECT_TENSOR)
+        return describe_tensor(object->tensor, shower->style, shower->options, out);
+    if (object->form == OBJECT_TEXT || object->form == OBJECT_FOREIGN) {
+        if (json && !object->json)
+            text_add_quoted(out, object->text);
+        else
+            text_add(out, json ? object->json : object->text);
+        return NULL;
+    }
+    if (json)
+        return show_json_children(shower, object, out);
+    if (object->is_plain)
+        return show_line(shower, object, out);
+    text_add(out, object->text);
+    if (shower->style == TPK_STYLE_BRIEF || shower->style == TPK_STYLE_SUMMARY)
+        return NULL;
+    return show_children(shower, object, out);
+}
+
+tpk_error *show_object(const struct object *object, enum tpk_style style,
+                       const struct tpk_print_options *options, struct text *out, bool *met_foreign)
+{
+    struct shower shower = {.style = style, .options = options, .budget = MAX_CHILDREN};
+    if (options->max_elements < shower.budget && style != TPK_STYLE_JSON)
+        shower.budget = options->max_elements;
+    TRY(show(&shower, object, out));
+    if (met_foreign)
+        *met_foreign = shower.met_foreign;
+    return NULL;
+}

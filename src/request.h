@@ -1,0 +1,24 @@
+/* One call into the library: all that it decodes is freed when it returns. */
+#pragma once
+
+#include "object/object.h"
+#include "private.h"
+#include "torch/decode.h"
+
+struct request {
+    tpk_session *session;
+    struct arena arena;
+    struct decoder decoder;
+};
+
+void request_begin(struct request *request, tpk_session *session);
+void request_end(struct request *request);
+#define REQUEST(name, session)                \
+    CLEANUP(request_end) struct request name; \
+    request_begin(&(name), session)
+
+tpk_error *request_resolve(struct request *request, const struct tpk_node *node,
+                           struct object *ret);
+/* Fails for a node that is no tensor. */
+tpk_error *request_tensor(struct request *request, const struct tpk_node *node,
+                          const tpk_tensor **ret);

@@ -1,0 +1,10 @@
+/* Types whose element type is a C++ type: accessors, and PyTorch's small floats. */
+#pragma once
+
+#include "torch/companions.h"
+
+tpk_error *read_accessor(struct decoder *decoder, struct lent value, struct object *ret);
+tpk_error *read_small_float(struct decoder *decoder, struct lent value, struct object *ret);
+
+/* NULL if the type is not an element type. */
+const struct dtype *dtype_of_c_type(const char *name, struct arena *arena);

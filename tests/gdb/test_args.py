@@ -1,0 +1,98 @@
+"""`tensor args`, in frames with no debug info."""
+
+from harness import run, start
+
+MISMATCH = "import torch; torch.matmul(torch.ones(2, 3), torch.ones(4, 5))"
+CALLS = """
+import torch
+image, weight = torch.ones(1, 2, 4, 4), torch.ones(3, 2, 1, 1)
+torch.convolution(image, weight, None, [2, 1], [0, 0], [1, 1], False, [0, 0], 1)
+torch.layer_norm(image, [4], torch.ones(4), None, 0.125)
+torch.hstack([torch.ones(1), torch.ones(2)])
+torch.ones(7).neg()
+"""
+
+
+def summary(value):
+    if isinstance(value, dict):
+        return tuple(value["shape"]) if value["defined"] else None
+    return [summary(item) for item in value] if isinstance(value, list) else value
+
+
+def readings(answer):
+    return [[summary(each["value"]) for each in one["arguments"]] for one in answer["readings"]]
+
+
+def test_mismatched_matrices(gdb, python):
+    out = gdb.run(
+        [
+            "tbreak at::native::matmul(at::Tensor const&, at::Tensor const&)",
+            "run",
+            "tensor args",
+            "tensor args -json",
+            "catch throw",
+            "continue",
+            "tensor args",
+            "tensor args -json",
+        ],
+        *("--args", python, "-c", MISMATCH),
+    )
+    entry, thrown = out.all("tensor args")
+    assert entry.startswith("at::native::matmul(at::Tensor const&, at::Tensor const&)")
+    assert "\n  arg0 (rsi): Tensor(shape=[2, 3], dtype=float32)\n  [[1., 1., 1.]," in entry
+    assert "\n  arg1 (rdx): Tensor(shape=[4, 5], dtype=float32)" in entry
+    assert [(2, 3), (4, 5)] in readings(out.json("tensor args -json"))
+    assert "Candidates" in thrown
+    assert "Tensor(shape=[2, 3]" in thrown
+    assert "Tensor(shape=[4, 5]" in thrown
+    assert '"shape": [4, 5]' in out.all("tensor args -json")[1]
+
+
+def test_optionals_lists_and_the_stack(gdb, recent_python):
+    expected = {
+        "convolution": [(1, 2, 4, 4), (3, 2, 1, 1), None, [2, 1], [0, 0], [1, 1], False, [0, 0], 1],
+        "layer_norm_symint": [(1, 2, 4, 4), [4], (4,), None, 0.125, True],
+        "hstack": [[(1,), (2,)]],
+        "structured_neg_out::impl": [(7,), (7,)],
+    }
+    commands = []
+    for index, name in enumerate(expected):
+        resume = "continue" if index else "run"
+        commands += [f"tbreak at::native::{name}", resume, "tensor args -json" + " " * index]
+    out = gdb.run(commands, "--args", recent_python, "-c", CALLS)
+    for index, arguments in enumerate(expected.values()):
+        assert arguments in readings(out.json("tensor args -json" + " " * index))
+
+
+def test_a_program_built_without_debug_info(gdb, scenes):
+    program = gdb.home / "bare"
+    run("objcopy", "--strip-debug", scenes, program)
+    out = gdb.run(
+        [
+            "break arguments",
+            "break rounds",
+            "run",
+            "tensor args",
+            "continue",
+            "set $rsi = $rdi",
+            "tensor args",
+            "stepi 20",
+            "tensor args",
+        ],
+        program,
+    )
+    decided, undecided, later = out.all("tensor args")
+    assert "arg0 (rdi): Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]" in decided
+    assert "arg1 (rsi): Tensor(shape=[2, 3], dtype=float32)" in decided
+    assert "arg3 (rcx): Tensor(shape=[2], dtype=float64) [1., 2.]\n  arg4 (r8): 1\n" in decided
+    assert "compile it with -g" in decided
+    assert "Undecided" in undecided
+    assert "If rdi is a return slot or `this`:\n  arg0 (rsi): Tensor(shape=[4]" in undecided
+    assert "Candidates" in later
+    assert "[1., 2., 3., 4.]" in later
+
+
+def test_a_frame_with_debug_info(gdb, scenes):
+    out = gdb.run([*start("arguments"), "tensor args", "tensor args -json"], scenes)
+    assert "\n  self: Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]\n" in out["tensor args"]
+    assert readings(out.json("tensor args -json")) == [[(4,), (2, 3), (4,), (2,), "1"]]
