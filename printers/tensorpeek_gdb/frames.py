@@ -154,7 +154,7 @@ def _cure(frame: gdb.Frame) -> list[str]:
 
 
 def _describe_candidates(found: list[Candidate], why: str, settings: binding.PrintOptions) -> Iterator[str]:
-    yield f"The arguments cannot all be read: {why}."
+    yield f"{why}."
     if not found:
         yield "No register or stack slot here points to a live tensor."
         return
@@ -175,12 +175,14 @@ def describe(as_json: bool) -> str:
     text, why = "", ""
     if symbols is not None:
         text, lacking = _from_debug_info(frame, symbols, as_json)
-        why = "some are optimized out" if lacking else ""
+        why = "Some arguments are optimized out" if lacking else ""
+        if not why and "Tensor" not in text and "numel" not in text:
+            why = "No argument is a tensor"
     else:
         try:
             text = _from_registers(frame, binding.JSON if as_json else binding.FULL, settings)
         except Error as error:
-            why = str(error)
+            why = f"The arguments cannot be read: {error}"
     function = _symbol_at(frame)[0] if symbols is None else frame.name() or "??"
     found = _candidates(frame) if why else []
     if as_json:

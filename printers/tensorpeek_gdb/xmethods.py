@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import deque
 
 import gdb
 
@@ -23,6 +24,8 @@ _RESULT_TYPES = {
 }
 _TAKE_AN_INDEX = ("size", "stride", "operator[]")
 
+_pretended: deque[gdb.Value] = deque(maxlen=16)
+
 
 class Worker:
     def __init__(self, class_type: gdb.Type, method: str, takes_index: bool) -> None:
@@ -34,10 +37,22 @@ class Worker:
         return gdb.lookup_type("long") if self._takes_index else None
 
     def get_result_type(self, this: gdb.Value, *arguments: gdb.Value) -> gdb.Type:
-        """For `whatis` and `ptype`, which may pass a dummy for the object."""
+        """For `whatis`, and for the right side of && and ||, which gdb evaluates twice.
+
+        In t[1][2] the second `this` is then a null dummy, and stands for our last answer.
+        """
+        is_dummy = this.type.strip_typedefs().code == gdb.TYPE_CODE_PTR and not int(this)
+        if is_dummy and _pretended:
+            this = _pretended.pop()
         if self._method in _RESULT_TYPES:
             return self._number(0).type
-        return self(this, *arguments).type
+        result = self(this, *(gdb.Value(0) for _ in arguments))
+        if result.type.code != gdb.TYPE_CODE_REF:
+            return result.type
+        if isinstance(subjects.of_known(result).entry, str):
+            return gdb.lookup_type("double")  # So that `t.defined() && t[0] > 1` can be false.
+        _pretended.append(result)
+        return result.type
 
     def _number(self, number: int) -> gdb.Value:
         type_ = handles.type_named(_RESULT_TYPES[self._method]) or gdb.lookup_type("unsigned long")

@@ -148,6 +148,6 @@ class Dap(Client):
         assert response["success"], response
         return response.get("body")
 
-    def children(self, parent, **paging):
-        answer = self.ask("variables", variablesReference=parent["variablesReference"], **paging)
+    def children(self, parent):
+        answer = self.ask("variables", variablesReference=parent["variablesReference"])
         return {child["name"]: child for child in answer["variables"]}

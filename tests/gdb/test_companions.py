@@ -86,12 +86,10 @@ def test_each_type(gdb, each_companions):
     assert each_companions.name != "companions-recent" or out["p stable"] == TWO
 
 
-def test_a_value_in_registers(gdb, companions):
-    program = companions.with_name("companions-clang-O2")
-    out = gdb.run(["break *lists", "run", "p &sizes", "p sizes", "p tensors"], program)
-    assert not out["p &sizes"].startswith("(")
-    assert out["p sizes"] == "[4]"
-    assert out["p tensors"].endswith(TWO)
+def test_a_value_that_is_not_in_memory(gdb, companions):
+    copies = ["set $sizes = sizes", "set $number = number"]
+    out = gdb.run([*start("lists"), *copies, "p $sizes", "p $number"], companions)
+    assert (out["p $sizes"], out["p $number"]) == ("[4]", "4")
 
 
 XMETHODS = {

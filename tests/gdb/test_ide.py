@@ -97,11 +97,11 @@ def test_handles_are_bounded_and_a_stale_one_says_so(gdb, companions):
     with Mi(gdb, companions) as mi:
         mi.go("explore")
         mi.ask(f'-interpreter-exec console "python {small}"')
-        mi.ask('-interpreter-exec console "set $row = cube[1]"')
-        assert mi.create("$row")["value"] == "Tensor(shape=[3, 4], dtype=float32)"
+        mi.ask('-interpreter-exec console "set $row = &cube[1]"')
+        assert mi.create("*$row")["value"] == "Tensor(shape=[3, 4], dtype=float32)"
         assert len(mi.children(mi.children(mi.create("billion"))["[0..999]"])) == 1000
         mi.ask('-interpreter-exec console "python assert len(handles.table) == 50"')
-        assert mi.create("$row")["value"].startswith("<stale row")
+        assert mi.create("*$row")["value"].startswith("<stale row")
         assert mi.create("cube")["value"] == CUBE
 
 
@@ -129,7 +129,7 @@ def test_dap(newest_gdb, companions):
         assert top["shape"]["value"] == "[2, 3, 4]"
         assert top["shape"]["variablesReference"] == 0
         row = dap.children(top["[1]"])["[2]"]
-        assert values(dap.children(row, start=2, count=2)) == {"[2]": "22", "[3]": "23"}
+        assert list(values(dap.children(row)).values()) == ["20", "21", "22", "23"]
         dap.ask("setVariable", variablesReference=row["variablesReference"], name="[3]", value="9")
         watch = {"frameId": dap.frame, "context": "watch"}
         assert dap.ask("evaluate", expression="cube[1][2][3]", **watch)["result"] == "9"

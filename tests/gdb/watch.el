@@ -6,8 +6,12 @@
 (dolist (drawing '(speedbar speedbar-change-initial-expansion-list gdb-speedbar-update))
   (fset drawing #'ignore))
 
+;; As docs/ides.md advises.
+(advice-add 'gdb-input :before-until
+            (lambda (command &rest _) (string-match-p "\\`-var-update var[0-9]+\\." command)))
+
 (defun await (ready)
-  (with-timeout (200 (error "gdb-mi stalled: %s" (with-current-buffer gud-comint-buffer
+  (with-timeout (60 (error "gdb-mi stalled: %s" (with-current-buffer gud-comint-buffer
                                                    (buffer-string))))
     (while (not (funcall ready))
       (accept-process-output nil 0.1))))
