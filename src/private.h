@@ -3,6 +3,9 @@
 
 #include "tensorpeek.h"
 
+/* Lets the library read a native local process itself; 0 stops that. */
+void tpk_private_read_directly(tpk_session *session, int pid);
+
 /* The path of the debuggee's libc10, which lives until the session is refreshed. */
 tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret);
 

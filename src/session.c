@@ -127,3 +127,8 @@ const char *tpk_private_missed_part(const tpk_session *session, size_t index)
             return torch_parts[part].name;
     return NULL;
 }
+
+void tpk_private_read_directly(tpk_session *session, int pid)
+{
+    session->target.pid = pid;
+}

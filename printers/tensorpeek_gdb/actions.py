@@ -88,7 +88,9 @@ def _probe(request: Request) -> str:
 _ACTIONS: dict[str, Callable[[Request], str]] = {
     "torch-tensor-repr": _repr,
     "torch-int-array-ref-repr": lambda request: _companion_repr(request, "an IntArrayRef", "["),
-    "torch-dispatch-keyset-repr": lambda request: _companion_repr(request, "a DispatchKeySet", "DispatchKeySet("),
+    "torch-dispatch-keyset-repr": lambda request: _companion_repr(
+        request, "a DispatchKeySet", "DispatchKeySet("
+    ),
     "tensor print": _print,
     "tensor info": _info,
     "tensor args": _args,

@@ -34,7 +34,12 @@ class Mapping(ctypes.Structure):
 
 
 class Member(ctypes.Structure):
-    _fields_ = (("bit_offset", c_uint64), ("bit_size", c_uint64), ("type", c_uint64), ("type_name", c_char_p))
+    _fields_ = (
+        ("bit_offset", c_uint64),
+        ("bit_size", c_uint64),
+        ("type", c_uint64),
+        ("type_name", c_char_p),
+    )
 
 
 class PrintOptions(ctypes.Structure):
@@ -51,15 +56,36 @@ class PrintOptions(ctypes.Structure):
 
 
 class Node(ctypes.Structure):
-    _fields_ = (("root", c_int64), ("address", c_uint64), ("detail", c_uint64), ("steps", POINTER(c_int64)), ("depth", c_size_t), ("range_first", c_int64), ("range_count", c_int64))
+    _fields_ = (
+        ("root", c_int64),
+        ("address", c_uint64),
+        ("detail", c_uint64),
+        ("steps", POINTER(c_int64)),
+        ("depth", c_size_t),
+        ("range_first", c_int64),
+        ("range_count", c_int64),
+    )
 
 
 class Shown(ctypes.Structure):
-    _fields_ = (("text", c_void_p), ("children", c_int64), ("foreign_items", c_int64), ("type", c_uint64), ("address", c_uint64))
+    _fields_ = (
+        ("text", c_void_p),
+        ("children", c_int64),
+        ("foreign_items", c_int64),
+        ("type", c_uint64),
+        ("address", c_uint64),
+    )
 
 
 class Call(ctypes.Structure):
-    _fields_ = (("signature", c_char_p), ("entry", c_uint64), ("pc", c_uint64), ("sp", c_uint64), ("registers", c_uint64 * 6), ("floats", c_uint64 * 8))
+    _fields_ = (
+        ("signature", c_char_p),
+        ("entry", c_uint64),
+        ("pc", c_uint64),
+        ("sp", c_uint64),
+        ("registers", c_uint64 * 6),
+        ("floats", c_uint64 * 8),
+    )
 
 
 def _callback(*arguments: Any) -> Any:
@@ -103,6 +129,7 @@ _INFALLIBLE = {
     "tpk_session_destroy": (None, c_void_p),
     "tpk_session_refresh": (None, c_void_p),
     "tpk_private_printer_of": (c_char_p, c_char_p),
+    "tpk_private_read_directly": (None, c_void_p, c_int),
     "tpk_text_free": (None, c_void_p),
     "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t),
 }

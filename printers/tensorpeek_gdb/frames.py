@@ -125,7 +125,9 @@ def _as_json(value: gdb.Value) -> Any:
     return json.loads(nodes.show(subjects.of_any(value).node, binding.JSON).text)
 
 
-def _from_debug_info(frame: gdb.Frame, symbols: list[gdb.Symbol], as_json: bool) -> tuple[str, bool]:
+def _from_debug_info(
+    frame: gdb.Frame, symbols: list[gdb.Symbol], as_json: bool
+) -> tuple[str, bool]:
     """The text, and whether anything is missing from it."""
     texts, records = [], []
     for symbol in symbols:
@@ -153,7 +155,9 @@ def _cure(frame: gdb.Frame) -> list[str]:
     ]
 
 
-def _describe_candidates(found: list[Candidate], why: str, settings: binding.PrintOptions) -> Iterator[str]:
+def _describe_candidates(
+    found: list[Candidate], why: str, settings: binding.PrintOptions
+) -> Iterator[str]:
     yield f"{why}."
     if not found:
         yield "No register or stack slot here points to a live tensor."
@@ -190,7 +194,9 @@ def describe(as_json: bool) -> str:
             {
                 "frame": each.level,
                 "place": each.place,
-                "tensor": json.loads(nodes.show(nodes.Node(nodes.IMPL, each.impl), binding.JSON).text),
+                "tensor": json.loads(
+                    nodes.show(nodes.Node(nodes.IMPL, each.impl), binding.JSON).text
+                ),
             }
             for each in found
         ]

@@ -48,7 +48,9 @@ def _word(entry: Entry) -> bytes:
 
 
 def value_for(entry: Entry) -> gdb.Value:
-    return gdb.Value(_word(entry), type_named("at::Tensor") or gdb.lookup_type("unsigned long long"))
+    return gdb.Value(
+        _word(entry), type_named("at::Tensor") or gdb.lookup_type("unsigned long long")
+    )
 
 
 def reference_for(entry: Entry, type_: gdb.Type) -> gdb.Value:

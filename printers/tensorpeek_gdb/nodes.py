@@ -22,7 +22,9 @@ class Node(NamedTuple):
 
     def to_c(self) -> binding.Node:
         steps = (ctypes.c_int64 * len(self.steps))(*self.steps) if self.steps else None
-        return binding.Node(self.root, self.address, self.detail, steps, len(self.steps), *self.range)
+        return binding.Node(
+            self.root, self.address, self.detail, steps, len(self.steps), *self.range
+        )
 
 
 class Shown(NamedTuple):

@@ -15,7 +15,13 @@ from . import console
 from .lookup import REFERENCES
 
 _MAX_STATEMENT_LINES = 40
-_OBJECTS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_PTR, *REFERENCES)
+_OBJECTS = (
+    gdb.TYPE_CODE_STRUCT,
+    gdb.TYPE_CODE_UNION,
+    gdb.TYPE_CODE_ARRAY,
+    gdb.TYPE_CODE_PTR,
+    *REFERENCES,
+)
 _COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\])'""")
 _CONTROL = re.compile(r"\W*(else\s+)?(for|if|while|switch)\b")
 

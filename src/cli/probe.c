@@ -121,7 +121,8 @@ static void write_anchors(unsigned parts, struct text *source)
 static tpk_error *first_diagnostic(const char *output)
 {
     const char *line = strstr(output, "error: ");
-    line = line ? line + strlen("error: ") : output;
+    /* A failed link ends in an "error:" that says nothing; its cause comes first. */
+    line = line && !strstr(line, "exit ") ? line + strlen("error: ") : output;
     size_t length = strcspn(line, "\n");
     return error_new(TPK_NO_LAYOUT, "%.*s", length < MAX_DIAGNOSTIC ? (int)length : MAX_DIAGNOSTIC,
                      length ? line : "the compiler failed");

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "target/core.h"
 
@@ -41,10 +42,19 @@ static tpk_error *not_in_core(uint64_t address)
     return error_new(TPK_UNREADABLE, "memory at 0x%" PRIx64 " is not in the core", address);
 }
 
+/* Many times quicker than through a debugger, and it fails where the process itself would. */
+static bool read_directly(const struct target *target, int space, uint64_t address, void *buffer,
+                          size_t length)
+{
+    struct iovec local = {buffer, length}, remote = {(void *)address, length};
+    return target->pid && space == TPK_SPACE_HOST &&
+           process_vm_readv(target->pid, &local, 1, &remote, 1, 0) == (ssize_t)length;
+}
+
 static tpk_error *read_from(struct target *target, int space, uint64_t address, void *buffer,
                             size_t length, bool files_will_do)
 {
-    if (length == 0)
+    if (length == 0 || read_directly(target, space, address, buffer, length))
         return NULL;
     const struct tpk_callbacks *callbacks = &target->callbacks;
     bool host = space == TPK_SPACE_HOST;
@@ -142,6 +152,8 @@ static tpk_error *check_readable(struct target *target, uint64_t address, size_t
 tpk_error *target_read_values(struct target *target, int space, uint64_t address, void *buffer,
                               size_t length)
 {
+    if (read_directly(target, space, address, buffer, length))
+        return NULL;
     if (space == TPK_SPACE_HOST)
         TRY(check_readable(target, address, length));
     return read_from(target, space, address, buffer, length, false);

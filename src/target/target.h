@@ -12,6 +12,7 @@ enum {
 struct target {
     struct tpk_callbacks callbacks;
     void *context;
+    int pid;               /* of a local process that may be read without the callbacks; else 0 */
     struct core_map *core; /* NULL for a live process */
 
     /* What is learnt from the modules; target_refresh drops it. */

@@ -21,7 +21,9 @@ def first_children(gdb):
         def unfold(name):
             # Both have 1000 rows under one range.
             (rows,) = [child for key, child in mi.children(mi.create(name)).items() if ".." in key]
-            return timed(lambda: mi.ask_raw(f'-var-list-children --simple-values "{rows["name"]}" 0 1000'))
+            return timed(
+                lambda: mi.ask_raw(f'-var-list-children --simple-values "{rows["name"]}" 0 1000')
+            )
 
         pairs = [(unfold("billion"), unfold("thousand")) for _ in range(9)]
     yield Ratio("1000 children: 1e9 elements / 1e3", *map(statistics.median, zip(*pairs)), 2)
@@ -44,7 +46,9 @@ def refresh(gdb):
             for mi, samples in times.items():
                 mi.resume("-exec-next")
                 samples.append(timed(lambda mi=mi: look(mi)))
-    yield Ratio("50 tensors after a step: printers on / off", *map(statistics.median, times.values()), 3)
+    yield Ratio(
+        "50 tensors after a step: printers on / off", *map(statistics.median, times.values()), 3
+    )
 
 
 BENCHMARKS = {"children": first_children, "refresh": refresh}

@@ -107,7 +107,9 @@ class Mi(Client):
         """To an item, through whatever ranges hold it."""
         while f"[{index}]" not in (children := self.children(node)):
             spans = {name: re.fullmatch(r"\[(\d+)\.\.(\d+)\]", name) for name in children}
-            (name,) = [n for n, span in spans.items() if span and int(span[1]) <= index <= int(span[2])]
+            (name,) = [
+                n for n, span in spans.items() if span and int(span[1]) <= index <= int(span[2])
+            ]
             node = children[name]
         return children[f"[{index}]"]
 
@@ -123,7 +125,9 @@ class Dap(Client):
         source = {"path": str(SOURCES / file)}
         self.ask("setBreakpoints", source=source, breakpoints=[{"line": int(line)}])
         self.ask("configurationDone")
-        thread = self.wait_for(lambda message: message.get("event") == "stopped")["body"]["threadId"]
+        thread = self.wait_for(lambda message: message.get("event") == "stopped")["body"][
+            "threadId"
+        ]
         self.frame = self.ask("stackTrace", threadId=thread)["stackFrames"][0]["id"]
 
     def send(self, command, **arguments):

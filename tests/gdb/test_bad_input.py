@@ -100,7 +100,8 @@ def test_an_optimized_out_tensor(gdb):
 # Sends gdb a real SIGINT during the nth read of the debuggee.
 INTERRUPT = """
 import os, signal
-from tensorpeek_gdb import target
+from tensorpeek_gdb import binding, target
+binding.lib.tpk_private_read_directly = lambda session, pid: None
 read, countdown = target.Target.read, [0]
 def interrupting(self, *arguments):
     countdown[0] -= 1

@@ -123,7 +123,9 @@ XMETHODS = {
 def test_xmethods_live_in_conditions_and_in_a_core(each_gdb, companions):
     prints = [f"p {expression}" for expression in XMETHODS]
     condition = f"break {stop('changing')} if cube.dim() == 3 && cube[0][0][1] == 102"
-    live = each_gdb.run([*start("explore"), *prints, "gcore core", condition, "continue", "p i"], companions)
+    live = each_gdb.run(
+        [*start("explore"), *prints, "gcore core", condition, "continue", "p i"], companions
+    )
     dead = each_gdb.run(prints, companions, "core")
     (each_gdb.home / "core").unlink()
     for expression, text in XMETHODS.items():
@@ -135,7 +137,12 @@ def test_wrappers_in_a_cycle(gdb):
     layout = (gdb.layouts / "torch-1.13-cxx11.layout").read_text()
     offset = re.search(r"BatchedTensorImpl\n  bytes value_\S+ (\d+)", layout)[1]
     slot = f"*(long *) ({{impl}} + {offset})"
-    commands = [f"set $old = {slot}", f"set {slot} = {{impl}}", "tensor print {impl}", f"set {slot} = $old"]
+    commands = [
+        f"set $old = {slot}",
+        f"set {slot} = {{impl}}",
+        "tensor print {impl}",
+        f"set {slot} = $old",
+    ]
     wrapper = "functorch._add_batch_dim(torch.ones(2), 0, 1)"
     shown = exhibit(gdb, DEBIAN_PYTHON, list(map(ask, commands)), expressions=[wrapper])
     assert shown.answers[2][0].endswith("bdim=0) <its wrappers form a cycle, or nest too deep>")

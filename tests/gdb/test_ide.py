@@ -110,7 +110,9 @@ def test_damage_leaves_the_other_variables_alone(each_gdb, scenes):
         mi.go("damage")
         names = [each["name"] for each in mi.ask("-stack-list-variables 0")["variables"]]
         variables = {name: mi.create(name) for name in names}
-        trees = {name: mi.children(variables[name]) for name in ("freed", "emptied", "device_pointer")}
+        trees = {
+            name: mi.children(variables[name]) for name in ("freed", "emptied", "device_pointer")
+        }
         assert "freed" in variables["freed"]["value"]
         assert trees["freed"] == {}
         assert "emptied" in trees["emptied"]["values"]["value"]

@@ -64,7 +64,9 @@ def test_each_kind_as_print_shows_it(gdb, python):
         ),
         "[1, 2]": "error: the Python object at 0x",
     }
-    shown = exhibit(gdb, python, [ask("tensor print {object}")], expressions=list(kinds), options=[])
+    shown = exhibit(
+        gdb, python, [ask("tensor print {object}")], expressions=list(kinds), options=[]
+    )
     assert len(shown.sources) >= 10
     for source, answer in zip(shown.sources, shown.answers[0]):
         assert answer.startswith(kinds[source]), source
