@@ -12,6 +12,7 @@ import gdb
 
 from . import binding, console, nodes, options, session, subjects
 from .binding import Error, lib
+from .lookup import plain_type
 
 _ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
@@ -120,7 +121,7 @@ def _declared_arguments(frame: gdb.Frame) -> list[gdb.Symbol] | None:
 
 
 def _as_json(value: gdb.Value) -> Any:
-    if subjects.known_type(subjects.plain_type(value)) is None:
+    if subjects.known_type(plain_type(value)) is None:
         return str(value)
     return json.loads(nodes.show(subjects.of_any(value).node, binding.JSON).text)
 
@@ -146,7 +147,9 @@ def _from_debug_info(
 
 
 def _cure(frame: gdb.Frame) -> list[str]:
-    name = os.path.basename(gdb.solib_name(frame.pc()) or gdb.current_progspace().filename or "")
+    name = os.path.basename(
+        gdb.solib_name(frame.pc()) or gdb.selected_inferior().progspace.filename or ""
+    )
     if _TORCH_LIBRARY.match(name) or name.startswith("python"):
         return []
     return [

@@ -89,7 +89,7 @@ def _symbols(block: gdb.Block | None) -> Iterator[gdb.Symbol]:
 
 
 def _awaits_prologue(symbol: gdb.Symbol) -> bool:
-    """Unoptimized code places an argument in its frame from the start, but copies it there later."""
+    """Unoptimized code says from the start that an argument is in its frame, before it is."""
     place = console.output_of(f"info address {symbol.name}")
     return "multi-location" not in place and ("DW_OP_fbreg" in place or "frame base" in place)
 

@@ -12,7 +12,7 @@ import gdb
 
 _FILE = os.path.join(os.path.dirname(__file__), "handles.o")
 _FRAMES = 8
-_checked: list[gdb.Progspace] = []
+_checked: list[object] = []
 
 
 def _change_symbols(command: str, path: str) -> None:

@@ -208,6 +208,7 @@ tpk_error *probe_types(struct probe *probe, const char *path)
 {
     /* With no code or data, gdb cannot put a breakpoint in it or take a variable from it. */
     static const char script[] =
+        "__dso_handle = 0;\n"
         "SECTIONS { .debug_info 0 : { *(.debug_info) } .debug_abbrev 0 : { *(.debug_abbrev) }\n"
         ".debug_str 0 : { *(.debug_str) } .debug_line 0 : { *(.debug_line) } .debug_ranges 0 : { "
         "*(.debug_ranges) }\n"

@@ -34,8 +34,12 @@ def test_each_kind_as_print_shows_it(gdb, python):
         "fake(True)": "Tensor(shape=<symbolic>, dtype=float32, kind=fake, subclass=FakeTensor) <",
         "torch.zeros(2, dtype=torch.uint8).view(torch.bits8)": "Tensor(shape=[2], dtype=bits8) <",
         "torch.zeros(2, dtype=torch.uint8).view(torch.uint4)": "Tensor(shape=[2], dtype=uint4) <",
-        "torch.ones(1).as_subclass(Tagged)": "Tensor(shape=[1], dtype=float32, subclass=Tagged) [1.]",
-        "torch.nn.Parameter(torch.ones(1))": "Tensor(shape=[1], dtype=float32, requires_grad=True) [1.]",
+        "torch.ones(1).as_subclass(Tagged)": (
+            "Tensor(shape=[1], dtype=float32, subclass=Tagged) [1.]"
+        ),
+        "torch.nn.Parameter(torch.ones(1))": (
+            "Tensor(shape=[1], dtype=float32, requires_grad=True) [1.]"
+        ),
         "torch.Tensor._make_wrapper_subclass(Dispatching, (2,))": (
             "Tensor(shape=[2], dtype=float32, kind=python_subclass, subclass=Dispatching) <"
         ),
