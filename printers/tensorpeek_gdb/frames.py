@@ -101,7 +101,7 @@ def _candidates(frame: gdb.Frame) -> list[Candidate]:
 def _from_registers(frame: gdb.Frame, style: int, settings: binding.PrintOptions) -> str:
     signature, offset = _symbol_at(frame)
     if frame.newer() is not None:
-        raise Error("it is past its entry, where the arguments are in known places")
+        raise Error("their places are known only at the function's entry")
     if frame.architecture().name() != "i386:x86-64":
         raise Error("only the calling convention of x86-64 is known")
     call = binding.Call(signature.encode(), frame.pc() - offset, frame.pc(), _register(frame, "sp"))

@@ -1,7 +1,11 @@
 """gdb values that stand for a row, a range or a line of text.
 
 A printer's child must be a gdb value. Ours is a made-up tensor whose one word is no pointer but the
-number of an entry in a table; an xmethod returns a reference to such an address.
+number of an entry in a table.
+
+An xmethod must return a reference, so that further methods can be called on it, and gdb aborts if an
+IDE's watch refers to memory that it cannot read. So there the number is coded as an odd address in
+PyTorch's machine code, where no tensor can be.
 """
 
 from __future__ import annotations
@@ -12,13 +16,14 @@ from typing import Union
 
 import gdb
 
-from . import lent
+from . import lent, session
 from .lookup import HANDLE_TAG, PRINTERS
 from .nodes import IMPL, Node
 from .table import Table
 
 Entry = Union[Node, str]
 STALE = "<stale row: expand its parent again>"
+_LARGEST_REFERENT = 4096
 
 table: Table[Entry] = Table(1 << 16)
 
@@ -42,25 +47,34 @@ def type_named(name: str) -> gdb.Type | None:
     return type_ if type_.strip_typedefs().sizeof else None
 
 
-def _word(entry: Entry) -> bytes:
+def _number(entry: Entry) -> int:
     PRINTERS.has_handles = True
-    return (HANDLE_TAG << 48 | table.number(entry, entry)).to_bytes(8, sys.byteorder)
+    return table.number(entry, entry)
 
 
 def value_for(entry: Entry) -> gdb.Value:
-    return gdb.Value(
-        _word(entry), type_named("at::Tensor") or gdb.lookup_type("unsigned long long")
-    )
+    word = (HANDLE_TAG << 48 | _number(entry)).to_bytes(8, sys.byteorder)
+    return gdb.Value(word, type_named("at::Tensor") or gdb.lookup_type("unsigned long long"))
+
+
+def _odd_code_addresses() -> range:
+    code = session.current().target.code
+    return range(code.start | 1, code.stop - _LARGEST_REFERENT, 2)
 
 
 def reference_for(entry: Entry, type_: gdb.Type) -> gdb.Value:
-    """Unlike a value, a reference can have further methods called on it."""
-    return gdb.Value(_word(entry), type_.reference())
+    number, addresses = _number(entry), _odd_code_addresses()
+    address = addresses[number] if number < len(addresses) else HANDLE_TAG << 48 | number
+    return gdb.Value(address.to_bytes(8, sys.byteorder), type_.reference())
 
 
 def entry_of(word: int) -> Entry | None:
-    """None for a word that is not one of ours."""
-    return (table.get(word % 2**48) or STALE) if word >> 48 == HANDLE_TAG else None
+    """None for a word or address that is not one of ours."""
+    if word >> 48 == HANDLE_TAG:
+        return table.get(word % 2**48) or STALE
+    if word % 2 and word in _odd_code_addresses():
+        return table.get(_odd_code_addresses().index(word)) or STALE
+    return None
 
 
 def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:

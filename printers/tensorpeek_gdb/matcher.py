@@ -32,4 +32,4 @@ class Matcher:
             return None
         from . import xmethods
 
-        return xmethods.worker_for(class_type, method_name)
+        return xmethods.workers_for(class_type, method_name)

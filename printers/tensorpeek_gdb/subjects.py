@@ -10,7 +10,7 @@ import gdb
 
 from . import handles, lent, nodes, scope
 from .binding import Error, lib
-from .lookup import REFERENCES, TENSOR_TYPES, plain_type
+from .lookup import PRINTERS, REFERENCES, TENSOR_TYPES, plain_type
 from .nodes import Node
 
 _WORD = 8
@@ -34,7 +34,6 @@ def printer_of(type_name: str) -> str | None:
 
 
 def _referent(value: gdb.Value) -> gdb.Value:
-    """Not fetched yet, as a reference of ours leads to no memory."""
     if value.type.strip_typedefs().code not in REFERENCES:
         return value
     if value.is_optimized_out:
@@ -43,7 +42,8 @@ def _referent(value: gdb.Value) -> gdb.Value:
 
 
 def _own_entry(value: gdb.Value) -> handles.Entry | None:
-    return handles.entry_of(int(value.address)) if value.is_lazy and value.address else None
+    address = value.address if PRINTERS.has_handles else None
+    return None if address is None else handles.entry_of(int(address))
 
 
 def _first_word(value: gdb.Value) -> int:

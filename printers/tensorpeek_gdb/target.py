@@ -11,7 +11,9 @@ import gdb
 
 from . import binding, console, lent
 
-_TEXT_SECTION = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.*))?$", re.MULTILINE)
+_TEXT_SECTION = re.compile(
+    r"^\s*(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.text(?: in (.*))?$", re.MULTILINE
+)
 _CORE_FILE = re.compile(r"^Local core dump file:\s*`(.*)',\s+file type", re.MULTILINE)
 _REMOTE_MAPPING = re.compile(
     r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps])", re.MULTILINE
@@ -29,6 +31,7 @@ class Target:
         self.pid = inferior.pid
         self.core: str | None = None
         self.is_native = False
+        self.code = range(0)  # The addresses of PyTorch's machine code.
         self._modules: list[tuple[bytes, bytes | None, int]] = []
         self._mappings: list[bytes] | None = None
 
@@ -45,8 +48,11 @@ class Target:
         }
         executable = self.inferior.progspace.filename or ""
         addresses = {executable: 0}
-        for address, name in _TEXT_SECTION.findall(files):
-            addresses[name or executable] = int(address, 16)
+        self.code = range(0)
+        for start, end, name in _TEXT_SECTION.findall(files):
+            addresses[name or executable] = int(start, 16)
+            if re.search(r"/lib(c10|torch_cpu)\.so", name):
+                self.code = max(self.code, range(int(start, 16), int(end, 16)), key=len)
         self._modules = [
             (_local_path(name), debug_files.get(name), address)
             for name, address in addresses.items()

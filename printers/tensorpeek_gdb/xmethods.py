@@ -22,19 +22,18 @@ _RESULT_TYPES = {
     "scalar_type": "c10::ScalarType",
     "key_set": "c10::DispatchKeySet",
 }
-_TAKE_AN_INDEX = ("size", "stride", "operator[]")
 
 _pretended: deque[gdb.Value] = deque(maxlen=16)
 
 
 class Worker:
-    def __init__(self, class_type: gdb.Type, method: str, takes_index: bool) -> None:
+    def __init__(self, class_type: gdb.Type, method: str, index_type: str | None) -> None:
         self._class_type = class_type
         self._method = method
-        self._takes_index = takes_index
+        self._index_type = index_type
 
     def get_arg_types(self) -> gdb.Type | None:
-        return gdb.lookup_type("long") if self._takes_index else None
+        return gdb.lookup_type(self._index_type) if self._index_type else None
 
     def get_result_type(self, this: gdb.Value, *arguments: gdb.Value) -> gdb.Type:
         """For `whatis`, and for the right side of && and ||, which gdb evaluates twice.
@@ -46,6 +45,9 @@ class Worker:
             this = _pretended.pop()
         if self._method in _RESULT_TYPES:
             return self._number(0).type
+        if self._method in ("sizes", "strides", "grad"):
+            _pretended.append(self(this))
+            return _pretended[-1].type
         result = self(this, *(gdb.Value(0) for _ in arguments))
         if result.type.code != gdb.TYPE_CODE_REF:
             return result.type
@@ -58,20 +60,20 @@ class Worker:
         type_ = handles.type_named(_RESULT_TYPES[self._method]) or gdb.lookup_type("unsigned long")
         return gdb.Value(number.to_bytes(8, sys.byteorder)[: type_.sizeof], type_)
 
-    def _reference(self, entry: handles.Entry, type_name: str) -> gdb.Value:
-        return handles.reference_for(entry, handles.type_named(type_name) or self._class_type)
+    def _reference(self, entry: handles.Entry) -> gdb.Value:
+        return handles.reference_for(entry, handles.type_named("at::Tensor") or self._class_type)
 
     def _answer(self, node: Node, index: int | None) -> gdb.Value:
         if self._method == "operator[]":
             child = handles.child_entry(node, nodes.item(node, index or 0)[1:])
             if isinstance(child, gdb.Value):
                 return child
-            return self._reference(child, "at::Tensor")
+            return self._reference(child)
         first, second = nodes.call_method(node, self._method, index)
         if self._method in ("sizes", "strides"):
-            return self._reference(Node(nodes.INTEGERS, first, second), "c10::ArrayRef<long>")
+            return self._reference(Node(nodes.INTEGERS, first, second))
         if self._method == "grad":
-            return self._reference(Node(nodes.IMPL, first), "at::Tensor")
+            return self._reference(Node(nodes.IMPL, first))
         if self._method == "data_ptr":
             return gdb.Value(first).cast(gdb.lookup_type("void").pointer())
         return self._number(first)
@@ -85,13 +87,16 @@ class Worker:
         except (Error, gdb.error) as error:
             # gdb reports any exception as a fault in Python. This prints as the cause, and is no
             # number, so a condition that uses it fails.
-            return self._reference(f"<{error}>", "at::Tensor")
+            return self._reference(f"<{error}>")
 
 
-def worker_for(class_type: gdb.Type, method: str) -> Worker | None:
+def workers_for(class_type: gdb.Type, method: str) -> list[Worker] | None:
     group = subjects.printer_of(class_type.tag or "")
-    if group == "at::Tensor" or (group == "accessors" and method in ("size", "operator[]")):
-        return Worker(class_type, method, method in _TAKE_AN_INDEX)
-    if group == "lists" and method in ("size", "operator[]"):
-        return Worker(class_type, method, method != "size")
-    return None
+    indexed = method in ("size", "operator[]")
+    if not (group == "at::Tensor" or (indexed and group in ("accessors", "lists"))):
+        return None
+    # An exact match, so that no real overload is preferred. sizes() has the type of a tensor too.
+    index_types: list[str | None] = ["long", "int"] if indexed or method == "stride" else []
+    if method not in ("stride", "operator[]"):
+        index_types.append(None)
+    return [Worker(class_type, method, index_type) for index_type in index_types]

@@ -256,7 +256,7 @@ static tpk_error *make_types(const struct layout_request *request, struct probe 
 {
     const char *path = arena_printf(probe->arena, "%s/types.debug", entry), *shortfall;
     struct resolve_request check = {
-        .source = {path}, .parts = PART_BIT(PART_CORE), .budget = UINT64_MAX};
+        .source = {.path = path}, .parts = PART_BIT(PART_CORE), .budget = UINT64_MAX};
     if (!request->force)
         TRY(error_keep_fatal(layout_resolve(probe->layout, &check, &shortfall)));
     if (!layout_has(probe->layout, IMPL)) {

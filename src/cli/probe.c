@@ -170,7 +170,8 @@ static tpk_error *probe_together(struct probe *probe, const struct arguments *co
     TRY(file_write(source_path, source.data, source.length));
     TRY(compile(compiler, source_path, object));
 
-    struct resolve_request request = {.source = {object}, .parts = parts, .budget = UINT64_MAX};
+    struct resolve_request request = {
+        .source = {.path = object}, .parts = parts, .budget = UINT64_MAX};
     const char *shortfall;
     TRY(layout_resolve(probe->layout, &request, &shortfall));
     if (!layout_has_parts(probe->layout, parts))

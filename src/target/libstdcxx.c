@@ -38,8 +38,14 @@ tpk_error *string_read(struct target *target, uint64_t address, bool cxx11, size
     TRY(target_read_word(target, address, &data));
     TRY(target_read_word(target, cxx11 ? address + sizeof(data) : data - OLD_STRING_HEADER,
                          &length));
+    return characters_read(target, data, length, most, out);
+}
+
+tpk_error *characters_read(struct target *target, uint64_t data, uint64_t length, size_t most,
+                           struct text *out)
+{
     if (length > MAX_SPAN_BYTES)
-        return error_new(TPK_CORRUPT, "no string at 0x%" PRIx64, address);
+        return error_new(TPK_CORRUPT, "no string at 0x%" PRIx64, data);
     size_t shown = length < most ? length : most;
     AUTO_FREE unsigned char *bytes = malloc(shown + 1);
     if (!bytes)

@@ -18,3 +18,6 @@ tpk_error *vector_read(struct target *target, uint64_t address, uint64_t item_si
  * One longer than `most` ends in "...". */
 tpk_error *string_read(struct target *target, uint64_t address, bool cxx11, size_t most,
                        struct text *out);
+/* The same for bare characters. */
+tpk_error *characters_read(struct target *target, uint64_t data, uint64_t length, size_t most,
+                           struct text *out);

@@ -69,6 +69,5 @@ tpk_error *prologue_depth(struct target *target, uint64_t entry, uint64_t pc, ui
     }
     return at == length
                ? NULL
-               : error_new(TPK_INVALID,
-                           "it is past its entry, where the arguments are in known places");
+               : error_new(TPK_INVALID, "their places are known only at the function's entry");
 }

@@ -11,6 +11,7 @@ enum {
     WORD = 8,
     MAX_HIDDEN = 2, /* a return slot and `this` */
     ITEMS_TESTED = 16,
+    MAX_STRING = 200,
     /* In place of a number of integer registers. */
     IN_MEMORY = -1,
     UNKNOWN_CLASS = -2,
@@ -25,6 +26,7 @@ struct reading {
     const struct tpk_call *call;
     int hidden, next_register, next_float;
     uint64_t next_slot; /* on the stack */
+    bool tolerant;      /* of an argument that looks freed */
     bool lost;          /* after a parameter whose place is unknown */
     struct {
         const char *place;
@@ -103,8 +105,11 @@ static tpk_error *take(struct reading *reading, const char *type, uint64_t words
         in_registers = false;
     if (in_registers) {
         memcpy(words, reading->call->registers + reading->next_register, (size_t)count * WORD);
-        if (count == 0)
-            words[0] = reading->call->floats[reading->next_float - 1];
+        /* An optional<double> is split: its flag goes in an integer register. */
+        words[1] = with_float && count ? words[0] : words[1];
+        if (with_float)
+            words[count && starts_with(type, "c10::")] =
+                reading->call->floats[reading->next_float - 1];
         *place = count ? register_names[reading->next_register]
                        : arena_printf(decoder->arena, "xmm%d", reading->next_float - 1);
         reading->next_register += count;
@@ -116,18 +121,35 @@ static tpk_error *take(struct reading *reading, const char *type, uint64_t words
     return target_read(decoder->target, reading->next_slot - size, words, size);
 }
 
-/* std::optional keeps its flag after the value, and c10::optional before. */
-static tpk_error *read_optional_tensor(struct decoder *decoder, const char *type, uint64_t address,
-                                       struct object *ret)
+static struct object nullopt(void)
 {
-    bool flag_first = starts_with(type, "c10::");
+    struct object none = text_object("nullopt");
+    none.json = "null";
+    return none;
+}
+
+static tpk_error *bad_optional(void)
+{
+    return error_new(TPK_CORRUPT, "not a valid optional");
+}
+
+static tpk_error *read_indirect(struct decoder *decoder, const char *type, uint64_t address,
+                                struct object *ret, bool *known);
+
+/* std::optional keeps its flag after the value, and c10::optional before. */
+static tpk_error *read_optional(struct decoder *decoder, const char *type, const char *inner,
+                                uint64_t address, struct object *ret, bool *known)
+{
+    bool flag_first = starts_with(type, "c10::"), scalar = strcmp(inner, "c10::Scalar") == 0;
+    uint64_t size = scalar ? 4 * WORD : WORD, alignment = scalar ? 2 * WORD : WORD;
     uint8_t engaged;
-    TRY(target_read(decoder->target, flag_first ? address : address + WORD, &engaged, 1));
+    TRY(target_read(decoder->target, flag_first ? address : address + size, &engaged, 1));
     if (engaged > 1)
-        return error_new(TPK_CORRUPT, "not a valid optional");
-    *ret = text_object("nullopt");
-    ret->json = "null";
-    return engaged ? read_handle(decoder, flag_first ? address + WORD : address, ret) : NULL;
+        return bad_optional();
+    *ret = nullopt();
+    return engaged ? read_indirect(decoder, inner, flag_first ? address + alignment : address, ret,
+                                   known)
+                   : NULL;
 }
 
 static tpk_error *read_words(struct decoder *decoder, uint64_t data, uint64_t count,
@@ -163,8 +185,8 @@ static tpk_error *read_indirect(struct decoder *decoder, const char *type, uint6
     for (size_t i = 0; i < COUNT(readers); i++)
         if (is_one_of(type, readers[i].types))
             return readers[i].read(decoder, address, ret);
-    if (inner && strcmp(inner, "at::Tensor") == 0)
-        return read_optional_tensor(decoder, type, address, ret);
+    if (inner && is_one_of(inner, "at::Tensor|c10::Scalar|c10::SymInt"))
+        return read_optional(decoder, type, inner, address, ret, known);
     if (starts_with(type, "std::vector<at::Tensor,")) {
         TRY(vector_read(decoder->target, address, WORD, &items));
         return read_words(decoder, items.data, (uint64_t)items.count, read_handle, ret);
@@ -175,22 +197,56 @@ static tpk_error *read_indirect(struct decoder *decoder, const char *type, uint6
         return list_object(decoder, "Stack", items, layout_size(decoder->layout, IVALUE),
                            read_bare_ivalue, ret);
     }
-    /* An unboxed ITensorListRef starts with its ArrayRef; a boxed one fails the checks. */
     if (is_one_of(type, "c10::ArrayRef<at::Tensor>|c10::IListRef<at::Tensor>")) {
-        uint64_t words[2];
-        TRY(target_read(decoder->target, address, words, sizeof(words)));
-        tpk_error *error = read_words(decoder, words[0], words[1], read_handle, ret);
-        *known = !error && words[1] > 0;
-        return error_keep_fatal(error);
+        /* An IListRef is an ArrayRef, a pointer to a List or a third thing, then a tag for which.
+         */
+        uint64_t words[3] = {0};
+        TRY(target_read(decoder->target, address, words,
+                        strstr(type, "IListRef") ? sizeof(words) : 2 * sizeof(*words)));
+        uint32_t tag = (uint32_t)words[2];
+        if (tag <= 1)
+            return tag ? read_list(decoder, words[0], ret)
+                       : read_words(decoder, words[0], words[1], read_handle, ret);
+        if (tag > 2)
+            return error_new(TPK_CORRUPT, "not a list of tensors");
     }
     *known = false;
     return NULL;
 }
 
 static tpk_error *read_direct(struct decoder *decoder, const char *type, const uint64_t words[3],
+                              struct object *ret);
+
+static tpk_error *read_direct_optional(struct decoder *decoder, const char *type, const char *inner,
+                                       const uint64_t words[3], struct object *ret)
+{
+    bool array = starts_with(inner, "c10::ArrayRef<"),
+         flag_first = starts_with(type, "c10::optional");
+    size_t size = array                             ? 2 * WORD
+                  : is_one_of(inner, "long|double") ? WORD
+                                                    : is_one_of(inner, "bool|c10::ScalarType");
+    if (size == 0)
+        return NULL;
+    const unsigned char *bytes = (const unsigned char *)words;
+    uint64_t value[3] = {0};
+    bool packed = array && classify(decoder, type) != IN_MEMORY;
+    unsigned engaged = packed ? words[0] || !words[1] : bytes[flag_first ? 0 : size];
+    memcpy(value, bytes + (flag_first && !packed ? size : 0), size);
+    if (engaged > 1)
+        return bad_optional();
+    *ret = nullopt();
+    return engaged ? read_direct(decoder, inner, value, ret) : NULL;
+}
+
+static tpk_error *read_direct(struct decoder *decoder, const char *type, const uint64_t words[3],
                               struct object *ret)
 {
     struct arena *arena = decoder->arena;
+    const char *inner = optional_of(type, arena);
+    if (starts_with(type, "c10::OptionalArrayRef<"))
+        inner = arena_printf(arena, "c10::ArrayRef%s", strchr(type, '<'));
+    if (inner)
+        return read_direct_optional(decoder, type, inner, words, ret);
     if (is_one_of(type, "c10::ArrayRef<at::Tensor>"))
         return read_words(decoder, words[0], words[1], read_handle, ret);
     if (is_one_of(type, "c10::ArrayRef<long>|c10::ArrayRef<c10::SymInt>"))
@@ -205,6 +261,16 @@ static tpk_error *read_direct(struct decoder *decoder, const char *type, const u
         double value;
         memcpy(&value, words, sizeof(value));
         *ret = double_object(arena, value);
+    } else if (strcmp(type, "c10::ScalarType") == 0) {
+        const struct dtype *dtype;
+        TRY(torch_dtype(decoder->layout, (uint8_t)words[0], arena, &dtype));
+        *ret = text_object(dtype->name);
+    } else if (is_one_of(type, "c10::basic_string_view<|std::basic_string_view<")) {
+        bool length_first = type[0] == 's';
+        AUTO_TEXT text = {0};
+        TRY(characters_read(decoder->target, words[length_first], words[!length_first], MAX_STRING,
+                            &text));
+        *ret = text_object(arena_printf(arena, "\"%s\"", text_move(&text, arena)));
     } else if (strcmp(type, "c10::DispatchKeySet") == 0) {
         *ret = text_object(torch_key_set(decoder->layout, words[0], arena));
     }
@@ -239,6 +305,11 @@ static tpk_error *read_argument(struct reading *reading, const char *type, const
     /* A missing layout says nothing against this reading. */
     if (error && tpk_error_code(error) == TPK_NO_LAYOUT)
         return error_keep_fatal(error);
+    if (error && reading->tolerant && tpk_error_code(error) == TPK_CORRUPT &&
+        strstr(tpk_error_message(error), "freed") && !strstr(tpk_error_message(error), "but a")) {
+        ret->text = arena_printf(decoder->arena, "<%s>", tpk_error_message(error));
+        return error_keep_fatal(error);
+    }
     TRY(error);
     if (known)
         *ret = value;
@@ -304,8 +375,8 @@ tpk_error *torch_show_arguments(struct decoder *decoder, const struct tpk_call *
     static const char *const assumptions[] = {"there is no return slot and no `this`",
                                               "rdi is a return slot or `this`",
                                               "rdi is a return slot and rsi is `this`"};
-    struct signature signature;
-    uint64_t pushed;
+    struct signature signature = {0};
+    uint64_t pushed = 0;
     int least, most, count = 0;
     TRY(signature_parse(call->signature, decoder->arena, &signature));
     TRY(prologue_depth(decoder->target, call->entry, call->pc, &pushed));
@@ -317,6 +388,8 @@ tpk_error *torch_show_arguments(struct decoder *decoder, const struct tpk_call *
     for (int hidden = least; hidden <= most && signature.count; hidden++) {
         readings[count] =
             (struct reading){decoder, call, hidden, hidden, .next_slot = call->sp + pushed + WORD};
+        /* An earlier reading may fit only by a leftover in the return slot. */
+        readings[count].tolerant = count > 0;
         tpk_error *error = try_reading(&readings[count], &signature);
         count += !error;
         TRY(error_keep_fatal(error));

@@ -53,7 +53,8 @@ static tpk_error *call_on_dims(const tpk_tensor *tensor, const char *method,
 tpk_error *torch_call_method(struct decoder *decoder, const struct object *object,
                              const char *method, const int64_t *argument, uint64_t result[2])
 {
-    if (object->form == OBJECT_LIST && strcmp(method, "size") == 0 && !argument) {
+    if ((object->form == OBJECT_LIST || object->form == OBJECT_RECORD) &&
+        strcmp(method, "size") == 0 && !argument) {
         result[0] = (uint64_t)object->items.count;
         return NULL;
     }
@@ -67,6 +68,8 @@ tpk_error *torch_call_method(struct decoder *decoder, const struct object *objec
                    : no_answer(method, "it is not a tensor");
     if (strcmp(method, "defined") == 0) {
         result[0] = tensor->dtype != NULL;
+    } else if (strcmp(method, "numel") == 0 && !tensor->dtype) {
+        result[0] = 0;
     } else if (!tensor->dtype) {
         return no_answer(method, "the tensor is undefined");
     } else if (strcmp(method, "scalar_type") == 0) {

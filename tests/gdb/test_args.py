@@ -1,5 +1,7 @@
 """`tensor args`, in frames with no debug info."""
 
+import json
+
 from harness import run, start
 
 MISMATCH = "import torch; torch.matmul(torch.ones(2, 3), torch.ones(4, 5))"
@@ -10,6 +12,10 @@ torch.convolution(image, weight, None, [2, 1], [0, 0], [1, 1], False, [0, 0], 1)
 torch.layer_norm(image, [4], torch.ones(4), None, 0.125)
 torch.hstack([torch.ones(1), torch.ones(2)])
 torch.ones(7).neg()
+torch.ops.aten.slice(image, 0, 1, None)
+torch.sum(image, [2, 3], dtype=torch.float64)
+torch.clamp(image, max=2.5)
+torch.einsum("i->", torch.ones(2))
 """
 
 
@@ -48,20 +54,34 @@ def test_mismatched_matrices(gdb, python):
     assert '"shape": [4, 5]' in out.all("tensor args -json")[1]
 
 
-def test_optionals_lists_and_the_stack(gdb, recent_python):
+def test_optionals_lists_and_the_stack(gdb, python):
+    image = (1, 2, 4, 4)
     expected = {
-        "convolution": [(1, 2, 4, 4), (3, 2, 1, 1), None, [2, 1], [0, 0], [1, 1], False, [0, 0], 1],
-        "layer_norm_symint": [(1, 2, 4, 4), [4], (4,), None, 0.125, True],
-        "hstack": [[(1,), (2,)]],
-        "structured_neg_out::impl": [(7,), (7,)],
+        "native::convolution": [
+            image,
+            (3, 2, 1, 1),
+            None,
+            [2, 1],
+            [0, 0],
+            [1, 1],
+            False,
+            [0, 0],
+            1,
+        ],
+        "_ops::layer_norm::call": [image, [4], (4,), None, 0.125, True],
+        "native::hstack": [[(1,), (2,)]],
+        "native::structured_neg_out::impl": [(7,), (7,)],
+        "native::slice": [image, 0, 1, None, 1],
+        "_ops::sum_dim_IntList::call": [image, [2, 3], False, "float64"],
+        "_ops::clamp::call": [image, None, 2.5],
+        "native::einsum": ['"i->"', [(2,)], None],
     }
     commands = []
     for index, name in enumerate(expected):
-        resume = "continue" if index else "run"
-        commands += [f"tbreak at::native::{name}", resume, "tensor args -json" + " " * index]
-    out = gdb.run(commands, "--args", recent_python, "-c", CALLS)
-    for index, arguments in enumerate(expected.values()):
-        assert arguments in readings(out.json("tensor args -json" + " " * index))
+        commands += [f"tbreak at::{name}", "continue" if index else "run", "tensor args -json"]
+    out = gdb.run(commands, "--args", python, "-c", CALLS)
+    for arguments, answer in zip(expected.values(), out.all("tensor args -json")):
+        assert arguments in readings(json.loads(answer))
 
 
 def test_a_program_built_without_debug_info(gdb, scenes):
@@ -76,18 +96,23 @@ def test_a_program_built_without_debug_info(gdb, scenes):
             "continue",
             "set $rsi = $rdi",
             "tensor args",
+            "set {long} ($sp - 256) = $sp - 512",
+            "set {long} ($sp - 512) = 0",
+            "set $rsi = $sp - 256",
+            "tensor args",
             "stepi 20",
             "tensor args",
         ],
         program,
     )
-    decided, undecided, later = out.all("tensor args")
+    decided, undecided, maybe_freed, later = out.all("tensor args")
     assert "arg0 (rdi): Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]" in decided
     assert "arg1 (rsi): Tensor(shape=[2, 3], dtype=float32)" in decided
     assert "arg3 (rcx): Tensor(shape=[2], dtype=float64) [1., 2.]\n  arg4 (r8): 1\n" in decided
     assert "compile it with -g" in decided
     assert "Undecided" in undecided
     assert "If rdi is a return slot or `this`:\n  arg0 (rsi): Tensor(shape=[4]" in undecided
+    assert "Undecided" in maybe_freed
     assert "Candidates" in later
     assert "[1., 2., 3., 4.]" in later
 

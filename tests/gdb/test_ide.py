@@ -78,6 +78,18 @@ def test_elements_are_assigned_and_updated(each_gdb, companions):
         assert elements["[2]"]["name"] not in changed
 
 
+def test_a_watch_on_a_method_survives_a_step(each_gdb, companions):
+    with Mi(each_gdb, companions) as mi:
+        mi.go("changing")
+        row, sizes = mi.create("cube[0][0]"), mi.create("cube.sizes()")
+        element = mi.children(row)["[1]"]
+        mi.children(mi.create("cube[0]"))
+        mi.go("changing")
+        mi.ask("-var-update --all-values *")
+        assert mi.ask(f'-var-evaluate-expression "{element["name"]}"')["value"] == "101"
+        assert values(mi.children(sizes)) == {"[0]": "2", "[1]": "3", "[2]": "4"}
+
+
 def test_companions_unfold(each_gdb, companions):
     with Mi(each_gdb, companions) as mi:
         mi.go("lists")

@@ -56,7 +56,8 @@ START_TEST(our_own_dwarf_agrees_with_the_shipped_layout)
     ASSERT_OK(layout_init(&resolved, &torch_schema));
     ASSERT_OK(layout_init(&shipped, &torch_schema));
     ASSERT_OK(layout_load(&shipped, "layouts/torch-1.13-cxx11.layout"));
-    struct resolve_request request = {.source = {"/proc/self/exe"}, .parts = PART_BIT(PART_CORE)};
+    struct resolve_request request = {.source = {.path = "/proc/self/exe"},
+                                      .parts = PART_BIT(PART_CORE)};
     const char *shortfall;
     ASSERT_OK(layout_resolve(&resolved, &request, &shortfall));
     ck_assert_msg(!layout_has(&resolved, IMPL), "with no budget and no hint, no unit is read");
