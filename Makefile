@@ -23,7 +23,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNINGS) $(DEP_CFLAGS) \
 	$(CPPFLAGS) $(CFLAGS)
 # libstdc++, which gdb has loaded anyway, lends its demangler.
-ALL_LIBS = $(DEP_LIBS) -l:libstdc++.so.6 -lm -ldl $(LIBS)
+ALL_LIBS = $(DEP_LIBS) -l:libstdc++.so.6 -lm -ldl -pthread $(LIBS)
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*.c src/*/*.c))

@@ -172,11 +172,14 @@ struct tpk_print_options {
     int64_t precision, threshold, edgeitems, linewidth, sci_mode;
     int64_t max_elements; /* show no more than this many */
     int64_t bits_format;  /* 0, or one of 'x', 'z', 'o', 't', 'd', 'u' for raw bits, as in gdb */
+    /* If not NULL, TPK_STYLE_FULL adds the range and the NaNs of a tensor whose values it elides,
+     * and takes the bytes so read from this number. A negative one stands for a remote target. */
+    int64_t *scan_budget;
 };
 
-#define TPK_PRINT_DEFAULTS                                                 \
-    {                                                                      \
-        sizeof(struct tpk_print_options), 4, 1000, 3, 80, -1, INT64_MAX, 0 \
+#define TPK_PRINT_DEFAULTS                                                       \
+    {                                                                            \
+        sizeof(struct tpk_print_options), 4, 1000, 3, 80, -1, INT64_MAX, 0, NULL \
     }
 
 /* `options` may be NULL. Values that cannot be established are replaced by the cause, in angle

@@ -20,6 +20,9 @@ enum tpk_root {
     TPK_ROOT_ADDRESS,  /* as for tpk_tensor_open */
     TPK_ROOT_TYPED,    /* a value whose lent type is `detail` */
     TPK_ROOT_INTEGERS, /* an array of `detail` longs */
+    TPK_ROOT_MODULE,   /* a torch::nn::Module, or an object derived from one */
+    TPK_ROOT_RAW, /* bare memory; `text` is "DTYPE or C TYPE;SHAPE;STRIDES", such as "float;2,3;" */
+    TPK_ROOT_NPY, /* the file named by `text` */
 };
 
 /* Something to show. Nothing is kept between calls: each reads it anew, from the root down. */
@@ -29,6 +32,8 @@ struct tpk_node {
     const int64_t *steps; /* as for tree_step */
     size_t depth;
     int64_t range_first, range_count; /* as in struct tree_range */
+    const char *text;
+    const char *slice; /* as for tensor_slice; may be NULL */
 };
 
 struct tpk_shown {
@@ -74,3 +79,21 @@ struct tpk_call {
 tpk_error *tpk_private_arguments(tpk_session *session, const struct tpk_call *call,
                                  enum tpk_style style, const struct tpk_print_options *options,
                                  char **ret);
+
+struct tpk_scan {
+    int64_t threads, portable, json;
+};
+
+/* Of a tensor, or of each tensor in a module or list. */
+tpk_error *tpk_private_stats(tpk_session *session, const struct tpk_node *node,
+                             const struct tpk_scan *scan, char **ret);
+tpk_error *tpk_private_diff(tpk_session *session, const struct tpk_node *a,
+                            const struct tpk_node *b, double rtol, double atol, int json,
+                            char **ret);
+/* The text is the tensor's brief summary, then a line for each change that the format forced. */
+tpk_error *tpk_private_save(tpk_session *session, const struct tpk_node *node, const char *path,
+                            char **ret);
+/* As text, or if `path` is not NULL, as a PNG file. */
+tpk_error *tpk_private_plot(tpk_session *session, const struct tpk_node *node,
+                            const struct tpk_scan *scan, const char *path, int64_t width,
+                            int colour, char **ret);

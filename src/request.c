@@ -1,14 +1,17 @@
 #include "request.h"
 
+#include "base/file.h"
+#include "export/npy.h"
 #include "object/tree.h"
 #include "session.h"
-#include "torch/companions.h"
+#include "tensor/slice.h"
+#include "torch/accessor.h"
 #include "torch/open.h"
 
 void request_begin(struct request *request, tpk_session *session)
 {
     session_recover(session);
-    *request = (struct request){.session = session};
+    *request = (struct request){.session = session, .files = {-1, -1}};
     request->decoder = (struct decoder){.build = &session->torch,
                                         .target = &session->target,
                                         .layout = &session->torch.layout,
@@ -17,12 +20,26 @@ void request_begin(struct request *request, tpk_session *session)
 
 void request_end(struct request *request)
 {
+    for (size_t i = 0; i < COUNT(request->files); i++)
+        close_indirect(&request->files[i]);
     arena_free(&request->arena);
 }
 
-static tpk_error *read_root(struct decoder *decoder, const struct tpk_node *node,
+static tpk_error *read_npy(struct request *request, const char *path, struct object *ret)
+{
+    int *file = &request->files[request->files[0] >= 0];
+    tpk_tensor like = {.arena = &request->arena, .target = request->decoder.target};
+    *ret = tensor_object(NULL);
+    TRY(file_open(path, file));
+    tpk_error *error = npy_read(*file, &like, &ret->tensor);
+    return error ? error_replace(error, TPK_INVALID, "%s: %s", path, tpk_error_message(error))
+                 : NULL;
+}
+
+static tpk_error *read_root(struct request *request, const struct tpk_node *node,
                             struct object *ret)
 {
+    struct decoder *decoder = &request->decoder;
     uint64_t impl = node->address;
     struct lent value = {.type = node->detail, .name = "", .address = node->address};
     struct span items;
@@ -36,6 +53,12 @@ static tpk_error *read_root(struct decoder *decoder, const struct tpk_node *node
     case TPK_ROOT_INTEGERS:
         TRY(span_make(node->address, node->detail, sizeof(int64_t), &items));
         return list_object(decoder, "", items, sizeof(int64_t), read_long, ret);
+    case TPK_ROOT_MODULE:
+        return read_module(decoder, node->address, ret);
+    case TPK_ROOT_RAW:
+        return read_raw(decoder, node->address, node->text, ret);
+    case TPK_ROOT_NPY:
+        return read_npy(request, node->text, ret);
     default:
         return read_impl(decoder, impl, ret);
     }
@@ -43,9 +66,13 @@ static tpk_error *read_root(struct decoder *decoder, const struct tpk_node *node
 
 tpk_error *request_resolve(struct request *request, const struct tpk_node *node, struct object *ret)
 {
-    TRY(read_root(&request->decoder, node, ret));
+    TRY(read_root(request, node, ret));
     for (size_t i = 0; i < node->depth; i++)
         TRY(tree_step(ret, node->steps[i]));
+    if (node->slice && ret->form != OBJECT_TENSOR)
+        return error_new(TPK_INVALID, "only a tensor can be sliced");
+    if (node->slice)
+        TRY(tensor_slice(ret->tensor, node->slice, &ret->tensor));
     return arena_check(&request->arena);
 }
 

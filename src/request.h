@@ -9,6 +9,7 @@ struct request {
     tpk_session *session;
     struct arena arena;
     struct decoder decoder;
+    int files[2]; /* that its tensors are in */
 };
 
 void request_begin(struct request *request, tpk_session *session);

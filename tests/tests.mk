@@ -42,7 +42,10 @@ tidy/%.cpp:
 matrix: all ## compare with repr() on every release, one environment at a time
 	PYTEST="$(PYTEST)" tools/matrix $(RELEASES)
 
-bench: all $(addprefix $(FIXTURES)/,scenes-gcc-O0 companions-gcc-O0 crowd) ## measure speed, as ratios
+$(BUILD)/bare-copy: tests/bench/bare_copy.c
+	$(CC) $(ALL_CFLAGS) $< -pthread -o $@
+
+bench: all $(BUILD)/bare-copy $(addprefix $(FIXTURES)/,scenes-gcc-O0 companions-gcc-O0 crowd) ## measure speed, as ratios
 	TENSORPEEK_BUILD=$(BUILD) PYTHONPATH=tests/gdb $(PYTHON) -B tests/bench/bench.py $(BENCHMARKS)
 
 .PHONY: check check-sanitized lint matrix bench

@@ -2,55 +2,30 @@
 
 from __future__ import annotations
 
-import re
-from typing import Callable, NamedTuple
+from typing import Callable
 
 import gdb
 
-from . import binding, frames, nodes, options, session, subjects
+from . import analysis, binding, budget, frames, nodes, options, progress, session
 from .binding import Error
+from .request import Request, parse
 
 
-class Request(NamedTuple):
-    command: str
-    flags: set[str]
-    operand: str
-
-    def value(self) -> gdb.Value:
-        if not self.operand:
-            raise Error(f'Usage: {self.command} EXP.  Try "help {self.command}".')
-        return gdb.parse_and_eval(self.operand)
-
-    def show(self, style: int, settings: binding.PrintOptions | None = None) -> str:
-        subject = subjects.of_any(self.value())
-        text = nodes.show(subject.node, style, settings, tensor_only=style != binding.FULL).text
-        return text if style == binding.JSON else subject.caveat + text
-
-
-def _parse(command: str, known: tuple[str, ...], argument: str) -> Request:
-    flags: set[str] = set()
-    rest = argument.strip()
-    while rest.startswith("-"):
-        word, _, after = rest.partition(" ")
-        matches = [option for option in known if len(word) > 1 and option.startswith(word)]
-        if word != "--" and len(matches) != 1:
-            if re.fullmatch(r"--?[a-z-]+", word) and after:
-                raise Error(f'Unknown option {word}.  Try "help {command}".')
-            break
-        rest = after.lstrip()
-        if word == "--":
-            break
-        flags.add(matches[0])
-    return Request(command, flags, rest)
+def _show(request: Request, style: int, settings: binding.PrintOptions | None = None) -> str:
+    subject = request.subject()
+    if settings is not None and style == binding.FULL:
+        budget.grant(settings, None)
+    text = nodes.show(subject.node, style, settings, tensor_only=style != binding.FULL).text
+    return text if style == binding.JSON else subject.caveat + text
 
 
 def _repr(request: Request) -> str:
-    text = request.show(binding.REPR, options.for_repr())
+    text = _show(request, binding.REPR, options.for_repr())
     return f"Python-level repr of {request.operand}:\n{text}"
 
 
 def _companion_repr(request: Request, what: str, beginning: str) -> str:
-    subject = subjects.of_any(request.value())
+    subject = request.subject()
     text = nodes.show(subject.node, binding.FULL).text
     if not text.startswith(beginning):
         raise Error(f"{request.operand} is not {what}")
@@ -59,16 +34,19 @@ def _companion_repr(request: Request, what: str, beginning: str) -> str:
 
 def _print(request: Request) -> str:
     given = options.of_gdb()
-    if request.operand.startswith("/"):
-        given["format"], _, rest = request.operand[1:].partition(" ")
-        if given["format"] not in options.BITS_FORMATS:
-            raise Error(f'Unknown format /{given["format"]}.  Try "help {request.command}".')
-        request = _parse(request.command, (), rest)
-    return request.show(binding.FULL, options.for_print(given))
+    given["format"] = "z" if "-bits" in request.flags else request.flags.get("/")
+    if given["format"] not in (None, *options.BITS_FORMATS):
+        raise Error(f'Unknown format /{given["format"]}.  Try "help {request.command}".')
+    settings = options.for_print(given)
+    if "-full" in request.flags:
+        settings.threshold = settings.max_elements = binding.UNLIMITED
+    if "-precision" in request.flags:
+        settings.precision = int(gdb.parse_and_eval(request.flags["-precision"]))
+    return _show(request, binding.FULL, settings)
 
 
 def _info(request: Request) -> str:
-    return request.show(binding.JSON if "-json" in request.flags else binding.INFO)
+    return _show(request, binding.JSON if "-json" in request.flags else binding.INFO)
 
 
 def _args(request: Request) -> str:
@@ -93,6 +71,11 @@ _ACTIONS: dict[str, Callable[[Request], str]] = {
     ),
     "tensor print": _print,
     "tensor info": _info,
+    "tensor stats": analysis.stats,
+    "tensor diff": analysis.diff,
+    "tensor snapshot": analysis.snapshot,
+    "tensor save": analysis.save,
+    "tensor plot": analysis.plot,
     "tensor args": _args,
     "tensor probe": _probe,
 }
@@ -100,7 +83,9 @@ _ACTIONS: dict[str, Callable[[Request], str]] = {
 
 def run(command: str, known_options: tuple[str, ...], argument: str) -> None:
     try:
-        gdb.write(_ACTIONS[command](_parse(command, known_options, argument)) + "\n")
+        with progress.shown():
+            text = _ACTIONS[command](parse(command, known_options, argument))
+        gdb.write(text + "\n")
     except gdb.error as error:
         raise Error(str(error)) from None
     except KeyboardInterrupt:

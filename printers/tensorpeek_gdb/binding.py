@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any, Callable
 
 import gdb
@@ -52,6 +52,7 @@ class PrintOptions(ctypes.Structure):
         ("sci_mode", c_int64),
         ("max_elements", c_int64),
         ("bits_format", c_int64),
+        ("scan_budget", POINTER(c_int64)),
     )
 
 
@@ -64,6 +65,8 @@ class Node(ctypes.Structure):
         ("depth", c_size_t),
         ("range_first", c_int64),
         ("range_count", c_int64),
+        ("text", c_char_p),
+        ("slice", c_char_p),
     )
 
 
@@ -86,6 +89,10 @@ class Call(ctypes.Structure):
         ("registers", c_uint64 * 6),
         ("floats", c_uint64 * 8),
     )
+
+
+class Scan(ctypes.Structure):
+    _fields_ = (("threads", c_int64), ("portable", c_int64), ("json", c_int64))
 
 
 def _callback(*arguments: Any) -> Any:
@@ -121,6 +128,10 @@ _FALLIBLE = {
     "tpk_private_method": (c_void_p, _NODE, c_char_p, c_void_p, c_void_p),
     "tpk_private_candidate": (c_void_p, c_uint64, c_void_p),
     "tpk_private_arguments": (c_void_p, POINTER(Call), c_int, _OPTIONS, c_void_p),
+    "tpk_private_stats": (c_void_p, _NODE, POINTER(Scan), c_void_p),
+    "tpk_private_diff": (c_void_p, _NODE, _NODE, c_double, c_double, c_int, c_void_p),
+    "tpk_private_save": (c_void_p, _NODE, c_char_p, c_void_p),
+    "tpk_private_plot": (c_void_p, _NODE, POINTER(Scan), c_char_p, c_int64, c_int, c_void_p),
     "tpk_private_torch_library": (c_void_p, c_void_p),
 }
 _INFALLIBLE = {

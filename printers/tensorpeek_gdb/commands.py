@@ -8,7 +8,11 @@ from .settings import Prefix
 
 EXP = """
 EXP is any expression that gives a tensor, a reference or pointer to one, or an
-address or register that holds a Tensor*, a TensorImpl* or a PyObject*."""
+address or register that holds a Tensor*, a TensorImpl* or a PyObject*.
+It may end in Python's slices: x[i, 2:5, ::-1, ...]."""
+RAW = ("-shape", "-strides", "-dtype")
+RAW_HELP = """
+-shape 2,3 [-strides 3,1] [-dtype float32] views the pointer EXP as a tensor."""
 
 
 class Command(gdb.Command):
@@ -33,7 +37,30 @@ class Command(gdb.Command):
         return gdb.COMPLETE_EXPRESSION
 
 
+class Function(gdb.Function):
+    def __init__(self, figure: str, doc: str) -> None:
+        self.__doc__ = doc
+        self._figure = figure
+        super().__init__(f"tensor_{figure}")
+
+    def invoke(self, *arguments: gdb.Value) -> gdb.Value:
+        from . import analysis
+
+        return analysis.figure(self._figure, *arguments)
+
+
+def _register_functions() -> None:
+    of = '\nX is a tensor, a module, a list of tensors, or an EXP in quotes: "x[0, 2:]".'
+    Function("nans", f"$tensor_nans(X) - the number of NaNs.{of}")
+    Function("isfinite", f"$tensor_isfinite(X) - 1 if there is no NaN and no infinity.{of}")
+    Function("min", f"$tensor_min(X) - the least finite value, or NaN if there is none.{of}")
+    Function("max", f"$tensor_max(X) - the greatest finite value, or NaN if there is none.{of}")
+    Function("numel", f"$tensor_numel(X) - the number of elements.{of}")
+    Function("size", "$tensor_size(X, DIM) - the size of a tensor's dimension.")
+
+
 def register() -> None:
+    _register_functions()
     Prefix("tensor", "Examine tensors, by reading memory alone.")
     Command(
         "torch-tensor-repr",
@@ -44,10 +71,11 @@ Usage: torch-tensor-repr EXP
     )
     Command(
         "tensor print",
-        (),
+        ("-full", "-precision", "-bits", *RAW),
         f"""Print a tensor's shape, dtype and values, as "print" does.
-Usage: tensor print[/FMT] [--] EXP
-FMT is x, z, o, t, d or u, for the raw bits of each element.{EXP}""",
+Usage: tensor print[/FMT] [-full] [-precision N] [-bits] [--] EXP
+-full elides nothing.  -bits is /z; FMT is x, z, o, t, d or u, for the raw bits
+of each element.{EXP}{RAW_HELP}""",
     )
     Command(
         "tensor info",
@@ -56,6 +84,40 @@ FMT is x, z, o, t, d or u, for the raw bits of each element.{EXP}""",
 Usage: tensor info [-json] [--] EXP
 Shows strides, offset, storage, device, flags, version and reference count, and
 where the struct layout came from.{EXP}""",
+    )
+    Command(
+        "tensor stats",
+        ("-json", *RAW),
+        f"""Count NaNs, infinities and zeros, and give min, max, mean and std.
+Usage: tensor stats [-json] [--] EXP
+The last four are of the finite values.  A torch::nn::Module or a list of tensors
+gives a row for each parameter, buffer and gradient.{EXP}{RAW_HELP}""",
+    )
+    Command(
+        "tensor diff",
+        ("-json", "-rtol", "-atol", *RAW),
+        f"""Compare two tensors element by element.
+Usage: tensor diff [-json] [-rtol R] [-atol A] [--] EXP, EXP
+Either may be FILE.npy, or @NAME from "tensor snapshot".  Elements agree if
+|a - b| <= A + R * |b| (by default 1e-8 and 1e-5), or if both are NaN.{EXP}""",
+    )
+    Command(
+        "tensor snapshot",
+        RAW,
+        f"""Keep a tensor's values until gdb exits, for "tensor diff EXP, @NAME".
+Usage: tensor snapshot [--] EXP NAME{EXP}{RAW_HELP}""",
+    )
+    Command(
+        "tensor save",
+        RAW,
+        f"""Write a tensor to a .npy or .safetensors file.
+Usage: tensor save [--] EXP FILE{EXP}{RAW_HELP}""",
+    )
+    Command(
+        "tensor plot",
+        RAW,
+        f"""Draw a histogram and a heat map of a tensor, with NaNs marked.
+Usage: tensor plot [--] EXP [FILE.png]{EXP}{RAW_HELP}""",
     )
     Command(
         "tensor args",

@@ -3,9 +3,9 @@
 A printer's child must be a gdb value. Ours is a made-up tensor whose one word is no pointer but the
 number of an entry in a table.
 
-An xmethod must return a reference, so that further methods can be called on it, and gdb aborts if an
-IDE's watch refers to memory that it cannot read. So there the number is coded as an odd address in
-PyTorch's machine code, where no tensor can be.
+An xmethod must return a reference, so that further methods can be called on it, and gdb aborts if
+an IDE's watch refers to memory that it cannot read. So there the number is coded as an odd address
+in PyTorch's machine code, where no tensor can be.
 """
 
 from __future__ import annotations

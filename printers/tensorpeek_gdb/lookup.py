@@ -20,6 +20,32 @@ def plain_type(value: gdb.Value) -> gdb.Type:
     return type_.target().strip_typedefs() if type_.code in REFERENCES else type_
 
 
+_module_access: dict[str, str] = {}
+
+
+def module_access(type_: gdb.Type) -> str:
+    """Whether a type is a torch::nn "module", a "holder" of one, or neither ("")."""
+    name = type_.tag or ""
+    if name not in _module_access:
+        access = ""
+        if name.startswith("torch::nn::ModuleHolder<") and name.endswith(">"):
+            access = "holder"
+        elif name == "torch::nn::Module" or (
+            # These are often only declared, so that their bases cannot be seen.
+            name.startswith("torch::nn::")
+            and (name.endswith("Impl") or name.startswith("torch::nn::Cloneable<"))
+        ):
+            access = "module"
+        elif type_.code == gdb.TYPE_CODE_STRUCT and not name.startswith("std::"):
+            for field in type_.fields():
+                if field.is_base_class and field.type is not None:
+                    access = access or module_access(field.type.strip_typedefs())
+            if not type_.sizeof:
+                return access  # Another unit may define it.
+        _module_access[name] = access
+    return _module_access[name]
+
+
 class Subprinter:
     """One line of `info pretty-printer`."""
 
@@ -37,7 +63,16 @@ class Printers:
     def __init__(self) -> None:
         self.name = "tensorpeek"
         self.enabled = True
-        names = ("at::Tensor", "wrappers", "lists", "values", "accessors", "iterators", "autograd")
+        names = (
+            "at::Tensor",
+            "wrappers",
+            "lists",
+            "values",
+            "accessors",
+            "iterators",
+            "autograd",
+            "modules",
+        )
         self.subprinters = [Subprinter(name) for name in names]
         self.has_handles = False
         self._by_name = {each.name: each for each in self.subprinters}
@@ -54,9 +89,12 @@ class Printers:
         )
 
     def __call__(self, value: gdb.Value) -> Any:
-        name = plain_type(value).tag
+        type_ = plain_type(value)
+        name = type_.tag
         if name is None:
             return self.subprinters[0].invoke(value) if self._is_handle(value) else None
+        if self._by_name["modules"].enabled and module_access(type_):
+            return self._by_name["modules"].invoke(value)
         if name.startswith(NAMESPACES):
             from . import subjects
 

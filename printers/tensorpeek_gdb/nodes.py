@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import binding, session
 from .binding import lib
 
-IMPL, ADDRESS, TYPED, INTEGERS = range(4)
+IMPL, ADDRESS, TYPED, INTEGERS, MODULE, RAW, NPY = range(7)
 
 
 class Node(NamedTuple):
@@ -19,11 +19,20 @@ class Node(NamedTuple):
     detail: int = 0
     steps: tuple[int, ...] = ()
     range: tuple[int, int] = (0, 0)
+    text: bytes | None = None
+    slice: bytes | None = None
 
     def to_c(self) -> binding.Node:
         steps = (ctypes.c_int64 * len(self.steps))(*self.steps) if self.steps else None
         return binding.Node(
-            self.root, self.address, self.detail, steps, len(self.steps), *self.range
+            self.root,
+            self.address,
+            self.detail,
+            steps,
+            len(self.steps),
+            *self.range,
+            self.text,
+            self.slice,
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any, Callable, Iterator
 
 import gdb
 
-from . import binding, handles, lent, nodes, options, subjects
+from . import binding, budget, handles, lent, nodes, options, subjects
 from .lookup import plain_type
 from .nodes import Node, Shown
 
@@ -48,7 +48,12 @@ class Printer(_Base):  # type: ignore[misc]
             else:
                 given = options.of_gdb()
                 style = binding.BRIEF if given.get("summary") else binding.FULL
-                self._shown = nodes.show(self._node, style, options.for_print(given))
+                settings = options.for_print(given)
+                if style == binding.FULL:
+                    budget.grant(
+                        settings, self._node, may_scan=_KNOWS_BACKTRACES or bool(self._body)
+                    )
+                self._shown = nodes.show(self._node, style, settings)
         except (binding.Error, gdb.error) as error:
             self._shown = Shown(f"{self._title}(<{error}>)")
         except KeyboardInterrupt:
@@ -92,6 +97,8 @@ class Printer(_Base):  # type: ignore[misc]
         count = self._count()
         self._listed = not self._is_text
         if self._body:
+            self._shown = None  # Only now is it known not to be `bt`, so that a scan is allowed.
+            self.to_string()
             return iter([("values", "\n" + self._body)])
         return (self._child(index) for index in range(count))
 

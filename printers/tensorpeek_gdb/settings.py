@@ -118,3 +118,17 @@ probe = Setting(
     "When on, the default, the first tensor from an unknown build in a local process of yours\n"
     'runs the C++ compiler for some seconds.  "tensor probe" works either way.',
 )
+scan_budget = Setting(
+    "scan-budget",
+    gdb.PARAM_ZUINTEGER_UNLIMITED,
+    16,
+    "the MiB that one command may read to find NaNs among elided values",
+    "The default is 16, shared by all the tensors that the command prints.",
+)
+threads = Setting(
+    "threads",
+    gdb.PARAM_ZUINTEGER,
+    0,
+    "the number of threads that scan a tensor",
+    "With 0, the default, one per processor up to 16.  Results do not depend on it.",
+)

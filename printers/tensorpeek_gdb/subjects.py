@@ -10,7 +10,7 @@ import gdb
 
 from . import handles, lent, nodes, scope
 from .binding import Error, lib
-from .lookup import PRINTERS, REFERENCES, TENSOR_TYPES, plain_type
+from .lookup import PRINTERS, REFERENCES, TENSOR_TYPES, module_access, plain_type
 from .nodes import Node
 
 _WORD = 8
@@ -33,7 +33,7 @@ def printer_of(type_name: str) -> str | None:
     return str(group.decode()) if group else None
 
 
-def _referent(value: gdb.Value) -> gdb.Value:
+def referent(value: gdb.Value) -> gdb.Value:
     if value.type.strip_typedefs().code not in REFERENCES:
         return value
     if value.is_optimized_out:
@@ -65,10 +65,27 @@ def _caveat(value: gdb.Value) -> str:
     return "" if local is None else f"<may not be initialized yet: line {local.line}> "
 
 
+def _points_to_module(type_: gdb.Type) -> bool:
+    if not (type_.tag or "").startswith(("std::shared_ptr<", "std::unique_ptr<")):
+        return False
+    pointee = type_.template_argument(0)
+    if not isinstance(pointee, gdb.Type):
+        return False
+    pointee = pointee.strip_typedefs()
+    # One that is only declared may be a module too; the library will see by its RTTI.
+    return module_access(pointee) == "module" or (
+        pointee.code == gdb.TYPE_CODE_STRUCT and not pointee.sizeof
+    )
+
+
 def _entry(value: gdb.Value, type_: gdb.Type) -> handles.Entry:
     own = _own_entry(value)
     if own is not None:
         return own
+    if module_access(type_) == "module":
+        return Node(nodes.MODULE, int(value.address or 0))
+    if module_access(type_) or _points_to_module(type_):
+        return Node(nodes.MODULE, _first_word(value))
     if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
         word = _first_word(value)
         return handles.entry_of(word) or Node(nodes.IMPL, word)
@@ -79,7 +96,7 @@ def of_known(value: gdb.Value, type_: gdb.Type | None = None) -> Subject:
     """For a type that has a printer, or a reference to one; `type_` may name a base."""
     try:
         caveat = _caveat(value)
-        return Subject(_entry(_referent(value), type_ or plain_type(value)), caveat)
+        return Subject(_entry(referent(value), type_ or plain_type(value)), caveat)
     except gdb.error as error:
         raise Error(str(error)) from None
 
@@ -89,7 +106,7 @@ def known_type(type_: gdb.Type) -> gdb.Type | None:
     type_ = type_.strip_typedefs()
     if type_.code != gdb.TYPE_CODE_STRUCT:
         return None
-    if printer_of(type_.tag or ""):
+    if printer_of(type_.tag or "") or module_access(type_) or _points_to_module(type_):
         return type_
     for field in type_.fields():
         if field.is_base_class and field.bitpos == 0 and field.type is not None:
@@ -104,7 +121,7 @@ def of_any(value: gdb.Value) -> Subject:
     if known is not None:
         return of_known(value, known)
     caveat = _caveat(value)
-    value = _referent(value)
+    value = referent(value)
     if value.is_optimized_out:
         raise Error("optimized out")
     known = known_type(type_.target()) if type_.code == gdb.TYPE_CODE_PTR else None

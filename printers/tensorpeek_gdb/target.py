@@ -9,7 +9,7 @@ from typing import Any
 
 import gdb
 
-from . import binding, console, lent
+from . import binding, console, lent, progress
 
 _TEXT_SECTION = re.compile(
     r"^\s*(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.text(?: in (.*))?$", re.MULTILINE
@@ -114,4 +114,5 @@ class Target:
 
     def poll(self, done: int, total: int) -> bool:
         """Running any Python at all lets a pending Ctrl-C be raised."""
+        progress.report(done, total)
         return True

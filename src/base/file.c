@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 void close_indirect(const int *descriptor)
@@ -47,35 +48,66 @@ tpk_error *file_read(const char *path, size_t limit, struct text *contents)
     }
 }
 
-static bool write_all(int descriptor, const char *bytes, size_t length)
+tpk_error *output_open(struct output *output, const char *path, uint64_t size)
 {
-    while (length) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes, length));
+    output->path = path;
+    output->target = path_resolve(&output->arena, path);
+    const char *temporary =
+        arena_printf(&output->arena, "%s.%d.tmp", output->target, (int)getpid());
+    TRY(arena_check(&output->arena));
+    struct stat old;
+    bool replaces = stat(output->target, &old) == 0;
+    if (replaces && !S_ISREG(old.st_mode))
+        return error_new(TPK_SYSTEM, "cannot write %s: it is not a regular file", path);
+    unlink(temporary);
+    output->descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (output->descriptor < 0)
+        return error_from_errno("cannot write %s", path);
+    output->temporary = temporary;
+    struct statvfs disk;
+    if (fstatvfs(output->descriptor, &disk) == 0 && disk.f_blocks && disk.f_frsize &&
+        size / disk.f_frsize > disk.f_bavail)
+        return error_new(TPK_SYSTEM, "cannot write %s: no space on the disk for %ju bytes", path,
+                         (uintmax_t)size);
+    if (replaces && fchmod(output->descriptor, old.st_mode & 07777) != 0)
+        return error_from_errno("cannot write %s", path);
+    return NULL;
+}
+
+tpk_error *output_write(struct output *output, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t written = TEMP_FAILURE_RETRY(
+            write(output->descriptor, (const char *)bytes + done, length - done));
         if (written < 0)
-            return false;
-        bytes += written;
-        length -= (size_t)written;
+            return error_from_errno("cannot write %s", output->path);
+        done += (size_t)written;
     }
-    return true;
+    return NULL;
+}
+
+tpk_error *output_commit(struct output *output)
+{
+    if (fsync(output->descriptor) != 0 || rename(output->temporary, output->target) != 0)
+        return error_from_errno("cannot write %s", output->path);
+    output->temporary = NULL;
+    return NULL;
+}
+
+void output_close(struct output *output)
+{
+    close_indirect(&output->descriptor);
+    if (output->temporary)
+        unlink(output->temporary);
+    arena_free(&output->arena);
 }
 
 tpk_error *file_write(const char *path, const char *contents, size_t length)
 {
-    AUTO_ARENA arena = {0};
-    const char *temporary = arena_printf(&arena, "%s.%d.tmp", path, (int)getpid());
-    TRY(arena_check(&arena));
-    unlink(temporary);
-    AUTO_CLOSE int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return error_from_errno("cannot write %s", path);
-    struct stat old;
-    if ((stat(path, &old) != 0 || fchmod(descriptor, old.st_mode & 07777) == 0) &&
-        write_all(descriptor, contents, length) && fsync(descriptor) == 0 &&
-        rename(temporary, path) == 0)
-        return NULL;
-    tpk_error *error = error_from_errno("cannot write %s", path);
-    unlink(temporary);
-    return error;
+    AUTO_OUTPUT output = OUTPUT_CLOSED;
+    TRY(output_open(&output, path, length));
+    TRY(output_write(&output, contents, length));
+    return output_commit(&output);
 }
 
 bool file_exists(const char *path)

@@ -9,6 +9,24 @@ tpk_error *file_open(const char *path, int *ret);
 tpk_error *file_read(const char *path, size_t limit, struct text *contents);
 /* Replaces the file in one step, keeping its mode; on failure the old one stays. */
 tpk_error *file_write(const char *path, const char *contents, size_t length);
+
+/* The same in pieces. Until output_commit, they go to a temporary file that output_close removes.
+ */
+struct output {
+    int descriptor;
+    const char *path, *target, *temporary;
+    struct arena arena;
+};
+
+#define OUTPUT_CLOSED ((struct output){.descriptor = -1})
+#define AUTO_OUTPUT CLEANUP(output_close) struct output
+
+/* Fails at once if the disk lacks room for `size` bytes. A link is written through. */
+tpk_error *output_open(struct output *output, const char *path, uint64_t size);
+tpk_error *output_write(struct output *output, const void *bytes, size_t length);
+tpk_error *output_commit(struct output *output);
+void output_close(struct output *output);
+
 bool file_exists(const char *path);
 /* Like mkdir -p. */
 tpk_error *make_directories(const char *path);

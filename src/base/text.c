@@ -95,6 +95,24 @@ void text_add_indented(struct text *text, const char *string, size_t indent)
     text_add(text, string);
 }
 
+void text_add_table(struct text *text, const char *cells)
+{
+    size_t widths[16] = {0};
+    for (int writing = 0; writing <= 1; writing++) {
+        size_t column = 0;
+        for (const char *at = cells; *at; at += *at != '\0') {
+            size_t length = strcspn(at, "\t\n");
+            widths[column] = length > widths[column] ? length : widths[column];
+            if (writing) {
+                text_add_bytes(text, at, length + (at[length] == '\n'));
+                text_repeat(text, ' ', at[length] == '\t' ? widths[column] - length + 2 : 0);
+            }
+            at += length;
+            column = *at == '\t' ? column + (column + 1 < COUNT(widths)) : 0;
+        }
+    }
+}
+
 const char *text_string(const struct text *text)
 {
     return text->data ? text->data : "";

@@ -20,6 +20,9 @@ void text_add_quoted(struct text *text, const char *string);
 /* Adds a string with `indent` spaces after each newline that starts a line with something on it. */
 void text_add_indented(struct text *text, const char *string, size_t indent);
 
+/* Adds lines whose cells are separated by tabs, in aligned columns. */
+void text_add_table(struct text *text, const char *cells);
+
 /* Never NULL. */
 const char *text_string(const struct text *text);
 tpk_error *text_check(const struct text *text);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "format/findings.h"
 #include "format/grid.h"
 #include "format/number.h"
 
@@ -47,10 +48,14 @@ static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_opti
         return NULL;
     if (tensor->values != VALUES_UNKNOWN || !tensor->parts) {
         AUTO_TEXT body = {0};
-        TRY(format_grid_or_cause(tensor, options, 0, &body, NULL));
+        bool shown;
+        TRY(format_grid_or_cause(tensor, options, 0, &body, &shown));
         TRY(text_check(&body));
         text_add(out, strchr(text_string(&body), '\n') ? "\n" : " ");
         text_add(out, text_string(&body));
+        if (shown && options->scan_budget && tensor->dtype->kind != DTYPE_OPAQUE &&
+            grid_elides(tensor, options))
+            TRY(add_elided_note(out, tensor, options->scan_budget));
     }
     bool abridged = tensor->part_count > MOST_PARTS && options->max_elements != INT64_MAX &&
                     sample_elides(options->edgeitems, tensor->part_count);

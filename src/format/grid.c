@@ -142,3 +142,8 @@ tpk_error *format_grid_or_cause(const tpk_tensor *tensor, const struct tpk_print
         text_printf(out, "<%s>", tpk_error_message(error));
     return error_keep_fatal(error);
 }
+
+bool grid_elides(const tpk_tensor *tensor, const struct tpk_print_options *options)
+{
+    return plan_sample(tensor, options).count < tensor->numel;
+}

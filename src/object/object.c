@@ -10,6 +10,7 @@ tpk_error *object_child(const struct object *parent, int64_t index, struct objec
         const char *name = ret->name;
         *ret = text_object(arena_printf(parent->arena, "<%s>", tpk_error_message(error)));
         ret->name = name;
+        ret->is_error = true;
     }
     if (!ret->name)
         ret->name = arena_printf(parent->arena, "[%" PRId64 "]", index);

@@ -21,6 +21,7 @@ struct object {
     const char *name; /* as the child of a record */
     const char *text; /* the whole of a text; the heading of a list or record */
     const char *json; /* of a text, if it is not just that in quotes */
+    bool is_error;    /* the text says why this child could not be read */
     const tpk_tensor *tensor;
 
     /* Where a foreign object is, or a text that is a plain number; c_type is set for the latter. */
@@ -32,6 +33,7 @@ struct object {
     struct span items;
     child_reader *read_child;
     void *context;
+    bool is_outline;      /* its tensors are shown without their values */
     const char *brackets; /* if set, a list of texts goes on one line between these two */
     bool is_plain;        /* all its children are texts, so it can be told by that line alone */
 };

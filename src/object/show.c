@@ -31,7 +31,11 @@ static tpk_error *show_child(struct shower *shower, const struct object *parent,
             child->text = "<itself>";
         }
     }
-    tpk_error *error = show(shower, child, out);
+    bool outlined =
+        parent->is_outline && child->form == OBJECT_TENSOR && shower->style == TPK_STYLE_FULL;
+    tpk_error *error = outlined
+                           ? describe_tensor(child->tensor, TPK_STYLE_SUMMARY, shower->options, out)
+                           : show(shower, child, out);
     shower->depth--;
     return error ? error : text_check(out);
 }

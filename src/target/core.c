@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "target/elf_file.h"
 
@@ -10,9 +11,10 @@ enum {
 };
 
 struct core_map {
+    int descriptor;
     size_t count;
     struct range {
-        uint64_t start, end;
+        uint64_t start, end, offset;
         bool may_be_filler;
     } ranges[];
 };
@@ -45,16 +47,20 @@ tpk_error *core_map_open(const char *path, struct core_map **ret)
         uint64_t present = file_size - segment.p_offset;
         uint64_t end = segment.p_vaddr + (segment.p_filesz < present ? segment.p_filesz : present);
         if (end > segment.p_vaddr)
-            map->ranges[map->count++] =
-                (struct range){segment.p_vaddr, end, by_gcore && segment.p_flags == PF_R};
+            map->ranges[map->count++] = (struct range){segment.p_vaddr, end, segment.p_offset,
+                                                       by_gcore && segment.p_flags == PF_R};
     }
     qsort(map->ranges, map->count, sizeof(map->ranges[0]), by_start);
+    map->descriptor = file.descriptor;
+    file.descriptor = -1;
     *ret = map;
     return NULL;
 }
 
 void core_map_close(struct core_map *map)
 {
+    if (map)
+        close(map->descriptor);
     free(map);
 }
 
@@ -87,4 +93,22 @@ bool core_map_may_be_filler(const struct core_map *map, uint64_t address)
 {
     size_t i = first_range(map, address);
     return i < map->count && map->ranges[i].start <= address && map->ranges[i].may_be_filler;
+}
+
+bool core_map_read(const struct core_map *map, uint64_t address, void *buffer, size_t length)
+{
+    for (size_t i = first_range(map, address); length > 0; i++) {
+        const struct range *range = &map->ranges[i];
+        if (i == map->count || range->start > address || range->end <= address ||
+            range->may_be_filler)
+            return false;
+        size_t piece = range->end - address < length ? range->end - address : length;
+        if (pread(map->descriptor, buffer, piece,
+                  (off_t)(range->offset + address - range->start)) != (ssize_t)piece)
+            return false;
+        buffer = (char *)buffer + piece;
+        address += piece;
+        length -= piece;
+    }
+    return true;
 }

@@ -29,7 +29,8 @@ static tpk_error *read_mangled_name(struct target *target, uint64_t type_info, c
     return target_read_name(target, info.name, name, MAX_MANGLED);
 }
 
-static tpk_error *read_name(struct target *target, uint64_t type_info, const char **ret)
+static tpk_error *read_name(struct target *target, uint64_t type_info, struct arena *arena,
+                            const char **ret)
 {
     char mangled[MAX_MANGLED];
     TRY(read_mangled_name(target, type_info, mangled));
@@ -38,12 +39,17 @@ static tpk_error *read_name(struct target *target, uint64_t type_info, const cha
     AUTO_FREE char *name = cxa_demangle(mangled + (mangled[0] == '*'), NULL, NULL, &status);
     if (!name)
         return status == -1 ? error_no_memory() : error_new(TPK_CORRUPT, "not a type name");
-    *ret = arena_copy(&target->arena, name);
-    return arena_check(&target->arena);
+    *ret = arena_copy(arena, name);
+    return arena_check(arena);
 }
 
+struct bases {
+    uint32_t count;
+    struct base_info items[MAX_BASES];
+};
+
 /* A type_info is polymorphic too, and its own class tells how its bases are listed. */
-static tpk_error *read_first_base(struct target *target, uint64_t type_info, uint64_t *ret)
+static tpk_error *read_bases(struct target *target, uint64_t type_info, struct bases *ret)
 {
     uint64_t vtable, kind_info;
     char kind[MAX_MANGLED];
@@ -51,22 +57,26 @@ static tpk_error *read_first_base(struct target *target, uint64_t type_info, uin
     TRY(target_read_constant(target, vtable - 8, &kind_info, sizeof(kind_info)));
     TRY(read_mangled_name(target, kind_info, kind));
     uint64_t tail = type_info + sizeof(struct type_info);
-    *ret = 0;
+    *ret = (struct bases){.count = strcmp(kind, "N10__cxxabiv120__si_class_type_infoE") == 0};
+    if (ret->count)
+        return target_read_constant(target, tail, &ret->items[0].type_info, sizeof(uint64_t));
     if (strcmp(kind, "N10__cxxabiv117__class_type_infoE") == 0)
         return NULL;
-    if (strcmp(kind, "N10__cxxabiv120__si_class_type_infoE") == 0)
-        return target_read_constant(target, tail, ret, sizeof(*ret));
     if (strcmp(kind, "N10__cxxabiv121__vmi_class_type_infoE") != 0)
         return error_new(TPK_CORRUPT, "not the type information of a class");
+    TRY(target_read_constant(target, tail + sizeof(uint32_t), &ret->count, sizeof(ret->count)));
+    ret->count = ret->count < MAX_BASES ? ret->count : MAX_BASES;
+    return target_read_constant(target, tail + 8, ret->items, ret->count * sizeof(ret->items[0]));
+}
 
-    uint32_t flags_and_count[2];
-    TRY(target_read_constant(target, tail, flags_and_count, sizeof(flags_and_count)));
-    for (uint32_t i = 0; i < flags_and_count[1] && i < MAX_BASES && !*ret; i++) {
-        struct base_info base;
-        TRY(target_read_constant(target, tail + 8 + i * sizeof(base), &base, sizeof(base)));
-        if (base.offset_and_flags >> 8 == 0 && !(base.offset_and_flags & 1))
-            *ret = base.type_info;
-    }
+static tpk_error *read_first_base(struct target *target, uint64_t type_info, uint64_t *ret)
+{
+    struct bases bases;
+    TRY(read_bases(target, type_info, &bases));
+    *ret = 0;
+    for (uint32_t i = 0; i < bases.count && !*ret; i++)
+        if (bases.items[i].offset_and_flags >> 8 == 0 && !(bases.items[i].offset_and_flags & 1))
+            *ret = bases.items[i].type_info;
     return NULL;
 }
 
@@ -78,7 +88,7 @@ static tpk_error *read_class(struct target *target, struct cxx_class *class)
         return error_new(TPK_CORRUPT, "not a primary vtable");
     for (uint64_t info = prefix[1], base = 0; info && class->depth < MAX_LINEAGE; info = base) {
         TRY(read_first_base(target, info, &base));
-        TRY(read_name(target, info, &class->lineage[class->depth++]));
+        TRY(read_name(target, info, &target->arena, &class->lineage[class->depth++]));
     }
     return NULL;
 }
@@ -103,6 +113,54 @@ tpk_error *rtti_class_of(struct target *target, uint64_t object, const struct cx
     class->next = target->classes;
     *ret = target->classes = class;
     return NULL;
+}
+
+struct cast {
+    struct target *target;
+    const char *base;
+    int visits;
+    uint64_t found;
+};
+
+static tpk_error *search_bases(struct cast *cast, uint64_t type_info, uint64_t object)
+{
+    AUTO_ARENA arena = {0};
+    const char *name = "";
+    struct bases bases;
+    if (++cast->visits > MAX_LINEAGE * MAX_BASES)
+        return error_new(TPK_CORRUPT, "its bases form a cycle");
+    TRY(read_name(cast->target, type_info, &arena, &name));
+    if (strcmp(name, cast->base) == 0)
+        cast->found = object;
+    TRY(read_bases(cast->target, type_info, &bases));
+    for (uint32_t i = 0; i < bases.count && !cast->found; i++) {
+        uint64_t offset = (uint64_t)(bases.items[i].offset_and_flags >> 8), vtable;
+        /* For a virtual base, that says where in the vtable the offset is. */
+        if (bases.items[i].offset_and_flags & 1) {
+            TRY(target_read_word(cast->target, object, &vtable));
+            TRY(target_read_constant(cast->target, vtable + offset, &offset, sizeof(offset)));
+        }
+        TRY(search_bases(cast, bases.items[i].type_info, object + offset));
+    }
+    return NULL;
+}
+
+static tpk_error *cast_from(struct cast *cast, uint64_t object, const struct cxx_class **class)
+{
+    uint64_t vtable, prefix[2];
+    TRY(target_read_word(cast->target, object, &vtable));
+    TRY(target_read_constant(cast->target, vtable - sizeof(prefix), prefix, sizeof(prefix)));
+    TRY(rtti_class_of(cast->target, object + prefix[0], class));
+    return search_bases(cast, prefix[1], object + prefix[0]);
+}
+
+tpk_error *rtti_cast(struct target *target, uint64_t object, const char *base,
+                     const struct cxx_class **class, uint64_t *ret)
+{
+    struct cast cast = {target, base, 0, 0};
+    TRY(error_keep_fatal(cast_from(&cast, object, class)));
+    *ret = cast.found;
+    return cast.found ? NULL : error_new(TPK_CORRUPT, "no live %s at 0x%" PRIx64, base, object);
 }
 
 bool class_is(const struct cxx_class *class, const char *name)

@@ -19,6 +19,11 @@ struct cxx_class {
 /* TPK_CORRUPT if what is there is no polymorphic object. The result lives until target_refresh. */
 tpk_error *rtti_class_of(struct target *target, uint64_t object, const struct cxx_class **ret);
 
+/* As dynamic_cast: from any polymorphic subobject to the named base, virtual or not. Also gives the
+ * class of the whole object. */
+tpk_error *rtti_cast(struct target *target, uint64_t object, const char *base,
+                     const struct cxx_class **class, uint64_t *ret);
+
 static inline const char *class_name(const struct cxx_class *class)
 {
     return class->lineage[0];

@@ -46,6 +46,8 @@ static tpk_error *not_in_core(uint64_t address)
 static bool read_directly(const struct target *target, int space, uint64_t address, void *buffer,
                           size_t length)
 {
+    if (target->core && space == TPK_SPACE_HOST)
+        return core_map_read(target->core, address, buffer, length);
     struct iovec local = {buffer, length}, remote = {(void *)address, length};
     return target->pid && space == TPK_SPACE_HOST &&
            process_vm_readv(target->pid, &local, 1, &remote, 1, 0) == (ssize_t)length;
@@ -157,6 +159,22 @@ tpk_error *target_read_values(struct target *target, int space, uint64_t address
     if (space == TPK_SPACE_HOST)
         TRY(check_readable(target, address, length));
     return read_from(target, space, address, buffer, length, false);
+}
+
+bool target_reads_on_any_thread(const struct target *target)
+{
+    return target->pid || target->core || target->callbacks.bulk_read;
+}
+
+bool target_read_on_any_thread(const struct target *target, int space, uint64_t address,
+                               void *buffer, size_t length)
+{
+    enum tpk_origin origin = TPK_FROM_NOWHERE;
+    enum tpk_answer answer = TPK_ABORT;
+    if (target->pid || target->core || !target->callbacks.bulk_read || space != TPK_SPACE_HOST)
+        return read_directly(target, space, address, buffer, length);
+    target->callbacks.bulk_read(target->context, address, buffer, length, &origin, &answer);
+    return answer == TPK_YES && (origin == TPK_FROM_PROCESS || origin == TPK_FROM_CORE);
 }
 
 tpk_error *target_poll(struct target *target, uint64_t done, uint64_t total)

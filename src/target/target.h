@@ -38,5 +38,10 @@ tpk_error *target_read_name(struct target *target, uint64_t address, char *buffe
 tpk_error *target_read_values(struct target *target, int space, uint64_t address, void *buffer,
                               size_t length);
 
+/* Without the debugger's help, where that is possible; a failure has no cause. */
+bool target_reads_on_any_thread(const struct target *target);
+bool target_read_on_any_thread(const struct target *target, int space, uint64_t address,
+                               void *buffer, size_t length);
+
 /* `target` may be NULL, for work on files alone. */
 tpk_error *target_poll(struct target *target, uint64_t done, uint64_t total);

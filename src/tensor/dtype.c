@@ -134,3 +134,8 @@ uint64_t dtype_negate(const struct dtype *dtype, uint64_t bits)
         return bits;
     return bits ^ sign;
 }
+
+double dtype_magnitude(const double parts[2])
+{
+    return isnan(parts[0]) || isnan(parts[1]) ? NAN : hypot(parts[0], parts[1]);
+}

@@ -45,3 +45,6 @@ double dtype_to_double(const struct dtype *dtype, uint64_t bits);
 int64_t dtype_to_signed(const struct dtype *dtype, uint64_t bits);
 bool dtype_can_negate(const struct dtype *dtype);
 uint64_t dtype_negate(const struct dtype *dtype, uint64_t bits);
+
+/* Of a complex number; NaN if either part is. */
+double dtype_magnitude(const double parts[2]);

@@ -70,11 +70,8 @@ void element_decode(const tpk_tensor *tensor, const void *bytes, int64_t channel
             element->bits[i] = dtype_negate(dtype, element->bits[i]);
         element->value[i] = dtype_to_double(dtype, element->bits[i]);
     }
-    const struct quantization *map = tensor->quantization;
-    if (map) {
-        float centred = (float)element->value[0] - (float)map->zero_points[channel * map->step];
-        element->value[0] = (float)(centred * map->scales[channel * map->step]);
-    }
+    if (tensor->quantization)
+        element->value[0] = dequantized(tensor->quantization, channel, element->value[0]);
 }
 
 static tpk_error *gather_block(struct gatherer *gatherer, int dim, int64_t offset);

@@ -9,6 +9,9 @@ enum {
     MAX_RANK = 4096,
     NO_SHAPE = -1,
     NO_AXIS = -1,
+    /* Beside the debuggee's address spaces; only a walk over blocks can read these. */
+    SPACE_OWN = -1,
+    SPACE_FILE = -2,
 };
 
 /* The array library that a tensor belongs to. */
@@ -49,6 +52,12 @@ struct quantization {
     int64_t step; /* in those arrays, from one index of the axis to the next */
 };
 
+static inline double dequantized(const struct quantization *map, int64_t channel, double stored)
+{
+    float centred = (float)stored - (float)map->zero_points[channel * map->step];
+    return (float)(centred * map->scales[channel * map->step]);
+}
+
 /* Another tensor that this one is made of, or carries. */
 struct part {
     struct part *next;
@@ -73,6 +82,8 @@ struct tpk_tensor {
     const char *why_no_values;
     /* For VALUES_IN_MEMORY; tensor_extent must succeed on them. */
     int space;
+    int descriptor;    /* for SPACE_FILE */
+    bool byte_swapped; /* likewise */
     uint64_t data;
     const int64_t *byte_strides;
     bool conjugated, negated; /* to be applied to what memory holds */

@@ -118,6 +118,27 @@ tpk_error *tensor_select(const tpk_tensor *tensor, int dim, int64_t index, const
                      ret);
 }
 
+tpk_error *tensor_unsqueeze(const tpk_tensor *tensor, int dim, const tpk_tensor **ret)
+{
+    tpk_tensor wider = *tensor_unwrap(tensor);
+    TRY(check_indexable(&wider, dim - 1));
+    int64_t *shape = ARENA_NEW(wider.arena, int64_t, (size_t)wider.rank + 1),
+            *strides = ARENA_NEW(wider.arena, int64_t, (size_t)wider.rank + 1);
+    if (!shape || !strides || wider.rank == MAX_RANK)
+        return shape && strides ? error_new(TPK_INVALID, "too many dimensions") : error_no_memory();
+    for (int i = 0; i < wider.rank; i++) {
+        shape[i + (i >= dim)] = wider.shape[i];
+        strides[i + (i >= dim)] = wider.values == VALUES_IN_MEMORY ? wider.byte_strides[i] : 0;
+    }
+    struct quantization map = wider.quantization ? *wider.quantization : (struct quantization){0};
+    map.axis += map.axis >= dim;
+    wider.quantization = wider.quantization ? &map : NULL;
+    wider.shape = shape;
+    wider.byte_strides = strides;
+    wider.rank++;
+    return make_view(&wider, dim, (struct range){0, 1, 1}, false, ret);
+}
+
 tpk_error *tensor_over_memory(const tpk_tensor *like, int rank, const int64_t *shape,
                               const int64_t *strides, const tpk_tensor **ret)
 {

@@ -14,6 +14,9 @@ tpk_error *tensor_narrow(const tpk_tensor *tensor, int dim, struct range range,
 /* Drops a dimension; a negative index counts from its end. */
 tpk_error *tensor_select(const tpk_tensor *tensor, int dim, int64_t index, const tpk_tensor **ret);
 
+/* Adds a dimension of size 1. */
+tpk_error *tensor_unsqueeze(const tpk_tensor *tensor, int dim, const tpk_tensor **ret);
+
 /* A tensor with no owner to vouch for it, from `like`'s arena, target, family, dtype and data.
  * It keeps the shape. `strides` count elements; NULL means contiguous. */
 tpk_error *tensor_over_memory(const tpk_tensor *like, int rank, const int64_t *shape,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/number.h"
+#include "tensor/slice.h"
 #include "tensor/view.h"
 
 static const struct {
@@ -119,4 +120,33 @@ tpk_error *read_accessor(struct decoder *decoder, struct lent value, struct obje
                       .data = data};
     *ret = tensor_object(NULL);
     return tensor_over_memory(&raw, (int)rank, shape, strides, &ret->tensor);
+}
+
+tpk_error *read_raw(struct decoder *decoder, uint64_t address, const char *description,
+                    struct object *ret)
+{
+    static const struct family memory_family = {"Memory", accessor_repr};
+    struct arena *arena = decoder->arena;
+    int length = (int)strcspn(description, ";"), rank, stride_count;
+    const char *name = arena_printf(arena, "%.*s", length, description),
+               *rest = description + length;
+    const struct dtype *dtype =
+        dtype_named(name) ? dtype_named(name) : dtype_of_c_type(name, arena);
+    if (!dtype || dtype->name[0] == 'q')
+        return error_new(TPK_INVALID, "\"%s\" is not a dtype; give one such as -dtype float32",
+                         name);
+    const int64_t *shape, *strides;
+    rest += *rest == ';';
+    TRY(parse_integers(&rest, arena, &rank, &shape));
+    rest += *rest == ';';
+    TRY(parse_integers(&rest, arena, &stride_count, &strides));
+    if (stride_count && stride_count != rank)
+        return error_new(TPK_INVALID, "there must be as many strides as sizes");
+    tpk_tensor raw = {.arena = arena,
+                      .target = decoder->target,
+                      .family = &memory_family,
+                      .dtype = dtype,
+                      .data = address};
+    *ret = tensor_object(NULL);
+    return tensor_over_memory(&raw, rank, shape, stride_count ? strides : NULL, &ret->tensor);
 }

@@ -20,6 +20,8 @@ plain_reader read_ivalue, read_list, read_dict; /* ivalue.c */
 plain_reader read_iterator;                     /* iterator.c */
 plain_reader read_context, read_saved_variable; /* context.c */
 
+plain_reader read_module; /* module.c */
+
 tpk_error *read_impl(struct decoder *decoder, uint64_t impl, struct object *ret);
 /* An IValue as a list's item: without the "IValue(...)" around it. */
 plain_reader read_bare_ivalue;

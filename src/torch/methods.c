@@ -62,6 +62,10 @@ tpk_error *torch_call_method(struct decoder *decoder, const struct object *objec
         return no_answer(method, "it is not a tensor");
     const tpk_tensor *tensor = object->tensor;
     const struct torch_tensor *torch = as_torch(tensor);
+    if (!torch && strcmp(method, "numel") == 0) {
+        result[0] = (uint64_t)tensor->numel;
+        return NULL;
+    }
     if (!torch)
         return strcmp(method, "size") == 0 && argument
                    ? pick(tensor->shape, tensor->rank, *argument, result)

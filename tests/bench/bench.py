@@ -6,9 +6,10 @@ from pathlib import Path
 
 import ide
 import printing
+import scanning
 from harness import Gdb
 
-BENCHMARKS = {**printing.BENCHMARKS, **ide.BENCHMARKS}
+BENCHMARKS = {**printing.BENCHMARKS, **ide.BENCHMARKS, **scanning.BENCHMARKS}
 
 
 def main(names):

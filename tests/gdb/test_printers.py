@@ -141,9 +141,13 @@ def test_gdbs_own_print_settings(gdb, scenes):
         ],
         scenes,
     )
-    assert out["p large"].endswith(" [999000, 999001, 999002,  ..., 999997, 999998, 999999]]")
-    assert out["p -elements 4 -- ten"].endswith(") [0, 1,  ..., 8, 9]")
-    assert out["p -elements 3 -- matrix"].endswith(")\n[[0.,  ..., 2.],\n [3., ...]]")
+    assert out["p large"].endswith(
+        " [999000, 999001, 999002,  ..., 999997, 999998, 999999]]\nall 1000000: min 0, max 999999"
+    )
+    assert out["p -elements 4 -- ten"].endswith(") [0, 1,  ..., 8, 9]\nall 10: min 0, max 9")
+    assert out["p -elements 3 -- matrix"].endswith(
+        ")\n[[0.,  ..., 2.],\n [3., ...]]\nall 6: min 0, max 5"
+    )
     everything = re.findall(r"\d+", out["p -elements unlimited -- large"].partition("\n")[2])
     assert everything == [str(value) for value in range(10**6)]
     assert out["p/x matrix"].endswith("\n [0x40400000, 0x40800000, 0x40a00000]]")
@@ -151,7 +155,7 @@ def test_gdbs_own_print_settings(gdb, scenes):
     assert out["p/t ten"].endswith("111, 1000, 1001]")
     assert "target_ = 0x" in out["p/r self"]
     assert out["p pointer"].startswith("(const at::Tensor *) 0x")
-    assert out["p ten"].endswith(") [0,  ..., 9]")
+    assert out["p ten"].endswith(") [0,  ..., 9]\nall 10: min 0, max 9")
     assert "at most 100" in out["set tensor precision 101"]
     assert out["show tensor precision"].endswith(" is 4.")
     assert ["target_" in text for text in out.all("p self")] == [True, False, True]

@@ -42,7 +42,7 @@ START_TEST(a_limit_narrows_the_edges_and_then_cuts)
     assert_grid(shape, strides, 0, options, "[[0, 1,  ..., 3, 4],\n [5, 6,  ..., 8, 9]]");
     options.max_elements = 2;
     assert_grid(shape, strides, 0, options, "[[0,  ..., 4], ...]");
-    options = (struct tpk_print_options){0, 4, 0, INT64_MAX, INT64_MAX, -1, INT64_MAX, 0};
+    options = (struct tpk_print_options){0, 4, 0, INT64_MAX, INT64_MAX, -1, INT64_MAX, 0, NULL};
     assert_grid(shape, strides, 0, options, "[[0, 1, 2, 3, 4],\n [5, 6, 7, 8, 9]]");
 }
 END_TEST

@@ -1,0 +1,185 @@
+"""A command's line: its options, its operands, and the slices in them."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Iterator, NamedTuple
+
+import gdb
+
+from . import nodes, subjects
+from .binding import Error
+from .lookup import plain_type
+from .subjects import Subject
+
+_WITH_VALUE = ("-shape", "-strides", "-dtype", "-precision", "-rtol", "-atol")
+_LAST_WORD = re.compile(r"""(.*?)\s+(?:"([^"]*)"|'([^']*)'|(\S+))""", re.DOTALL)
+_SCOPED_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)+")
+
+
+def _outside_brackets(text: str) -> Iterator[tuple[int, str]]:
+    """The characters at the top level, with the outermost brackets themselves."""
+    depth, quote = 0, ""
+    for index, character in enumerate(text):
+        if quote or character in "\"'":
+            quote = "" if character == quote else quote or character
+            continue
+        depth -= character in ")]}"
+        if depth == 0:
+            yield index, character
+        depth += character in "([{"
+
+
+def split(text: str, separator: str) -> list[str]:
+    cuts = [index for index, character in _outside_brackets(text) if character == separator]
+    return [text[a + 1 : b].strip() for a, b in zip([-1, *cuts], [*cuts, len(text)])]
+
+
+def _integer(text: str) -> str:
+    if not text or re.fullmatch(r"-?(0|[1-9]\d*)", text):
+        return text
+    value = gdb.parse_and_eval(text)
+    if plain_type(value).code not in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_CHAR):
+        raise Error(f"{text} is not an integer")
+    return str(int(subjects.referent(value)))
+
+
+def _scoped_or_step(match: re.Match[str]) -> str:
+    """`a::b` is C++ if gdb knows such a name, and otherwise a start and a step."""
+    try:
+        return f"({_integer(match[0])})"
+    except (gdb.error, Error):
+        return match[0]
+
+
+def _slice_item(text: str) -> str:
+    if text in ("...", "None"):
+        return text
+    bounds = split(_SCOPED_NAME.sub(_scoped_or_step, text), ":")
+    if len(bounds) > 3:
+        raise Error(f"bad slice {text}")
+    return ":".join("" if bound == "None" else _integer(bound) for bound in bounds)
+
+
+def _slice(group: str) -> str:
+    items = split(group, ",")
+    return ",".join(map(_slice_item, items[:-1] if len(items) > 1 and not items[-1] else items))
+
+
+def _peel(expression: str) -> tuple[str, list[str]]:
+    """What stands before the brackets at the end, and what is in each."""
+    groups: list[str] = []
+    while expression.endswith("]"):
+        opens = [index for index, character in _outside_brackets(expression) if character == "["]
+        if not opens or opens[-1] == 0:
+            break
+        groups.insert(0, expression[opens[-1] + 1 : -1])
+        expression = expression[: opens[-1]].rstrip()
+    return expression, groups
+
+
+def _indexes_as_in_c(value: gdb.Value) -> bool:
+    type_ = plain_type(value)
+    if type_.code == gdb.TYPE_CODE_PTR:
+        target = type_.target().strip_typedefs()
+        opaque = (target.tag or "").endswith(("TensorImpl", "THPVariable", "_object"))
+        return not (opaque or target.code == gdb.TYPE_CODE_VOID)
+    name = type_.tag or ""
+    is_list = subjects.printer_of(name) == "lists" or name.startswith("std::vector<")
+    return is_list or (type_.code != gdb.TYPE_CODE_INT and subjects.known_type(type_) is None)
+
+
+def _sliced(subject: Subject, groups: list[str]) -> Subject:
+    if not groups:
+        return subject
+    text = ";".join(map(_slice, groups))
+    return Subject(subject.node._replace(slice=text.encode()), subject.caveat)
+
+
+def subject_of(expression: str) -> Subject:
+    """Brackets are C's until what stands before them is a tensor."""
+    base, groups = _peel(expression)
+    value = gdb.parse_and_eval(base)
+    while groups and _indexes_as_in_c(value):
+        if len(split(groups[0], ",")) > 1 or groups[0] == "...":
+            raise Error(f"{base} is not a tensor, so it cannot be sliced")
+        base = f"{base}[{groups.pop(0)}]"
+        value = gdb.parse_and_eval(base)
+    return _sliced(subjects.of_any(value), groups)
+
+
+class Request(NamedTuple):
+    command: str
+    flags: dict[str, str]
+    operand: str
+
+    def usage_error(self, operands: str) -> Error:
+        return Error(f'Usage: {self.command} {operands}.  Try "help {self.command}".')
+
+    def _integers(self, flag: str) -> str:
+        text = self.flags.get(flag, "")
+        text = text[1:-1] if text[:1] + text[-1:] in ("[]", "()") else text
+        return ",".join(_integer(item) for item in split(text, ",") if item)
+
+    def _raw(self) -> Subject:
+        """The brackets at the end slice the view."""
+        base, groups = _peel(self.operand)
+        while base.startswith("&") and groups:
+            base = f"{base}[{groups.pop(0)}]"
+        value = subjects.referent(gdb.parse_and_eval(base))
+        type_ = plain_type(value)
+        if type_.code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_INT):
+            raise Error(f"-shape needs a pointer, not a {value.type}")
+        address = int(value.address or 0) if type_.code == gdb.TYPE_CODE_ARRAY else int(value)
+        element = (
+            "void"
+            if type_.code == gdb.TYPE_CODE_INT
+            else type_.target().strip_typedefs().unqualified()
+        )
+        dtype = self.flags.get("-dtype", str(element))
+        text = f"{dtype};{self._integers('-shape')};{self._integers('-strides')}"
+        return _sliced(Subject(nodes.Node(nodes.RAW, address % 2**64, text=text.encode())), groups)
+
+    def subject(self) -> Subject:
+        if not self.operand:
+            raise self.usage_error("EXP")
+        if "-shape" in self.flags:
+            return self._raw()
+        if "-dtype" in self.flags or "-strides" in self.flags:
+            raise Error("-dtype and -strides need -shape.")
+        return subject_of(self.operand)
+
+    def with_last_word(self, what: str) -> tuple[Request, str]:
+        found = _LAST_WORD.fullmatch(self.operand)
+        if not found:
+            raise self.usage_error(f"EXP {what}")
+        word = found[2] or found[3] or found[4] or ""
+        return self._replace(operand=found[1].rstrip(", ")), os.path.expanduser(word)
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word = split(text, " ")[0]
+    return word, text[len(word) :].lstrip()
+
+
+def parse(command: str, known: tuple[str, ...], argument: str) -> Request:
+    flags: dict[str, str] = {}
+    rest = argument.strip()
+    while rest.startswith("-") or (rest.startswith("/") and "-bits" in known):
+        word, after = _first_word(rest)
+        matches = [option for option in known if len(word) > 1 and option.startswith(word)]
+        if word == "--":
+            return Request(command, flags, after)
+        if word.startswith("/"):
+            flags["/"] = word[1:]
+        elif len(matches) == 1:
+            flags[matches[0]], after = (
+                _first_word(after) if matches[0] in _WITH_VALUE else ("", after)
+            )
+        elif re.fullmatch(r"--?[a-z-]+", word) and after:
+            raise Error(f'Unknown option {word}.  Try "help {command}".')
+        else:
+            break
+        rest = after
+    return Request(command, flags, rest)
