@@ -18,6 +18,7 @@ int main(void)
     add_dtype_tests(tests);
     add_format_tests(tests);
     add_layout_tests(tests);
+    add_scan_tests(tests);
     add_session_tests(tests);
     Suite *suite = suite_create("tensorpeek");
     suite_add_tcase(suite, tests);

@@ -8,6 +8,7 @@
 void add_dtype_tests(TCase *tests);
 void add_format_tests(TCase *tests);
 void add_layout_tests(TCase *tests);
+void add_scan_tests(TCase *tests);
 void add_session_tests(TCase *tests);
 
 #define ASSERT_OK(call)                                                        \
