@@ -63,7 +63,7 @@ static tpk_error *read_init_file(struct init_file *file)
     if (file->exists)
         TRY(file_read(file->path, MAX_INIT_FILE, &contents));
     const char *at = text_string(&contents), *end = at + contents.length;
-    bool added_newline = false;
+    size_t added_newline = 0; /* its length */
     for (const char *begin; (begin = find_line(at, end, BEGIN_MARK));) {
         const char *last = find_line(begin, end, END_MARK);
         if (!last)
@@ -74,15 +74,17 @@ static tpk_error *read_init_file(struct init_file *file)
         keep_foreign_lines(&file->kept, line_end(begin, end), last);
         file->had_block = true;
         file->ours_alone |= line_has(begin, end, NOTE_NEW_FILE);
-        added_newline = line_has(begin, end, NOTE_NEW_LINE);
+        added_newline = !line_has(begin, end, NOTE_NEW_LINE) ? 0
+                        : line_has(begin, end, "\r\n")       ? 2
+                                                             : 1;
         at = line_end(last, end);
     }
     text_add_bytes(&file->kept, at, (size_t)(end - at));
     TRY(text_check(&file->kept));
     if (!file->had_block)
         file->block_at = file->kept.length;
-    if (added_newline && file->block_at == file->kept.length && file->block_at > 0) {
-        file->block_at -= file->block_at > 1 && file->kept.data[file->block_at - 2] == '\r' ? 2 : 1;
+    if (added_newline && file->block_at == file->kept.length && file->block_at >= added_newline) {
+        file->block_at -= added_newline;
         file->kept.length = file->block_at;
     }
     file->ours_alone |= !file->exists;

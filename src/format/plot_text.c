@@ -15,8 +15,9 @@ enum {
 void heat_colour(double level, unsigned char rgb[3])
 {
     static const double stops[][3] = {{20, 20, 80}, {30, 100, 160}, {40, 175, 140}, {245, 230, 60}};
-    double place = level * (double)(COUNT(stops) - 1);
-    size_t below = level < 1 ? (size_t)place : COUNT(stops) - 2;
+    size_t last = COUNT(stops) - 1;
+    double place = level * (double)last;
+    size_t below = level < 1 ? (size_t)place : last - 1;
     for (int i = 0; i < 3; i++)
         rgb[i] = (unsigned char)(stops[below][i] +
                                  (stops[below + 1][i] - stops[below][i]) * (place - (double)below));

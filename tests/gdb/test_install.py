@@ -64,7 +64,15 @@ def loads_printers(gdb):
 
 @pytest.mark.parametrize(
     "before",
-    [None, b"", b"set height 0\n", b"set height 0", b"# \xe9\r\nset height 0\r\n", b"#\r\n#"],
+    [
+        None,
+        b"",
+        b"set height 0\n",
+        b"set height 0",
+        b"# \xe9\r\nset height 0\r\n",
+        b"#\r\n#",
+        b"#\r",
+    ],
 )
 def test_setup_is_idempotent_and_undone_exactly(gdb, before):
     init = gdb.home / ".gdbinit"
