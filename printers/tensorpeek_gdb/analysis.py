@@ -68,6 +68,8 @@ def _diff_operand(request: Request, text: str) -> Subject:
         path = _snapshot_path(text)
         if not os.path.exists(path):
             raise Error(f'No snapshot {text}.  Try "help tensor snapshot".')
+    elif path.endswith(".safetensors"):
+        raise Error("Only .npy files can be compared.")
     elif not path.endswith(".npy"):
         return request._replace(operand=text).subject()
     return Subject(Node(nodes.NPY, 0, text=os.fsencode(os.path.expanduser(path))))
@@ -91,6 +93,8 @@ def plot(request: Request) -> str:
     path = None
     if request.operand.rstrip("\"'").endswith(".png"):
         request, path = request.with_last_word("FILE.png")
+    elif re.search(r"\s\S+\.(jpe?g|svg|pdf|gif)$", request.operand):
+        raise Error("Only .png files can be written.")
     subject, width = request.subject(), gdb.parameter("width")
     colour = (
         bool(gdb.parameter("style enabled"))
@@ -112,6 +116,8 @@ def _figure(name: str, arguments: tuple[gdb.Value, ...]) -> float:
     is_string = type_.code == gdb.TYPE_CODE_ARRAY and type_.target().sizeof == 1
     node = (subject_of(arguments[0].string()) if is_string else subjects.of_any(arguments[0])).node
     if name == "size":
+        if plain_type(arguments[1]).code != gdb.TYPE_CODE_INT:
+            raise Error("The dimension must be an integer.")
         return nodes.call_method(node, "size", int(arguments[1]))[0]
     if name == "numel":
         try:

@@ -21,7 +21,7 @@ class Matcher:
         self.enabled = True
         names = (
             "sizes strides size stride dim numel scalar_type key_set defined is_contiguous data_ptr"
-            " requires_grad grad operator[]"
+            " requires_grad grad operator[] operator->"
         )
         self.methods = [Method(name) for name in names.split(" ")]
 

@@ -8,7 +8,7 @@ from typing import Iterator, NamedTuple
 
 import gdb
 
-from . import nodes, subjects
+from . import handles, nodes, subjects
 from .binding import Error
 from .lookup import plain_type
 from .subjects import Subject
@@ -90,7 +90,33 @@ def _indexes_as_in_c(value: gdb.Value) -> bool:
     return is_list or (type_.code != gdb.TYPE_CODE_INT and subjects.known_type(type_) is None)
 
 
+def _named(node: nodes.Node, dotted: str) -> nodes.Node:
+    """A module's parameter, buffer, gradient or submodule, named as by `tensor stats`."""
+    for name in dotted.split("."):
+        found = [fields for own, *fields in nodes.children(node, 0, 1000) if own.strip('"') == name]
+        child = handles.child_entry(node, found[0]) if found else None
+        if not isinstance(child, nodes.Node):
+            raise Error(f'there is no "{name}" on the way to "{dotted}"')
+        node = child
+    return node
+
+
+def _checked_index(value: gdb.Value, index: str) -> str:
+    """For a vector of tensors, whose stale slots C++ would read without a word."""
+    if not (plain_type(value).tag or "").startswith("std::vector<at::Tensor,"):
+        return index
+    size, number = (
+        nodes.call_method(subjects.of_any(value).node, "size")[0],
+        int(_integer(index) or 0),
+    )
+    if not -size <= number < size:
+        raise Error(f"index {number} is out of range for size {size}")
+    return str(number % size)
+
+
 def _sliced(subject: Subject, groups: list[str]) -> Subject:
+    while groups and groups[0].startswith('"'):
+        subject = Subject(_named(subject.node, groups.pop(0).strip('"')), subject.caveat)
     if not groups:
         return subject
     text = ";".join(map(_slice, groups))
@@ -101,10 +127,10 @@ def subject_of(expression: str) -> Subject:
     """Brackets are C's until what stands before them is a tensor."""
     base, groups = _peel(expression)
     value = gdb.parse_and_eval(base)
-    while groups and _indexes_as_in_c(value):
+    while groups and not groups[0].startswith('"') and _indexes_as_in_c(value):
         if len(split(groups[0], ",")) > 1 or groups[0] == "...":
             raise Error(f"{base} is not a tensor, so it cannot be sliced")
-        base = f"{base}[{groups.pop(0)}]"
+        base = f"{base}[{_checked_index(value, groups.pop(0))}]"
         value = gdb.parse_and_eval(base)
     return _sliced(subjects.of_any(value), groups)
 
@@ -129,7 +155,12 @@ class Request(NamedTuple):
             base = f"{base}[{groups.pop(0)}]"
         value = subjects.referent(gdb.parse_and_eval(base))
         type_ = plain_type(value)
-        if type_.code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_INT):
+        indirect = type_.code in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY)
+        if subjects.known_type(type_.target() if indirect else type_) is not None:
+            if self.command == "tensor diff":  # The shape is for its other operand.
+                return subject_of(self.operand)
+            raise Error(f"-shape is for bare memory, not a {value.type}")
+        if not indirect and type_.code != gdb.TYPE_CODE_INT:
             raise Error(f"-shape needs a pointer, not a {value.type}")
         address = int(value.address or 0) if type_.code == gdb.TYPE_CODE_ARRAY else int(value)
         element = (

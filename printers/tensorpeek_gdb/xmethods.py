@@ -90,7 +90,29 @@ class Worker:
             return self._reference(f"<{error}>")
 
 
-def workers_for(class_type: gdb.Type, method: str) -> list[Worker] | None:
+class HolderArrow:
+    """`holder->weight`, for torch::nn::Linear and the like."""
+
+    def __init__(self, class_type: gdb.Type) -> None:
+        self._class_type = class_type
+
+    def get_arg_types(self) -> None:
+        return None
+
+    def get_result_type(self, this: gdb.Value) -> gdb.Type:
+        return self(this).type
+
+    def __call__(self, this: gdb.Value) -> gdb.Value:
+        return this.cast(self._class_type.pointer())["impl_"]["_M_ptr"]
+
+
+def workers_for(class_type: gdb.Type, method: str) -> list[Worker] | HolderArrow | None:
+    if method == "operator->":
+        return (
+            HolderArrow(class_type)
+            if (class_type.tag or "").startswith("torch::nn::ModuleHolder<")
+            else None
+        )
     group = subjects.printer_of(class_type.tag or "")
     indexed = method in ("size", "operator[]")
     if not (group == "at::Tensor" or (indexed and group in ("accessors", "lists"))):

@@ -72,6 +72,8 @@ static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_opti
         text_printf(out, "\n  %s: ", part->name);
         text_add_indented(out, text_string(&inner), 2);
     }
+    if (abridged && options->scan_budget)
+        text_add(out, "\n<the other components were not scanned: use `tensor stats`>");
     return NULL;
 }
 

@@ -76,7 +76,7 @@ void add_tally_lines(struct text *out, const tpk_tensor *tensor, const struct ta
     add_nans(out, tensor, tally);
     text_printf(out, "\ninf:   %" PRId64 "\nzeros: %" PRId64, tally->inf, tally->zeros);
     for (int i = 0; i < FIGURES; i++) {
-        text_printf(out, "\n%s: %s", figure_names[i], i == 2 ? "" : " ");
+        text_printf(out, "\n%s:  %s", figure_names[i], i == 2 ? "" : " ");
         add_nth_figure(out, tensor, tally, i, false);
     }
     if (tensor->dtype->complex)

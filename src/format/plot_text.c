@@ -23,12 +23,12 @@ void heat_colour(double level, unsigned char rgb[3])
                                  (stops[below + 1][i] - stops[below][i]) * (place - (double)below));
 }
 
-static void add_bar(struct text *out, const char *label, int64_t count, int64_t tallest,
-                    int64_t width, char mark)
+static void add_bar(struct text *out, const char *label, int label_width, int64_t count,
+                    int64_t tallest, int64_t width, char mark)
 {
     int64_t length =
         count < tallest ? (int64_t)((double)count / (double)tallest * (double)width) : width;
-    text_printf(out, "\n%*s |", LABEL_WIDTH - 1, label);
+    text_printf(out, "\n%*s |", label_width, label);
     text_repeat(out, mark, (size_t)(length ? length : count > 0));
     text_printf(out, " %" PRId64, count);
 }
@@ -37,16 +37,21 @@ static void add_histogram(struct text *out, const tpk_tensor *tensor, const stru
                           int64_t width)
 {
     int64_t tallest = tallest_bin(density);
+    bool long_labels = tensor->dtype->kind != DTYPE_FLOAT &&
+                       (density->tally.max > 1e11 || density->tally.min < -1e10);
+    int label_width = long_labels ? 20 : LABEL_WIDTH - 1;
+    width -= label_width - (LABEL_WIDTH - 1);
     text_add(out, "\n\nHistogram, by where each bin starts:");
     for (int64_t i = 0; i < density->bin_count && density->tally.finite; i++) {
         struct text label = {0};
         add_figure(&label, tensor, density->low + density->bin_width * (long double)i, false);
-        add_bar(out, text_move(&label, tensor->arena), density->bins[i], tallest, width, '#');
+        add_bar(out, text_move(&label, tensor->arena), label_width, density->bins[i], tallest,
+                width, '#');
     }
     if (density->tally.nan)
-        add_bar(out, "NaN", density->tally.nan, tallest, width, 'N');
+        add_bar(out, "NaN", label_width, density->tally.nan, tallest, width, 'N');
     if (density->tally.inf)
-        add_bar(out, "Inf", density->tally.inf, tallest, width, 'I');
+        add_bar(out, "Inf", label_width, density->tally.inf, tallest, width, 'I');
 }
 
 static void add_cell(struct text *out, const struct density *density, const struct cell *cell,

@@ -135,6 +135,8 @@ tpk_error *sparse_entries_read(const tpk_tensor *tensor, const struct sparse_ent
 {
     const struct sparsity *sparsity = tensor->sparsity;
     int64_t count = sparsity->values->numel;
+    if (sparsity->values->values == VALUES_UNKNOWN)
+        return error_new(TPK_UNREADABLE, "%s", sparsity->values->why_no_values);
     if (count > MAX_ENTRIES)
         return error_new(TPK_INVALID, "it stores over %d values", MAX_ENTRIES);
     struct sparse_entries *entries = ARENA_NEW(tensor->arena, struct sparse_entries, 1);

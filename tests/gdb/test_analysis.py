@@ -7,6 +7,7 @@ import zlib
 
 import numpy as np
 import pytest
+from exhibition import ask, exhibit
 from harness import FIXTURES, SOURCES, start, stop
 
 MODEL = FIXTURES / "model-gcc-O0"
@@ -39,6 +40,22 @@ def test_properties_against_numpy_and_pytorch(gdb, recent_python, kernels):
     assert out["source answer.py"] == "same on 5 threads: True"
 
 
+def test_what_has_no_values_gets_no_figures(gdb, recent_python):
+    causes = {
+        "torch.eye(2).to_sparse().to('meta')": "error: a meta tensor has no data",
+        "with_index(torch.eye(2).to_sparse(), 9)": "error: sparse index 9 is outside the shape",
+        "torch.zeros(2, dtype=torch.uint8).view(torch.bits8)": (
+            "error: bits8 values are not decoded"
+        ),
+    }
+    many = "torch.nested.nested_tensor([torch.tensor([NAN if i == 9 else 1.0]) for i in range(20)])"
+    commands = [ask("tensor stats {impl}"), ask("tensor print {impl}")]
+    shown = exhibit(gdb, recent_python, commands, expressions=[*causes, many], options=[])
+    assert shown.answers[0][:-1] == list(causes.values())
+    assert re.search(r"^\[9\] +\[1\] +float32 +1 ", shown.answers[0][-1], re.M)
+    assert shown.answers[1][-1].endswith("were not scanned: use `tensor stats`>")
+
+
 def test_slices_and_raw_pointers(each_gdb):
     expected = {
         "x[i, 1:, ::-i - 1][0]": "Tensor(shape=[2], dtype=float32, strides=[-2]) [19., 17.]",
@@ -48,6 +65,9 @@ def test_slices_and_raw_pointers(each_gdb):
         "-bits x[0, 0, 1:2]": "[0x3f800000]",
         "-shape 2,3 -strides [1, 2] data[i]": "dtype=float32, strides=[2]) [1., 3., 5.]",
         "-shape 1 -dtype int32 &data[1]": "[1065353216]",
+        'net["fc.weight.grad"][0, :0]': "Tensor(shape=[0], dtype=float32) []",
+        'holder["bais"]': 'there is no "bais" on the way to "bais"',
+        "list[2]": "index 2 is out of range for size 2",
         "x[2]": "index 2 is out of range for size 2",
         "x[0, 0, 0, 0]": "too many indices for the tensor",
         "x[::0]": "the step of a slice cannot be zero",
@@ -103,6 +123,7 @@ def test_modules_and_conditions(each_gdb):
     functions = {
         "$tensor_nans(list)": "2",
         "$tensor_isfinite(x) && !$tensor_isfinite(plain)": "true",
+        "holder.operator->() == holder.impl_._M_ptr": "true",
         "$tensor_size(x, -1)": "4",
         "$tensor_numel(vast)": "3000000000000",
         '$tensor_min("x[1]") + $tensor_max(x[0])': "23",
@@ -145,6 +166,7 @@ def test_diff_and_its_bad_input(gdb):
     (gdb.home / "short.npy").write_bytes(good[:-1])
     (gdb.home / "junk.npy").write_bytes(good.replace(b"shape", b"shope"))
     refused = {
+        "-shape 2,3,4 data, x": "0 of 24 elements differ",
         "x, x[0]": "the shapes differ: [2, 3, 4] and [3, 4]",
         "x, pickled.npy": "pickled",
         "x, record.npy": "not a plain number",
