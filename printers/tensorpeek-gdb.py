@@ -9,7 +9,7 @@ def _load_tensorpeek() -> None:
     sys.path.insert(0, folder)
     try:
         # Importing registers everything, so a second `source` changes nothing.
-        import tensorpeek_gdb.register  # noqa: F401
+        import tensorpeek_gdb  # noqa: F401
     finally:
         sys.path.remove(folder)
 

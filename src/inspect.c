@@ -56,7 +56,13 @@ tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, e
     struct tpk_shown shown = {.children = tree_child_count(&object, range_of(node))};
     AUTO_TEXT out = {0};
     TRY(show_node(&object, node, style, &settled, &out, &shown));
+    AUTO_TEXT child = {0};
+    if (style == TPK_STYLE_SUMMARY && shown.children)
+        TRY(tree_list_children(&object, range_of(node), 0, 1, &child));
+    TRY(text_check(&child));
     TRY(text_take(&out, &shown.text));
+    shown.first_child = child.data;
+    child.data = NULL;
     *ret = shown;
     return NULL;
 }

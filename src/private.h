@@ -38,6 +38,7 @@ struct tpk_node {
 
 struct tpk_shown {
     char *text;
+    char *first_child;      /* for TPK_STYLE_SUMMARY, as gdb asks for it next; else NULL */
     int64_t children;       /* in a tree */
     int64_t foreign_items;  /* if not 0, the text is only a heading, and gdb must show these */
     uint64_t type, address; /* if the type is not 0, gdb must show this value instead */

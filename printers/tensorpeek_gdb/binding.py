@@ -73,6 +73,7 @@ class Node(ctypes.Structure):
 class Shown(ctypes.Structure):
     _fields_ = (
         ("text", c_void_p),
+        ("first_child", c_void_p),
         ("children", c_int64),
         ("foreign_items", c_int64),
         ("type", c_uint64),

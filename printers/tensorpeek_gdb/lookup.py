@@ -1,4 +1,4 @@
-"""Decides which values are ours. gdb asks about every value it prints, so this must be quick."""
+"""Decides which values and methods are ours. gdb asks about every one, so this must be quick."""
 
 from __future__ import annotations
 
@@ -131,7 +131,37 @@ class UninitializedContainers:
         return printer.TextPrinter(f"<{local.cause}>") if local and local.certain else None
 
 
-def guard_containers(_event: object = None) -> None:
+def guard_containers() -> None:
     for first in gdb.objfiles()[:1]:
         if not any(isinstance(each, UninitializedContainers) for each in first.pretty_printers):
             first.pretty_printers.insert(0, UninitializedContainers())
+
+
+class Method:
+    """One line of `info xmethod`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.enabled = True
+
+
+class Matcher:
+    """Decides which method calls are answered from memory, by `xmethods`."""
+
+    def __init__(self) -> None:
+        self.name = "tensorpeek"
+        self.enabled = True
+        names = (
+            "sizes strides size stride dim numel scalar_type key_set defined is_contiguous data_ptr"
+            " requires_grad grad operator[] operator->"
+        )
+        self.methods = [Method(name) for name in names.split(" ")]
+
+    def match(self, class_type: gdb.Type, method_name: str) -> object:
+        if not (class_type.tag or "").startswith(NAMESPACES):
+            return None
+        if not any(each.name == method_name and each.enabled for each in self.methods):
+            return None
+        from . import xmethods
+
+        return xmethods.workers_for(class_type, method_name)

@@ -44,6 +44,7 @@ class Shown(NamedTuple):
     foreign_items: int = 0
     type: int = 0
     address: int = 0
+    first_child: str = ""
 
 
 def show(
@@ -53,7 +54,8 @@ def show(
         shown = binding.Shown()
         binding.call(lib.tpk_private_show, handle, node.to_c(), style, options, tensor_only, shown)
         text = binding.take_text(shown.text)
-        return Shown(text, shown.children, shown.foreign_items, shown.type, shown.address)
+        child = binding.take_text(shown.first_child) if shown.first_child else ""
+        return Shown(text, shown.children, shown.foreign_items, shown.type, shown.address, child)
 
     return session.current().with_layouts(attempt)
 

@@ -80,6 +80,8 @@ class Printer(_Base):  # type: ignore[misc]
 
     def _child(self, index: int) -> tuple[str, gdb.Value]:
         first, lines = self._batch
+        if not lines and self._show().first_child:
+            lines = [self._show().first_child[:-1].split("\t")]
         try:
             if not first <= index < first + len(lines):
                 count = min(_BATCH if index else 1, self._count() - index)

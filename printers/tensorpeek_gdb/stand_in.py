@@ -73,7 +73,6 @@ def _check(_event: object = None) -> None:
     _checked.append(progspace)
 
 
-def register() -> None:
-    gdb.events.stop.connect(_check)
-    gdb.events.before_prompt.connect(_check)  # Loading a core is no stop.
-    gdb.events.new_objfile.connect(lambda _event: _checked.clear())
+gdb.events.stop.connect(_check)
+gdb.events.before_prompt.connect(_check)  # Loading a core is no stop.
+gdb.events.new_objfile.connect(lambda _event: _checked.clear())

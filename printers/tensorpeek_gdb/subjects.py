@@ -51,7 +51,7 @@ def _first_word(value: gdb.Value) -> int:
         if value.is_optimized_out:
             raise Error("optimized out")
         # From the contents: a value in a register has no address.
-        return int(value.cast(gdb.lookup_type("unsigned long")))
+        return int(value.cast(handles.type_named("unsigned long") or value.type))
     if value.address is None:
         raise Error("its type is incomplete and it is not in memory")
     memory = gdb.selected_inferior().read_memory(int(value.address), _WORD)

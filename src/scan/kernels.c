@@ -124,16 +124,37 @@ AVX2 static void avx2_bfloat16(const void *values, int64_t count, struct sums *r
     avx2_narrow(values, count, ret, BFLOAT16);
 }
 
-AVX2 static void avx2_float64(const void *values, int64_t count, struct sums *ret)
+/* AVX2 cannot convert int64, but adding one of under 51 bits to this double's bits does that. */
+#define MAGIC 0x1.8p52
+
+AVX2 INLINE __m256d load_four(const void *values, int64_t at, bool integers, __v4du *excess)
 {
-    const double *doubles = values;
-    struct sums sums = sums_from(doubles[0]);
-    struct lanes lanes = {.shift = _mm256_set1_pd(doubles[0])};
+    __m256d loaded = _mm256_loadu_pd((const double *)values + at), magic = _mm256_set1_pd(MAGIC);
+    if (!integers)
+        return loaded;
+    __v4du sum = (__v4du)loaded + (__v4du)magic;
+    *excess |= sum ^ (__v4du)magic;
+    return (__m256d)sum - magic;
+}
+
+AVX2 INLINE double load_wide(const void *values, int64_t at, bool integers, __v4du *excess)
+{
+    __v4du words = {0};
+    memcpy(&words, (const uint64_t *)values + at, sizeof(uint64_t));
+    return load_four(&words, 0, integers, excess)[0];
+}
+
+AVX2 INLINE void avx2_wide(const void *values, int64_t count, struct sums *ret, bool integers)
+{
+    __v4du excess = {0}; /* an integer too large for MAGIC changes its exponent */
+    struct sums sums = sums_from(load_wide(values, 0, integers, &excess));
+    struct lanes lanes = {.shift = _mm256_set1_pd(sums.shift)};
     __m256d min = lanes.shift, max = min;
     __v4di zeros = {0};
     int64_t i = 0;
     for (; i + 8 <= count; i += 8) {
-        __m256d a = _mm256_loadu_pd(doubles + i), b = _mm256_loadu_pd(doubles + i + 4);
+        __m256d a = load_four(values, i, integers, &excess),
+                b = load_four(values, i + 4, integers, &excess);
         min = _mm256_min_pd(min, _mm256_min_pd(a, b));
         max = _mm256_max_pd(max, _mm256_max_pd(a, b));
         zeros -= (__v4di)((a == 0) + (b == 0));
@@ -147,8 +168,20 @@ AVX2 static void avx2_float64(const void *values, int64_t count, struct sums *re
         sums.zeros += zeros[lane];
     }
     for (; i < count; i++)
-        add_one(&sums, doubles[i]);
+        add_one(&sums, load_wide(values, i, integers, &excess));
+    if ((excess[0] | excess[1] | excess[2] | excess[3]) >> 52)
+        sums.squares = __builtin_inf();
     *ret = sums;
+}
+
+AVX2 static void avx2_float64(const void *values, int64_t count, struct sums *ret)
+{
+    avx2_wide(values, count, ret, false);
+}
+
+AVX2 static void avx2_int64(const void *values, int64_t count, struct sums *ret)
+{
+    avx2_wide(values, count, ret, true);
 }
 
 /* Every processor with AVX2 and FMA has F16C. */
@@ -167,6 +200,8 @@ sum_kernel *kernel_for(const struct dtype *dtype, bool portable)
         return OR_AVX2(avx2_float32, portable_float32);
     if (strcmp(dtype->name, "float64") == 0)
         return OR_AVX2(avx2_float64, portable_float64);
+    if (strcmp(dtype->name, "int64") == 0)
+        return OR_AVX2(avx2_int64, NULL);
     if (strcmp(dtype->name, "float16") == 0)
         return OR_AVX2(avx2_float16, NULL);
     return strcmp(dtype->name, "bfloat16") == 0 ? OR_AVX2(avx2_bfloat16, NULL) : NULL;

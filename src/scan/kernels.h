@@ -1,5 +1,5 @@
-/* The inner loops of statistics. They assume finite values: any other spoils the sums, and the
- * caller then goes the slow way. */
+/* The inner loops of statistics. They assume finite values and small integers: any other spoils the
+ * sums, and the caller then goes the slow way. */
 #pragma once
 
 #include "tensor/dtype.h"

@@ -125,12 +125,12 @@ static struct tally tally_words(const uint64_t *words, int64_t count, bool is_si
 struct tally tally_block(const struct block *block, const struct walk *walk, bool portable)
 {
     const struct dtype *dtype = walk->tensor->dtype;
-    if (dtype->kind != DTYPE_FLOAT && dtype->size == sizeof(uint64_t))
-        return tally_words((const uint64_t *)block->bytes, block->count,
-                           dtype->kind == DTYPE_SIGNED);
     sum_kernel *kernel = kernel_for(dtype, portable);
     struct tally tally;
     if (kernel && tally_quickly(kernel, block->bytes, block->count, &tally))
         return tally;
+    if (dtype->kind != DTYPE_FLOAT && dtype->size == sizeof(uint64_t))
+        return tally_words((const uint64_t *)block->bytes, block->count,
+                           dtype->kind == DTYPE_SIGNED);
     return tally_slowly(block, walk, portable);
 }

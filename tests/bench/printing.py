@@ -71,7 +71,7 @@ def first_print(gdb):
 def start_up(gdb):
     loader = gdb.prefix / "share/tensorpeek/tensorpeek-gdb.py"
     times = {(): [], ("-ix", loader): []}
-    for _ in range(101):
+    for _ in range(151):
         for extra, samples in times.items():
             began = time.perf_counter()
             run(gdb.program, "-nx", "-batch", *extra, env=gdb.env)
