@@ -13,6 +13,8 @@ enum {
     MAX_DIAGNOSTIC = 240,
 };
 
+#define NEED_OTHER_HEADERS (PART_BIT(PART_FUNCTORCH) | PART_BIT(PART_PYTHON))
+
 struct arguments {
     const char *words[MAX_ARGUMENTS];
     size_t count;
@@ -184,10 +186,17 @@ tpk_error *probe_run(struct probe *probe, unsigned parts)
     struct arguments compiler = {0};
     TRY(prepare_compiler(probe, &compiler));
     push(&compiler, "-shared");
-    /* Most of the time goes into headers that all parts share. */
-    if (parts & (parts - 1)) {
-        tpk_error *error = probe_together(probe, &compiler, parts);
-        if (!error || tpk_error_code(error) != TPK_NO_LAYOUT)
+    /* Most of the time goes into headers that all parts share. If they fail together, the likely
+     * culprits are those that need other libraries' headers. */
+    const unsigned attempts[] = {parts, parts & ~PART_BIT(PART_FUNCTORCH),
+                                 parts & ~NEED_OTHER_HEADERS};
+    for (size_t i = 0; i < COUNT(attempts); i++) {
+        if (!(attempts[i] & (attempts[i] - 1)) || (i > 0 && attempts[i] == attempts[i - 1]))
+            continue;
+        tpk_error *error = probe_together(probe, &compiler, attempts[i]);
+        if (!error)
+            break;
+        if (tpk_error_code(error) != TPK_NO_LAYOUT)
             return error;
         tpk_error_free(error);
     }
@@ -220,7 +229,7 @@ tpk_error *probe_types(struct probe *probe, const char *path)
     TRY(prepare_compiler(probe, &compiler));
     AUTO_TEXT source = {0};
     for (unsigned part = 0; part < PART_COUNT; part++)
-        if (part != PART_PYTHON && part != PART_FUNCTORCH) /* they need other libraries' headers */
+        if (!(PART_BIT(part) & NEED_OTHER_HEADERS))
             TRY(error_keep_fatal(write_includes(probe, part, &source)));
     text_add(&source, "#include <torch/torch.h>\n");
     const char *source_path = arena_printf(arena, "%s/types.cpp", probe->work);
