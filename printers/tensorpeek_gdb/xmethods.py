@@ -45,7 +45,10 @@ class Worker:
             this = _pretended.pop()
         if self._method in _RESULT_TYPES:
             return self._number(0).type
-        if self._method in ("sizes", "strides", "grad"):
+        if self._method in ("sizes", "strides"):
+            # Newer gdbs cannot apply our operator[] to the dummy of a method's result.
+            return gdb.lookup_type("long").pointer()
+        if self._method == "grad":
             _pretended.append(self(this))
             return _pretended[-1].type
         result = self(this, *(gdb.Value(0) for _ in arguments))

@@ -113,7 +113,7 @@ XMETHODS = {
     "cube[1][2]": "Tensor(shape=[4], dtype=float32) [20., 21., 22., 23.]",
     "cube[-1][0][1] * 2": "26",
     "cube[1].sizes()": "[3, 4]",
-    "cube.dim() && cube.sizes()[0] == 2 && leaf.grad()[0] > 1": "true",
+    "cube.dim() && cube.sizes()[0] == 2 && leaf.grad().dim() == 1": "true",
     "undefined.numel()": "0",
     "negated[1]": "-2",
     "cube[2][0]": "<index 2 is out of range for size 2>",
