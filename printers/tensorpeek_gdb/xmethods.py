@@ -38,7 +38,7 @@ class Worker:
     def get_result_type(self, this: gdb.Value, *arguments: gdb.Value) -> gdb.Type:
         """For `whatis`, and for the right side of && and ||, which gdb evaluates twice.
 
-        In t[1][2] the second `this` is then a null dummy, and stands for our last answer.
+        In t.grad()[1] the second `this` is then a null dummy, and stands for our last answer.
         """
         is_dummy = this.type.strip_typedefs().code == gdb.TYPE_CODE_PTR and not int(this)
         if is_dummy and _pretended:
@@ -56,6 +56,8 @@ class Worker:
             return result.type
         if isinstance(subjects.of_known(result).entry, str):
             return gdb.lookup_type("double")  # So that `t.defined() && t[0] > 1` can be false.
+        if subjects.printer_of(self._class_type.tag or "") != "lists":
+            return self.get_result_type(result, *arguments).pointer()  # As for sizes().
         _pretended.append(result)
         return result.type
 

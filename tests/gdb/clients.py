@@ -125,9 +125,8 @@ class Dap(Client):
         source = {"path": str(SOURCES / file)}
         self.ask("setBreakpoints", source=source, breakpoints=[{"line": int(line)}])
         self.ask("configurationDone")
-        thread = self.wait_for(lambda message: message.get("event") == "stopped")["body"][
-            "threadId"
-        ]
+        event = self.wait_for(lambda message: message.get("event") in ("stopped", "exited"))
+        thread = event["body"]["threadId"]
         self.frame = self.ask("stackTrace", threadId=thread)["stackFrames"][0]["id"]
 
     def send(self, command, **arguments):
