@@ -83,8 +83,7 @@ def _indexes_as_in_c(value: gdb.Value) -> bool:
     type_ = plain_type(value)
     if type_.code == gdb.TYPE_CODE_PTR:
         target = type_.target().strip_typedefs()
-        opaque = (target.tag or "").endswith(("TensorImpl", "THPVariable", "_object"))
-        return not (opaque or target.code == gdb.TYPE_CODE_VOID)
+        return not (subjects.is_found_by_address(target) or target.code == gdb.TYPE_CODE_VOID)
     name = type_.tag or ""
     is_list = subjects.printer_of(name) == "lists" or name.startswith("std::vector<")
     return is_list or (type_.code != gdb.TYPE_CODE_INT and subjects.known_type(type_) is None)

@@ -114,6 +114,11 @@ def known_type(type_: gdb.Type) -> gdb.Type | None:
     return None
 
 
+def is_found_by_address(type_: gdb.Type) -> bool:
+    """A TensorImpl or a Python object, which the library tells apart by itself."""
+    return (type_.tag or "").endswith(("TensorImpl", "THPVariable", "_object"))
+
+
 def of_any(value: gdb.Value) -> Subject:
     """For whatever a command accepts as EXP."""
     type_ = plain_type(value)
@@ -130,6 +135,6 @@ def of_any(value: gdb.Value) -> Subject:
     if type_.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR):
         word = int(value) % 2**64
         return Subject(handles.entry_of(word) or Node(nodes.ADDRESS, word), caveat)
-    if (type_.tag or "").endswith(("TensorImpl", "THPVariable", "_object")) and value.address:
+    if is_found_by_address(type_) and value.address:
         return Subject(Node(nodes.ADDRESS, int(value.address)), caveat)
     raise Error(f"a value of type {value.type} is not a tensor")

@@ -26,14 +26,14 @@ struct job {
     atomic_bool failed;
 };
 
-static tpk_error *run_task(struct job *job, struct block *block, int64_t task, bool polls)
+static tpk_error *run_task(struct job *job, struct block *block, int64_t task)
 {
     const struct walk *walk = job->walk;
     int64_t first = task * job->blocks_per_task;
     job->tallies[task] = (struct tally){0};
     for (int64_t i = first; i < first + job->blocks_per_task && i < walk->blocks && !job->failed;
          i++) {
-        if (polls && i % MIN_BLOCKS_PER_TASK == 0)
+        if (!block->on_worker && i % MIN_BLOCKS_PER_TASK == 0)
             TRY(target_poll(walk->tensor->target, (uint64_t)i, (uint64_t)walk->blocks));
         TRY(block_read(block, walk, i));
         struct tally tally = tally_block(block, walk, job->portable);
@@ -47,7 +47,7 @@ static tpk_error *run_tasks(struct job *job, bool on_worker)
     AUTO_BLOCK block = {.on_worker = on_worker};
     tpk_error *error = block_init(&block, job->walk);
     for (int64_t task; !error && !job->failed && (task = job->next++) < job->tasks;)
-        error = run_task(job, &block, task, !on_worker);
+        error = run_task(job, &block, task);
     if (error)
         job->failed = true;
     return error;
