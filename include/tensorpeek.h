@@ -70,6 +70,7 @@ struct tpk_module {
 struct tpk_mapping {
     uint64_t start, end;
     int readable; /* by the debuggee itself; a debugger can read more, and gets zeros */
+    int no_heap;  /* read-only or shared, so that no tensor is searched for in it */
 };
 
 struct tpk_symbol {
@@ -132,6 +133,7 @@ enum tpk_path {
     TPK_PATH_CACHE,   /* directory of probed layouts; by default $XDG_CACHE_HOME/tensorpeek */
     TPK_PATH_DEBUG,   /* directories of separate debug files, joined by ':' */
     TPK_PATH_CORE,    /* the core being read, so that bytes it lacks are not believed */
+    TPK_PATH_SYSROOT, /* the directory under which the files that a core names are */
 };
 
 tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const char *path);

@@ -178,14 +178,52 @@ tpk_error *tpk_private_diff(tpk_session *session, const struct tpk_node *a,
 }
 
 tpk_error *tpk_private_save(tpk_session *session, const struct tpk_node *node, const char *path,
-                            char **ret)
+                            enum tpk_saved wording, char **ret)
 {
     REQUEST(request, session);
     const tpk_tensor *tensor;
     AUTO_TEXT out = {0};
+    AUTO_TEXT notes = {0};
     TRY(request_tensor(&request, node, &tensor));
-    TRY(describe_tensor(tensor, TPK_STYLE_BRIEF, NULL, &out));
-    TRY(tensor_save(tensor, path, &out));
+    TRY(tensor_save(tensor, path, &notes));
+    TRY(text_check(&notes));
+    if (wording == TPK_SAVED_JSON) {
+        text_add(&out, "{\"file\": ");
+        text_add_quoted(&out, path);
+        text_add(&out, ", \"notes\": ");
+        text_add_quoted(&out, text_string(&notes) + (notes.length > 0));
+        text_add(&out, ", \"tensor\": ");
+        TRY(describe_tensor(tensor, TPK_STYLE_JSON, NULL, &out));
+        text_add(&out, "}");
+    } else {
+        text_add(&out, wording == TPK_SAVED_SENTENCE ? "Saved " : "");
+        TRY(describe_tensor(tensor, TPK_STYLE_BRIEF, NULL, &out));
+        if (wording == TPK_SAVED_SENTENCE)
+            text_printf(&out, " to %s.%s", path, text_string(&notes));
+    }
+    return text_take(&out, ret);
+}
+
+tpk_error *tpk_private_values(tpk_session *session, const struct tpk_node *node, int *is_partial,
+                              char **ret)
+{
+    REQUEST(request, session);
+    const tpk_tensor *tensor;
+    const char *cause = NULL;
+    AUTO_TEXT out = {0};
+    TRY(request_tensor(&request, node, &tensor));
+    TRY(describe_tensor(tensor, TPK_STYLE_JSON, NULL, &out));
+    TRY(text_check(&out));
+    out.length--; /* the closing brace */
+    text_add(&out, ", \"values\": ");
+    TRY(arena_keep_cause(&request.arena, add_values_json(&out, tensor), &cause));
+    text_add(&out, cause ? "null" : "");
+    if (cause && (tensor->parts || !tensor->why_no_values)) {
+        text_add(&out, ", \"no_values\": ");
+        text_add_quoted(&out, cause);
+    }
+    text_add(&out, "}");
+    *is_partial = cause != NULL;
     return text_take(&out, ret);
 }
 

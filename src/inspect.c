@@ -30,6 +30,8 @@ static tpk_error *show_node(const struct object *object, const struct tpk_node *
     }
     if (style == TPK_STYLE_SUMMARY && object->form == OBJECT_TENSOR && object->tensor->is_slice)
         return tree_describe_row(object->tensor, options, out);
+    if (style == TPK_STYLE_FULL && object->form == OBJECT_TENSOR)
+        return describe_in_full(object->tensor, options, out, &shown->lacks_values);
     bool met_foreign = false;
     TRY(show_object(object, style, options, out, &met_foreign));
     if (object->form == OBJECT_FOREIGN) {
@@ -106,7 +108,7 @@ tpk_error *tpk_private_candidate(tpk_session *session, uint64_t word, uint64_t *
     REQUEST(request, session);
     uint64_t impl = 0;
     struct record alive;
-    TRY(torch_find_cxx_impl(request.decoder.target, word, &impl));
+    TRY(error_keep_fatal(torch_find_cxx_impl(request.decoder.target, word, &impl)));
     /* The undefined tensor has no references. */
     tpk_error *error = impl ? torch_read_impl(&request.decoder, impl, &alive) : NULL;
     if (error && tpk_error_code(error) == TPK_NO_LAYOUT)

@@ -1,10 +1,13 @@
-/* Exported for the gdb printers alone. These may change in any release. */
+/* For the gdb printers and the program alone. These may change in any release. */
 #pragma once
+
+#include <stdbool.h>
 
 #include "tensorpeek.h"
 
-/* Lets the library read a native local process itself; 0 stops that. */
-void tpk_private_read_directly(tpk_session *session, int pid);
+/* Lets the library read a native local process itself; 0 stops that. A distant one is read
+ * in fewer, larger pieces. */
+void tpk_private_read_directly(tpk_session *session, int pid, int is_distant);
 
 /* The path of the debuggee's libc10, which lives until the session is refreshed. */
 tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret);
@@ -42,6 +45,7 @@ struct tpk_shown {
     int64_t children;       /* in a tree */
     int64_t foreign_items;  /* if not 0, the text is only a heading, and gdb must show these */
     uint64_t type, address; /* if the type is not 0, gdb must show this value instead */
+    bool lacks_values;   /* a cause stands in the place of some */
 };
 
 /* With `tensor_only`, anything but a tensor is an error. */
@@ -91,10 +95,37 @@ tpk_error *tpk_private_stats(tpk_session *session, const struct tpk_node *node,
 tpk_error *tpk_private_diff(tpk_session *session, const struct tpk_node *a,
                             const struct tpk_node *b, double rtol, double atol, int json,
                             char **ret);
-/* The text is the tensor's brief summary, then a line for each change that the format forced. */
+
+enum tpk_saved {
+    TPK_SAVED_SUMMARY,  /* the tensor's brief summary */
+    TPK_SAVED_SENTENCE, /* with a line for each change that the format forced */
+    TPK_SAVED_JSON,
+};
+
 tpk_error *tpk_private_save(tpk_session *session, const struct tpk_node *node, const char *path,
-                            char **ret);
+                            enum tpk_saved wording, char **ret);
 /* As text, or if `path` is not NULL, as a PNG file. */
 tpk_error *tpk_private_plot(tpk_session *session, const struct tpk_node *node,
                             const struct tpk_scan *scan, const char *path, int64_t width,
                             int colour, char **ret);
+
+/* The description of TPK_STYLE_JSON, with the values as nested lists, or else null. */
+tpk_error *tpk_private_values(tpk_session *session, const struct tpk_node *node, int *is_partial, char **ret);
+
+/* Any string may be NULL. */
+struct tpk_filter {
+    const char *min_size, *max_size, *dtype, *device;
+    int64_t nan;
+    int64_t limit; /* negative for none */
+};
+
+/* `is_partial` is set if the text says that tensors may be missing. */
+tpk_error *tpk_private_list(tpk_session *session, const struct tpk_filter *filter,
+                            const struct tpk_scan *scan, int *is_partial, char **ret);
+tpk_error *tpk_private_which(tpk_session *session, uint64_t address, const struct tpk_scan *scan,
+                             int *is_partial, char **ret);
+/* The TensorImpl that the list gives this name. */
+tpk_error *tpk_private_named(tpk_session *session, const char *name, uint64_t *ret);
+
+/* Does what needs no stopped process, so that a stop is short. */
+tpk_error *tpk_private_prepare(tpk_session *session, int for_census);

@@ -10,7 +10,7 @@
 
 void request_begin(struct request *request, tpk_session *session)
 {
-    session_recover(session);
+    session_begin_request(session);
     *request = (struct request){.session = session, .files = {-1, -1}};
     request->decoder = (struct decoder){.build = &session->torch,
                                         .target = &session->target,

@@ -39,6 +39,7 @@ tpk_error *tpk_session_create(const struct tpk_callbacks *callbacks, void *conte
         .debug = "/usr/lib/debug",
     };
     session->torch = (struct torch_build){.target = &session->target, .paths = &session->paths};
+    session->python = (struct python){.target = &session->target, .paths = &session->paths};
     tpk_error *error = target_init(&session->target, callbacks, context);
     error = error ? error : arena_check(&session->arena);
     if (error)
@@ -53,6 +54,7 @@ void tpk_session_destroy(tpk_session *session)
     if (!session)
         return;
     torch_build_reset(&session->torch);
+    python_reset(&session->python);
     target_deinit(&session->target);
     arena_free(&session->arena);
     free(session);
@@ -61,15 +63,16 @@ void tpk_session_destroy(tpk_session *session)
 void tpk_session_refresh(tpk_session *session)
 {
     torch_build_reset(&session->torch);
+    python_reset(&session->python);
     target_refresh(&session->target);
 }
 
 static tpk_error *set_core(tpk_session *session, const char *path)
 {
-    struct core_map *core = NULL;
+    struct core *core = NULL;
     if (path)
-        TRY(core_map_open(path, &core));
-    core_map_close(session->target.core);
+        TRY(core_open(path, &core));
+    core_close(session->target.core);
     session->target.core = core;
     return NULL;
 }
@@ -95,20 +98,23 @@ tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const
         return set_directory(session, &session->paths.debug, path);
     case TPK_PATH_CORE:
         return set_core(session, path);
+    case TPK_PATH_SYSROOT:
+        return set_directory(session, &session->target.sysroot, path);
     }
     return error_new(TPK_INVALID, "no such path");
 }
 
-void session_recover(tpk_session *session)
+void session_begin_request(tpk_session *session)
 {
+    session->target.ahead.length = 0;
     if (session->target.arena.failed || session->torch.arena.failed ||
-        session->torch.layout.arena.failed)
+        session->torch.layout.arena.failed || session->python.layout.arena.failed)
         tpk_session_refresh(session);
 }
 
 tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret)
 {
-    session_recover(session);
+    session_begin_request(session);
     return torch_open(&session->torch, address, ret);
 }
 
@@ -128,7 +134,8 @@ const char *tpk_private_missed_part(const tpk_session *session, size_t index)
     return NULL;
 }
 
-void tpk_private_read_directly(tpk_session *session, int pid)
+void tpk_private_read_directly(tpk_session *session, int pid, int is_distant)
 {
+    session->target.is_distant = is_distant;
     session->target.pid = pid;
 }

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "torch/build.h"
+#include "python/python.h"
 
 struct tpk_session {
     struct target target;
     struct arena arena; /* of the paths */
     struct search_paths paths;
     struct torch_build torch;
+    struct python python;
 };
 
 /* Forgets what was learnt if memory ran short meanwhile: it may hold empty strings for real ones.
  */
-void session_recover(tpk_session *session);
+void session_begin_request(tpk_session *session);

@@ -1,7 +1,7 @@
 JOBS ?= $(shell nproc)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 PYTEST = TENSORPEEK_BUILD=$(BUILD) $(PYTHON) -B -m pytest -p no:cacheprovider
 
 # The unit tests debug themselves, so they hold real tensors and the DWARF for them.
@@ -18,10 +18,33 @@ check: ## run the tests
 	$(BUILD)/unit-tests
 	$(PYTEST) -n $(JOBS)
 
-check-sanitized: ## run the C tests under ASan and UBSan
-	$(MAKE) -j$(JOBS) BUILD=$(BUILD)/sanitized FIXTURES=$(FIXTURES) \
-		CFLAGS="-O1 -g -Werror $(SANITIZE)" $(BUILD)/sanitized/unit-tests
+FUZZERS := $(patsubst tests/fuzz/%.c,bin/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_OBJECTS = $(LIB_OBJECTS) $(BUILD)/obj/tests/fuzz/image.o \
+	$(addprefix $(BUILD)/obj/src/cli/,debuggee.o freeze.o installed.o process.o)
+ALLOCATORS := malloc calloc realloc aligned_alloc vasprintf
+
+$(BUILD)/bin/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(FUZZ_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(ALL_LIBS) -ljansson -o $@
+
+$(BUILD)/bin/faults: $(BUILD)/obj/tests/fuzz/faults.o $(FUZZ_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(ALLOCATORS:%=-Wl,--wrap=%) $^ $(ALL_LIBS) -ljansson -o $@
+
+sanitized-programs: $(addprefix $(BUILD)/,unit-tests bin/faults $(FUZZERS)) $(LAYOUTS:%=$(STAGED_DATA)/%)
+
+sanitized:
+	$(MAKE) -j$(JOBS) all $(addprefix $(FIXTURES)/,companions-gcc-O0 model-gcc-O0)
+	$(MAKE) -j$(JOBS) BUILD=$(BUILD)/sanitized FIXTURES=$(FIXTURES) CC=clang \
+		CFLAGS="-O1 -g -Werror $(SANITIZE)" sanitized-programs
+
+check-sanitized: sanitized ## run the C tests, a sample of faults and quick fuzzing under ASan and UBSan
 	$(BUILD)/sanitized/unit-tests
+	PYTHONPATH=tests/gdb $(PYTEST) -n $(JOBS) tests/fuzz
+
+FUZZ_SECONDS ?= 600
+fuzz: sanitized ## fail every read and allocation, and fuzz each parser for ten minutes
+	FUZZ_SECONDS=$(FUZZ_SECONDS) PYTHONPATH=tests/gdb $(PYTEST) -n $(JOBS) -rP tests/fuzz
 
 C_FILES = $(wildcard include/*.h src/*.[ch] src/*/*.[ch] tests/*/*.[ch] fixtures/*.cpp fixtures/*.h)
 
@@ -48,4 +71,5 @@ $(BUILD)/bare-copy: tests/bench/bare_copy.c
 bench: all $(BUILD)/bare-copy $(addprefix $(FIXTURES)/,scenes-gcc-O0 companions-gcc-O0 crowd) ## measure speed, as ratios
 	TENSORPEEK_BUILD=$(BUILD) PYTHONPATH=tests/gdb $(PYTHON) -B tests/bench/bench.py $(BENCHMARKS)
 
-.PHONY: check check-sanitized lint matrix bench
+.SECONDARY: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c))
+.PHONY: sanitized sanitized-programs fuzz check check-sanitized lint matrix bench

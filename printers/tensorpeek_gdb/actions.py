@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 from typing import Callable
 
 import gdb
 
-from . import analysis, binding, budget, frames, nodes, options, progress, session
+from . import analysis, binding, budget, finding, frames, nodes, options, progress, session
 from .binding import Error
 from .request import Request, parse
 
@@ -33,6 +34,9 @@ def _companion_repr(request: Request, what: str, beginning: str) -> str:
 
 
 def _print(request: Request) -> str:
+    if "-json" in request.flags:
+        node = request.subject().node.to_c()
+        return session.current().text_of(binding.lib.tpk_private_values, node, ctypes.c_int())
     given = options.of_gdb()
     given["format"] = "z" if "-bits" in request.flags else request.flags.get("/")
     if given["format"] not in (None, *options.BITS_FORMATS):
@@ -77,6 +81,8 @@ _ACTIONS: dict[str, Callable[[Request], str]] = {
     "tensor save": analysis.save,
     "tensor plot": analysis.plot,
     "tensor args": _args,
+    "tensor list": finding.list_tensors,
+    "tensor which": finding.which,
     "tensor probe": _probe,
 }
 

@@ -18,13 +18,13 @@ from .request import Request, split, subject_of
 from .subjects import Subject
 
 
-def _scan(as_json: bool = False) -> binding.Scan:
+def scan_settings(as_json: bool = False) -> binding.Scan:
     portable = os.environ.get("TENSORPEEK_KERNELS") == "portable"
     return binding.Scan(min(settings.threads.number, 1024), portable, as_json)
 
 
 def _stats(node: Node, as_json: bool) -> str:
-    return session.current().text_of(lib.tpk_private_stats, node.to_c(), _scan(as_json))
+    return session.current().text_of(lib.tpk_private_stats, node.to_c(), scan_settings(as_json))
 
 
 def stats(request: Request) -> str:
@@ -44,22 +44,25 @@ def _snapshot_path(name: str) -> str:
     return os.path.join(_snapshots().name, name.lstrip("@") + ".npy")
 
 
-def _save(subject: Subject, path: str) -> tuple[str, str]:
-    text = session.current().text_of(lib.tpk_private_save, subject.node.to_c(), os.fsencode(path))
-    summary, newline, notes = text.partition("\n")
-    return subject.caveat + summary, newline + notes
+def _save(subject: Subject, path: str, wording: int) -> str:
+    return session.current().text_of(
+        lib.tpk_private_save, subject.node.to_c(), os.fsencode(path), wording
+    )
 
 
 def save(request: Request) -> str:
     request, path = request.with_last_word("FILE")
-    summary, notes = _save(request.subject(), path)
-    return f"Saved {summary} to {path}.{notes}"
+    subject = request.subject()
+    if "-json" in request.flags:
+        return _save(subject, path, binding.SAVED_JSON)
+    return subject.caveat + _save(subject, path, binding.SAVED_SENTENCE)
 
 
 def snapshot(request: Request) -> str:
     request, name = request.with_last_word("NAME")
-    summary = _save(request.subject(), _snapshot_path(name))[0]
-    return f"Kept {summary} as @{name.lstrip('@')}."
+    subject = request.subject()
+    summary = _save(subject, _snapshot_path(name), binding.SAVED_SUMMARY)
+    return f"{subject.caveat}Kept {summary} as @{name.lstrip('@')}."
 
 
 def _diff_operand(request: Request, text: str) -> Subject:
@@ -103,7 +106,7 @@ def plot(request: Request) -> str:
     )
     text = session.current().text_of(
         lib.tpk_private_plot,
-        *(subject.node.to_c(), _scan(), path and os.fsencode(path)),
+        *(subject.node.to_c(), scan_settings(), path and os.fsencode(path)),
         *(width if isinstance(width, int) else 80, colour),
     )
     return subject.caveat + (f"Plotted {text} in {path}." if path else text)

@@ -14,7 +14,8 @@ from . import installed
 
 YES, NO = 1, 2
 FROM_PROCESS, FROM_CORE = 1, 2
-PATH_DEBUG, PATH_CORE = 2, 3
+PATH_DEBUG, PATH_CORE, PATH_SYSROOT = 2, 3, 4
+SAVED_SUMMARY, SAVED_SENTENCE, SAVED_JSON = range(3)
 BRIEF, SUMMARY, FULL, REPR, INFO, JSON = range(6)
 UNLIMITED = 2**63 - 1
 
@@ -30,7 +31,7 @@ class Module(ctypes.Structure):
 
 
 class Mapping(ctypes.Structure):
-    _fields_ = (("start", c_uint64), ("end", c_uint64), ("readable", c_int))
+    _fields_ = (("start", c_uint64), ("end", c_uint64), ("readable", c_int), ("no_heap", c_int))
 
 
 class Member(ctypes.Structure):
@@ -78,6 +79,7 @@ class Shown(ctypes.Structure):
         ("foreign_items", c_int64),
         ("type", c_uint64),
         ("address", c_uint64),
+        ("lacks_values", ctypes.c_bool),
     )
 
 
@@ -94,6 +96,17 @@ class Call(ctypes.Structure):
 
 class Scan(ctypes.Structure):
     _fields_ = (("threads", c_int64), ("portable", c_int64), ("json", c_int64))
+
+
+class Filter(ctypes.Structure):
+    _fields_ = (
+        ("min_size", c_char_p),
+        ("max_size", c_char_p),
+        ("dtype", c_char_p),
+        ("device", c_char_p),
+        ("nan", c_int64),
+        ("limit", c_int64),
+    )
 
 
 def _callback(*arguments: Any) -> Any:
@@ -131,7 +144,10 @@ _FALLIBLE = {
     "tpk_private_arguments": (c_void_p, POINTER(Call), c_int, _OPTIONS, c_void_p),
     "tpk_private_stats": (c_void_p, _NODE, POINTER(Scan), c_void_p),
     "tpk_private_diff": (c_void_p, _NODE, _NODE, c_double, c_double, c_int, c_void_p),
-    "tpk_private_save": (c_void_p, _NODE, c_char_p, c_void_p),
+    "tpk_private_save": (c_void_p, _NODE, c_char_p, c_int, c_void_p),
+    "tpk_private_values": (c_void_p, _NODE, POINTER(c_int), c_void_p),
+    "tpk_private_list": (c_void_p, POINTER(Filter), POINTER(Scan), POINTER(c_int), c_void_p),
+    "tpk_private_which": (c_void_p, c_uint64, POINTER(Scan), POINTER(c_int), c_void_p),
     "tpk_private_plot": (c_void_p, _NODE, POINTER(Scan), c_char_p, c_int64, c_int, c_void_p),
     "tpk_private_torch_library": (c_void_p, c_void_p),
 }
@@ -141,7 +157,7 @@ _INFALLIBLE = {
     "tpk_session_destroy": (None, c_void_p),
     "tpk_session_refresh": (None, c_void_p),
     "tpk_private_printer_of": (c_char_p, c_char_p),
-    "tpk_private_read_directly": (None, c_void_p, c_int),
+    "tpk_private_read_directly": (None, c_void_p, c_int, c_int),
     "tpk_text_free": (None, c_void_p),
     "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t),
 }

@@ -71,9 +71,9 @@ Usage: torch-tensor-repr EXP
     )
     Command(
         "tensor print",
-        ("-full", "-precision", "-bits", *RAW),
+        ("-full", "-precision", "-bits", "-json", *RAW),
         f"""Print a tensor's shape, dtype and values, as "print" does.
-Usage: tensor print[/FMT] [-full] [-precision N] [-bits] [--] EXP
+Usage: tensor print[/FMT] [-full] [-precision N] [-bits] [-json] [--] EXP
 -full elides nothing.  -bits is /z; FMT is x, z, o, t, d or u, for the raw bits
 of each element.{EXP}{RAW_HELP}""",
     )
@@ -109,9 +109,9 @@ Usage: tensor snapshot [--] EXP NAME{EXP}{RAW_HELP}""",
     )
     Command(
         "tensor save",
-        RAW,
+        ("-json", *RAW),
         f"""Write a tensor to a .npy or .safetensors file.
-Usage: tensor save [--] EXP FILE{EXP}{RAW_HELP}""",
+Usage: tensor save [-json] [--] EXP FILE{EXP}{RAW_HELP}""",
     )
     Command(
         "tensor plot",
@@ -126,6 +126,22 @@ Usage: tensor plot [--] EXP [FILE.png]{EXP}{RAW_HELP}""",
 Usage: tensor args [-json]
 At a function's entry they are read from its registers, going by its name.
 Elsewhere the live tensors that the frame points to are listed as candidates.""",
+    )
+    Command(
+        "tensor list",
+        ("-json", "-nan", "-min-size", "-max-size", "-dtype", "-device", "-limit"),
+        """List every live tensor of the process, largest first.
+Usage: tensor list [-json] [-nan] [-min-size SIZE] [-max-size SIZE]
+                   [-dtype NAME] [-device NAME] [-limit N]
+-nan keeps those that hold a NaN.  SIZE is in bytes, such as 4096 or 1.5M.
+The addresses can be given to the other commands.""",
+    )
+    Command(
+        "tensor which",
+        ("-json",),
+        """Show the tensors whose storage holds an address, and the element's index.
+Usage: tensor which [-json] [--] POINTER
+If there is none, says how far it lies past the end of the nearest.""",
     )
     Command(
         "tensor probe",

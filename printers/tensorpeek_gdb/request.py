@@ -13,7 +13,8 @@ from .binding import Error
 from .lookup import plain_type
 from .subjects import Subject
 
-_WITH_VALUE = ("-shape", "-strides", "-dtype", "-precision", "-rtol", "-atol")
+_WITH_VALUE: tuple[str, ...] = ("-shape", "-strides", "-dtype", "-precision", "-rtol", "-atol")
+_WITH_VALUE += ("-min-size", "-max-size", "-device", "-limit")
 _LAST_WORD = re.compile(r"""(.*?)\s+(?:"([^"]*)"|'([^']*)'|(\S+))""", re.DOTALL)
 _SCOPED_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)+")
 

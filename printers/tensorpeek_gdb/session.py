@@ -34,10 +34,11 @@ class Session:
             self.target.survey()
             self._set_path(binding.PATH_DEBUG, gdb.parameter("debug-file-directory"))
             self._set_path(binding.PATH_CORE, self.target.core)
+            self._set_path(binding.PATH_SYSROOT, self.target.sysroot)
             self.stale = False
         # During a replay the process holds the present, and gdb shows the past.
         direct = self.target.is_native and gdb.current_recording() is None
-        lib.tpk_private_read_directly(self.handle, self.target.pid if direct else 0)
+        lib.tpk_private_read_directly(self.handle, self.target.pid if direct else 0, self.target.is_remote)
 
     def torch_library(self) -> str:
         path = binding.call_for_pointer(lib.tpk_private_torch_library, self.handle)

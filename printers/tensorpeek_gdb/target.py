@@ -30,7 +30,8 @@ class Target:
         self.inferior = inferior
         self.pid = inferior.pid
         self.core: str | None = None
-        self.is_native = False
+        self.sysroot: str | None = None
+        self.is_native = self.is_remote = False
         self.code = range(0)  # The addresses of PyTorch's machine code.
         self._modules: list[tuple[bytes, bytes | None, int]] = []
         self._mappings: list[bytes] | None = None
@@ -41,6 +42,8 @@ class Target:
         core = _CORE_FILE.search(files)
         self.core = core.group(1) if core else None
         self.is_native = "\nNative process:" in "\n" + files
+        self.is_remote = re.search(r"^(Extended r|R)emote ", files, re.MULTILINE) is not None
+        self.sysroot = os.fsdecode(_local_path(str(gdb.parameter("sysroot") or ""))).rstrip("/")
         debug_files = {
             objfile.owner.filename: _local_path(objfile.filename)
             for objfile in gdb.objfiles()
@@ -102,7 +105,7 @@ class Target:
             if end <= address:
                 low = middle + 1
             else:
-                mapping[0] = binding.Mapping(start, end, not access.startswith(b"---"))
+                mapping[0] = binding.Mapping(start, end, not access.startswith(b"---"), access[1::2] != b"wp")
                 high = low if start <= address else middle
         return low < len(self._mappings)
 

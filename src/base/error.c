@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/printable.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -32,6 +33,7 @@ NEVER_NULL static tpk_error *error_from_list(enum tpk_code code, const char *for
         return error_no_memory();
     }
     error->code = code;
+    make_printable(error->message);
     return error;
 }
 

@@ -48,6 +48,18 @@ tpk_error *file_read(const char *path, size_t limit, struct text *contents)
     }
 }
 
+bool file_read_at(int descriptor, uint64_t offset, void *buffer, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(descriptor, (char *)buffer + done, length - done, (off_t)(offset + done)));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
 tpk_error *output_open(struct output *output, const char *path, uint64_t size)
 {
     output->path = path;
@@ -148,7 +160,11 @@ const char *path_directory(struct arena *arena, const char *path)
 const char *path_resolve(struct arena *arena, const char *path)
 {
     AUTO_FREE char *resolved = realpath(path, NULL);
-    return arena_copy(arena, resolved ? resolved : path);
+    /* /proc/PID/root reads as "/", but leads to another. */
+    struct stat given, found;
+    bool same = resolved && stat(path, &given) == 0 && stat(resolved, &found) == 0 &&
+                given.st_dev == found.st_dev && given.st_ino == found.st_ino;
+    return arena_copy(arena, same ? resolved : path);
 }
 
 const char *path_glob(struct arena *arena, const char *directory, const char *pattern)

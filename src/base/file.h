@@ -7,6 +7,8 @@
 tpk_error *file_open(const char *path, int *ret);
 /* Appends the whole of a file no longer than `limit`. */
 tpk_error *file_read(const char *path, size_t limit, struct text *contents);
+/* All of the bytes, or false. Safe on any thread. */
+bool file_read_at(int descriptor, uint64_t offset, void *buffer, size_t length);
 /* Replaces the file in one step, keeping its mode; on failure the old one stays. */
 tpk_error *file_write(const char *path, const char *contents, size_t length);
 

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/printable.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -71,16 +72,17 @@ void text_add_integers(struct text *text, const int64_t *values, size_t count)
 void text_add_quoted(struct text *text, const char *string)
 {
     text_add(text, "\"");
-    for (; *string; string++) {
+    for (size_t length; *string; string += length ? length : 1) {
         unsigned char byte = (unsigned char)*string;
+        length = printable_length(string);
         if (byte == '\n')
             text_add(text, "\\n");
-        else if (byte < ' ' || byte == 0x7f)
-            text_printf(text, "\\u%04x", byte);
+        else if (!length)
+            text_printf(text, "\\u%04x", byte < 0x80 ? byte : 0xfffd);
         else if (byte == '"' || byte == '\\')
             text_printf(text, "\\%c", byte);
         else
-            text_add_bytes(text, string, 1);
+            text_add_bytes(text, string, length);
     }
     text_add(text, "\"");
 }
@@ -95,19 +97,28 @@ void text_add_indented(struct text *text, const char *string, size_t indent)
     text_add(text, string);
 }
 
+static size_t characters_in(const char *bytes, size_t length)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < length; i++)
+        count += (bytes[i] & 0xc0) != 0x80;
+    return count;
+}
+
 void text_add_table(struct text *text, const char *cells)
 {
     size_t widths[16] = {0};
     for (int writing = 0; writing <= 1; writing++) {
-        size_t column = 0;
+        size_t column = 0, owed = 0; /* blanks, which the end of a line does without */
         for (const char *at = cells; *at; at += *at != '\0') {
-            size_t length = strcspn(at, "\t\n");
-            widths[column] = length > widths[column] ? length : widths[column];
+            size_t length = strcspn(at, "\t\n"), width = characters_in(at, length);
+            widths[column] = width > widths[column] ? width : widths[column];
             if (writing) {
+                text_repeat(text, ' ', length ? owed : 0);
                 text_add_bytes(text, at, length + (at[length] == '\n'));
-                text_repeat(text, ' ', at[length] == '\t' ? widths[column] - length + 2 : 0);
             }
             at += length;
+            owed = *at == '\t' ? (length ? 0 : owed) + widths[column] - width + 2 : 0;
             column = *at == '\t' ? column + (column + 1 < COUNT(widths)) : 0;
         }
     }
@@ -154,6 +165,21 @@ void tpk_text_free(char *text)
 bool starts_with(const char *string, const char *prefix)
 {
     return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *string, const char *suffix)
+{
+    size_t length = strlen(string), tail = strlen(suffix);
+    return length >= tail && strcmp(string + length - tail, suffix) == 0;
+}
+
+const char *printable(struct arena *arena, const char *string)
+{
+    char *copy = ARENA_NEW(arena, char, strlen(string) + 1);
+    if (!copy)
+        return "";
+    make_printable(memcpy(copy, string, strlen(string) + 1));
+    return copy;
 }
 
 const char *lower_case(struct arena *arena, const char *string)

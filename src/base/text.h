@@ -35,6 +35,9 @@ void text_free(struct text *text);
 #define AUTO_TEXT CLEANUP(text_free) struct text
 
 bool starts_with(const char *string, const char *prefix);
+bool ends_with(const char *string, const char *suffix);
+/* A copy, as make_printable leaves it. */
+const char *printable(struct arena *arena, const char *string);
 /* ASCII only: tolower() depends on the locale. */
 const char *lower_case(struct arena *arena, const char *string);
 const char *hexadecimal(struct arena *arena, const void *bytes, size_t length);

@@ -7,6 +7,7 @@ enum exit_status {
     STATUS_OK = 0,
     STATUS_FAILED = 1,
     STATUS_USAGE = 2,
+    STATUS_PARTIAL = 3,
     STATUS_INTERRUPTED = 130,
 };
 
@@ -16,10 +17,14 @@ struct command {
     tpk_error *(*run)(int argc, char **argv, struct arena *arena);
 };
 
-extern const struct command gdb_command, setup_command, layout_command;
+extern const struct command gdb_command, setup_command, layout_command, list_command, which_command, print_command, stats_command, save_command;
 
 /* An error that ends the program with STATUS_USAGE. */
 #define usage_error(...) error_new(TPK_INVALID, __VA_ARGS__)
 
-/* The installed tensorpeek-gdb.py. */
-tpk_error *find_loader(struct arena *arena, const char **ret);
+/* Ends the program with STATUS_PARTIAL, once the answer is printed. */
+tpk_error *partial_answer(void);
+
+#define LOADER "tensorpeek-gdb.py"
+/* A file of share/tensorpeek. */
+tpk_error *find_data(const char *name, struct arena *arena, const char **ret);

@@ -8,7 +8,7 @@
 static tpk_error *run(int argc, char **argv, struct arena *arena)
 {
     const char *loader, *gdb = getenv("TENSORPEEK_GDB");
-    TRY(find_loader(arena, &loader));
+    TRY(find_data(LOADER, arena, &loader));
     const char **line = ARENA_NEW(arena, const char *, (size_t)argc + 3);
     if (!line)
         return error_no_memory();

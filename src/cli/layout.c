@@ -10,9 +10,11 @@
 #include "cli/process.h"
 #include "layout/layout_file.h"
 #include "layout/resolve.h"
+#include "python/python.h"
 
 struct layout_request {
     const char *torch, *output, *abi, *python, *dwarf;
+    const struct library *library; /* NULL for PyTorch */
     unsigned parts;
     bool force, quiet, types;
 };
@@ -33,6 +35,15 @@ static tpk_error *parse_parts(const char *list, unsigned *ret)
     return NULL;
 }
 
+static tpk_error *parse_library(const char *name, const struct library **ret)
+{
+    static const struct library *const libraries[] = {&python_library};
+    for (size_t i = 0; i < COUNT(libraries); i++)
+        if (strcmp(libraries[i]->name, name) == 0)
+            *ret = libraries[i];
+    return *ret ? NULL : usage_error("no library '%s'; see `tensorpeek help layout`", name);
+}
+
 static tpk_error *parse_request(int argc, char **argv, struct layout_request *request)
 {
     static const struct option options[] = {
@@ -41,6 +52,7 @@ static tpk_error *parse_request(int argc, char **argv, struct layout_request *re
         {"abi", required_argument, NULL, 'a'},
         {"python", required_argument, NULL, 'y'},
         {"dwarf", required_argument, NULL, 'd'},
+        {"library", required_argument, NULL, 'l'},
         {"force", no_argument, NULL, 'f'},
         {"quiet", no_argument, NULL, 'q'},
         {"types", no_argument, NULL, 't'},
@@ -58,6 +70,8 @@ static tpk_error *parse_request(int argc, char **argv, struct layout_request *re
             request->python = optarg;
         else if (option == 'd')
             request->dwarf = optarg;
+        else if (option == 'l')
+            TRY(parse_library(optarg, &request->library));
         else if (option == 'f')
             request->force = true;
         else if (option == 't')
@@ -71,6 +85,8 @@ static tpk_error *parse_request(int argc, char **argv, struct layout_request *re
         return usage_error("too many arguments; see `tensorpeek help layout`");
     if (request->abi && strcmp(request->abi, "cxx11") != 0 && strcmp(request->abi, "precxx11") != 0)
         return usage_error("the ABI must be cxx11 or precxx11");
+    if (request->library && !request->dwarf)
+        return usage_error("--library needs --dwarf");
     request->torch = argv[optind];
     return NULL;
 }
@@ -215,12 +231,12 @@ static tpk_error *from_dwarf(const struct layout_request *request, struct layout
     struct resolve_request resolve = {
         .source = {.path = request->dwarf, .directories = "/usr/lib/debug"},
         .parts = request->parts,
-        .unit_hints = torch_parts[PART_CORE].units,
+        .unit_hints = request->library ? request->library->units : torch_parts[PART_CORE].units,
         .budget = UINT64_MAX,
     };
     const char *shortfall;
     TRY(layout_resolve(layout, &resolve, &shortfall));
-    if (!layout_has(layout, IMPL))
+    if (request->library ? !layout_has_parts(layout, request->parts) : !layout_has(layout, IMPL))
         return error_new(TPK_NO_LAYOUT, "%s: %s", request->dwarf, shortfall);
     return write_output(layout, request->parts, request->output ? request->output : "-");
 }
@@ -273,7 +289,7 @@ static tpk_error *run(int argc, char **argv, struct arena *arena)
     struct layout_request request = {.parts = ALL_PARTS};
     TRY(parse_request(argc, argv, &request));
     AUTO_LAYOUT layout = {0};
-    TRY(layout_init(&layout, &torch_schema));
+    TRY(layout_init(&layout, request.library ? &request.library->schema : &torch_schema));
     if (request.dwarf)
         return from_dwarf(&request, &layout);
 
@@ -317,6 +333,7 @@ const struct command layout_command = {
     "  --types            instead, make debug info for all of PyTorch's types and print its path\n"
     "  --python PROGRAM   take Python.h from beside this interpreter\n"
     "  --abi ABI          cxx11 or precxx11, in place of the library's own string ABI\n"
-    "  --dwarf FILE       compile nothing: print the layout in FILE's debug info\n",
+    "  --dwarf FILE       compile nothing: print the layout in FILE's debug info\n"
+    "  --library NAME     with --dwarf, that of python in place of PyTorch's\n",
     run,
 };

@@ -2,22 +2,20 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "config.h"
 
-static const struct command *const commands[] = {&gdb_command, &setup_command, &layout_command};
+static const struct command *const commands[] = {&gdb_command, &setup_command, &list_command, &which_command, &print_command, &stats_command, &save_command, &layout_command};
 
-tpk_error *find_loader(struct arena *arena, const char **ret)
+static bool is_partial;
+
+tpk_error *partial_answer(void)
 {
-    const char *bin = path_directory(arena, path_resolve(arena, "/proc/self/exe"));
-    *ret =
-        path_resolve(arena, arena_printf(arena, "%s/%s/tensorpeek-gdb.py", bin, TPK_DATA_FROM_BIN));
-    TRY(arena_check(arena));
-    return file_exists(*ret) ? NULL : error_from_errno("the printers are not installed: %s", *ret);
+    is_partial = true;
+    return NULL;
 }
 
 static void print_usage(FILE *stream)
 {
-    fputs("usage: tensorpeek COMMAND [ARGUMENTS]\n\nShows PyTorch tensors in gdb.\n\n", stream);
+    fputs("usage: tensorpeek COMMAND [ARGUMENTS]\n\nShows the tensors of a process or a core, in gdb or without it.\n\n", stream);
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`tensorpeek help COMMAND` tells more; `tensorpeek --version` gives the release.\n",
@@ -69,7 +67,7 @@ int main(int argc, char **argv)
     if (!error && (fflush(stdout) != 0 || ferror(stdout)))
         error = error_from_errno("cannot write the output");
     if (!error)
-        return STATUS_OK;
+        return is_partial ? STATUS_PARTIAL : STATUS_OK;
     fprintf(stderr, "tensorpeek: %s\n", tpk_error_message(error));
     enum tpk_code code = tpk_error_code(error);
     tpk_error_free(error);

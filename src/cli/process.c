@@ -56,11 +56,31 @@ static int spawn(const char *const *argv, int output, pid_t *pid)
     return failure;
 }
 
-tpk_error *run_program(const char *const *argv, struct text *output, bool *succeeded)
+static void handle_interruptions(void (*handler)(int))
 {
     static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT(fatal_signals); i++)
-        sigaction(fatal_signals[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
+        sigaction(fatal_signals[i], &(struct sigaction){.sa_handler = handler}, NULL);
+}
+
+void catch_interruptions(void)
+{
+    handle_interruptions(on_signal);
+}
+
+void release_interruptions(void)
+{
+    handle_interruptions(SIG_DFL);
+}
+
+bool was_interrupted(void)
+{
+    return interrupted;
+}
+
+tpk_error *run_program(const char *const *argv, struct text *output, bool *succeeded)
+{
+    catch_interruptions();
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_from_errno("cannot run %s", argv[0]);

@@ -6,6 +6,11 @@
 /* The path of a program on PATH, or NULL. */
 const char *find_program(const char *name, struct arena *arena);
 
+/* From now on, a signal that would end us is only noted. */
+void catch_interruptions(void);
+void release_interruptions(void);
+bool was_interrupted(void);
+
 /* Runs a program to its end, with no input, and collects both its outputs. A signal that would end
  * us is passed on and gives TPK_CANCELLED, so that the caller can clean up. */
 tpk_error *run_program(const char *const *argv, struct text *output, bool *succeeded);

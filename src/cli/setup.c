@@ -107,7 +107,7 @@ static tpk_error *save(const struct init_file *file, const struct text *contents
 static tpk_error *add_block(struct init_file *file, struct arena *arena)
 {
     const char *loader;
-    TRY(find_loader(arena, &loader));
+    TRY(find_data(LOADER, arena, &loader));
     TRY(read_init_file(file));
     const char *kept = text_string(&file->kept);
     const char *newline = memmem(kept, file->kept.length, "\r\n", 2) ? "\r\n" : "\n";

@@ -102,16 +102,10 @@ static tpk_error *write_widened(struct output *output, const struct block *block
     return NULL;
 }
 
-static bool has_suffix(const char *path, const char *suffix)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, suffix) == 0;
-}
-
 tpk_error *tensor_save(const tpk_tensor *tensor, const char *path, struct text *notes)
 {
-    bool npy = has_suffix(path, ".npy");
-    if (!npy && !has_suffix(path, ".safetensors"))
+    bool npy = ends_with(path, ".npy");
+    if (!npy && !ends_with(path, ".safetensors"))
         return error_new(TPK_INVALID, "the file's name must end in .npy or .safetensors");
     struct walk walk;
     TRY(walk_plan(tensor, IN_ROW_MAJOR_ORDER, BLOCK_ELEMENTS, &walk));
@@ -140,5 +134,6 @@ tpk_error *tensor_save(const tpk_tensor *tensor, const char *path, struct text *
         else
             TRY(write_widened(&output, &block, &walk, dtype));
     }
+    TRY(target_poll(tensor->target, READING_IS_OVER, READING_IS_OVER));
     return output_commit(&output);
 }

@@ -37,11 +37,13 @@ static void add_summary(const tpk_tensor *tensor, enum prominence detail, struct
     for (const struct attribute *item = tensor->attributes; item; item = item->next)
         if (item->prominence <= detail)
             text_printf(out, item->quoted ? ", %s='%s'" : ", %s=%s", item->name, item->text);
+    if (tensor->values_from)
+        text_printf(out, ", values_from='%s'", tensor->values_from);
     text_add(out, ")");
 }
 
-static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_options *options,
-                           struct text *out)
+tpk_error *describe_in_full(const tpk_tensor *tensor, const struct tpk_print_options *options,
+                           struct text *out, bool *lacks_values)
 {
     add_summary(tensor, IN_SUMMARY, out);
     if (!tensor->dtype)
@@ -51,6 +53,7 @@ static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_opti
         bool shown;
         TRY(format_grid_or_cause(tensor, options, 0, &body, &shown));
         TRY(text_check(&body));
+        *lacks_values |= !shown;
         text_add(out, strchr(text_string(&body), '\n') ? "\n" : " ");
         text_add(out, text_string(&body));
         if (shown && options->scan_budget && tensor->dtype->kind != DTYPE_OPAQUE &&
@@ -67,7 +70,7 @@ static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_opti
             continue;
         }
         AUTO_TEXT inner = {0};
-        TRY(add_full(part->tensor, options, &inner));
+        TRY(describe_in_full(part->tensor, options, &inner, lacks_values));
         TRY(text_check(&inner));
         text_printf(out, "\n  %s: ", part->name);
         text_add_indented(out, text_string(&inner), 2);
@@ -106,6 +109,14 @@ static void add_info(const tpk_tensor *tensor, struct text *out)
     }
 }
 
+void describe_source(const tpk_tensor *tensor, struct text *out)
+{
+    if (tensor->values_from) {
+        text_add(out, ", \"values_from\": ");
+        text_add_quoted(out, tensor->values_from);
+    }
+}
+
 static void add_json(const tpk_tensor *tensor, struct text *out)
 {
     text_printf(out, "{\"defined\": %s", tensor->dtype ? "true" : "false");
@@ -138,6 +149,7 @@ static void add_json(const tpk_tensor *tensor, struct text *out)
         text_add(out, ", \"no_values\": ");
         text_add_quoted(out, tensor->why_no_values);
     }
+    describe_source(tensor, out);
     text_add(out, "}");
 }
 
@@ -150,7 +162,7 @@ tpk_error *describe_tensor(const tpk_tensor *tensor, enum tpk_style style,
         add_summary(tensor, style == TPK_STYLE_BRIEF ? IN_BRIEF : IN_SUMMARY, out);
         return NULL;
     case TPK_STYLE_FULL:
-        return add_full(tensor, options, out);
+        return describe_in_full(tensor, options, out, &(bool){false});
     case TPK_STYLE_REPR:
         return tensor->family->repr(tensor, options, out);
     case TPK_STYLE_INFO:

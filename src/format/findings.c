@@ -9,6 +9,7 @@
 enum {
     FIGURE_DIGITS = 6,
     FIGURES = 4,
+    MAX_JSON_ITEMS = 1 << 22,
 };
 
 static const char *const figure_names[FIGURES] = {"min", "max", "mean", "std"};
@@ -101,6 +102,8 @@ void add_tally_row(struct text *out, const tpk_tensor *tensor, const struct tall
         text_add(out, "\t");
         add_nth_figure(out, tensor, tally, i, false);
     }
+    if (tensor && tensor->values_from)
+        text_printf(out, "\tfrom %s", tensor->values_from);
 }
 
 void add_tally_json(struct text *out, const tpk_tensor *tensor, const struct tally *tally)
@@ -122,6 +125,8 @@ void add_tally_json(struct text *out, const tpk_tensor *tensor, const struct tal
         text_printf(out, ", \"%s\": ", figure_names[i]);
         add_nth_figure(out, tensor, tally, i, true);
     }
+    if (tensor)
+        describe_source(tensor, out);
 }
 
 /* In full, since the two may differ only in their last digits. */
@@ -139,6 +144,50 @@ static void add_element(struct text *out, const tpk_tensor *tensor, const long d
                              dtype_component_size(tensor->dtype) == sizeof(double) ? 17 : 9);
     }
     text_add(out, !complex ? "" : json ? "]" : "j");
+}
+
+static void add_nested(struct text *out, const tpk_tensor *tensor, int dim,
+                       const struct element **next)
+{
+    if (dim < tensor->rank) {
+        text_add(out, "[");
+        for (int64_t i = 0; i < tensor->shape[dim]; i++) {
+            text_add(out, i ? ", " : "");
+            add_nested(out, tensor, dim + 1, next);
+        }
+        text_add(out, "]");
+        return;
+    }
+    const struct element *element = (*next)++;
+    long double value[2] = {element->value[0], element->value[1]};
+    if (tensor->dtype->kind == DTYPE_SIGNED && !tensor->quantization)
+        value[0] = (long double)dtype_to_signed(tensor->dtype, element->bits[0]);
+    if (tensor->dtype->kind == DTYPE_UNSIGNED && !tensor->quantization)
+        value[0] = (long double)element->bits[0];
+    if (tensor->dtype->kind == DTYPE_BOOL)
+        text_add(out, element->bits[0] ? "true" : "false");
+    else
+        add_element(out, tensor, value, true);
+}
+
+tpk_error *add_values_json(struct text *out, const tpk_tensor *tensor)
+{
+    tensor = tensor_unwrap(tensor);
+    if (tensor->values == VALUES_UNKNOWN)
+        return error_new(TPK_UNREADABLE, "%s", tensor->why_no_values);
+    if (tensor->dtype->kind == DTYPE_OPAQUE)
+        return error_new(TPK_UNREADABLE, "%s values are not decoded", tensor->dtype->name);
+    /* Empty lists count too. */
+    int64_t items = 1, count = 1;
+    for (int dim = 0; dim < tensor->rank; dim++)
+        if (__builtin_mul_overflow(count, tensor->shape[dim], &count) || count > MAX_JSON_ITEMS ||
+            (items += count) > 4L * MAX_JSON_ITEMS)
+            return error_new(TPK_INVALID, "it has over %d values; take a slice, or save it",
+                             MAX_JSON_ITEMS);
+    AUTO_FREE struct element *elements = NULL;
+    TRY(tensor_read_first(tensor, tensor->numel, &elements));
+    add_nested(out, tensor, 0, &(const struct element *){elements});
+    return NULL;
 }
 
 static void add_mismatch(struct text *out, const char *name, const tpk_tensor *a,
@@ -168,6 +217,11 @@ void add_difference(struct text *out, const tpk_tensor *a, const tpk_tensor *b,
     text_add(out, json ? ", \"atol\": " : ", atol ");
     add_figure(out, NULL, tolerance.atol, json);
     text_add(out, json ? "" : ")");
+    const tpk_tensor *from_file = a->values_from ? a : b;
+    if (json)
+        describe_source(from_file, out);
+    else if (from_file->values_from)
+        text_printf(out, ", with values from %s", from_file->values_from);
     if (difference->count) {
         add_mismatch(out, "first", a, b, &difference->first, json);
         add_mismatch(out, "worst", a, b, &difference->worst, json);

@@ -20,5 +20,8 @@ void add_tally_json(struct text *out, const tpk_tensor *tensor, const struct tal
 void add_difference(struct text *out, const tpk_tensor *a, const tpk_tensor *b,
                     struct tolerance tolerance, const struct difference *difference, bool json);
 
+/* Nested lists; a complex number is a pair, and one that is not finite a string. */
+tpk_error *add_values_json(struct text *out, const tpk_tensor *tensor);
+
 /* For a print that has left values out: a line on all of them, if the budget allows. */
 tpk_error *add_elided_note(struct text *out, const tpk_tensor *tensor, int64_t *budget);

@@ -117,6 +117,9 @@ tpk_error *layout_fill(struct layout *to, const struct layout *from, unsigned pa
 tpk_error *layout_add_enumerator(struct layout *layout, size_t want, const char *name,
                                  int64_t value)
 {
+    /* These names are shown, in JSON too. */
+    if (name[strspn(name, "_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")])
+        return error_new(TPK_CORRUPT, "an enumerator's name is not an identifier");
     struct enumerator **tail = &layout->fields[want].enumerators;
     for (size_t count = 0; *tail; tail = &(*tail)->next)
         if (++count == MAX_ENUMERATORS)

@@ -124,12 +124,24 @@ static tpk_error *index_import(struct type_index *index, Dwarf_Die *import, int 
     return index_scope(index, &unit, NULL, depth + 1);
 }
 
+/* C often names a struct by a typedef alone. */
+static tpk_error *index_typedef(struct type_index *index, Dwarf_Die *alias)
+{
+    Dwarf_Die type;
+    const char *name = dwarf_diename(alias);
+    bool names_it = name && die_follow(alias, DW_AT_type, &type) && is_type(dwarf_tag(&type)) &&
+                    !dwarf_diename(&type) && is_definition(&type);
+    return names_it ? remember(index, name, &type) : NULL;
+}
+
 static tpk_error *index_child(struct type_index *index, Dwarf_Die *child, const char *prefix,
                               int depth)
 {
     int tag = dwarf_tag(child);
     if (tag == DW_TAG_imported_unit)
         return index_import(index, child, depth);
+    if (tag == DW_TAG_typedef && !prefix)
+        return index_typedef(index, child);
     if (tag != DW_TAG_namespace && !is_type(tag))
         return NULL;
     Dwarf_Die definition = *child, declaration;

@@ -1,13 +1,12 @@
 #include "scan/blocks.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "scan/entries.h"
 #include "tensor/gather.h"
+#include "base/file.h"
 
 enum {
     WINDOW = 1 << 18,
@@ -105,8 +104,7 @@ static tpk_error *fetch(const struct block *block, const tpk_tensor *tensor, uin
         return NULL;
     }
     if (tensor->space == SPACE_FILE) {
-        bool whole = TEMP_FAILURE_RETRY(pread(tensor->descriptor, buffer, (size_t)length,
-                                              (off_t)address)) == length;
+        bool whole = file_read_at(tensor->descriptor, address, buffer, (size_t)length);
         return whole ? NULL : error_new(TPK_UNREADABLE, "the file cannot be read to its end");
     }
     if (!block->on_worker)

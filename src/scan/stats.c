@@ -1,19 +1,15 @@
 #include "scan/stats.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "scan/entries.h"
+#include "base/workers.h"
 
 enum {
     BLOCK_BYTES = 1 << 18, /* so that a block stays in the cache between its copy and its scan */
     MAX_TASKS = 4096,
     MIN_BLOCKS_PER_TASK = 8,
-    MAX_THREADS = 64,
-    DEFAULT_MAX_THREADS = 16,
 };
 
 /* Tasks are fixed runs of blocks, and their tallies are merged in order. */
@@ -42,8 +38,9 @@ static tpk_error *run_task(struct job *job, struct block *block, int64_t task)
     return NULL;
 }
 
-static tpk_error *run_tasks(struct job *job, bool on_worker)
+static tpk_error *run_tasks(void *context, bool on_worker)
 {
+    struct job *job = context;
     AUTO_BLOCK block = {.on_worker = on_worker};
     tpk_error *error = block_init(&block, job->walk);
     for (int64_t task; !error && !job->failed && (task = job->next++) < job->tasks;)
@@ -53,36 +50,9 @@ static tpk_error *run_tasks(struct job *job, bool on_worker)
     return error;
 }
 
-static void *work(void *job)
-{
-    tpk_error_free(run_tasks(job, true));
-    return NULL;
-}
-
-static int thread_count(const struct job *job, int asked)
-{
-    cpu_set_t allowed;
-    if (asked <= 0 && sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
-        asked =
-            CPU_COUNT(&allowed) < DEFAULT_MAX_THREADS ? CPU_COUNT(&allowed) : DEFAULT_MAX_THREADS;
-    asked = asked < MAX_THREADS ? asked : MAX_THREADS;
-    return asked < job->tasks ? asked : (int)job->tasks;
-}
-
 static tpk_error *run_job(struct job *job, int threads)
 {
-    pthread_t workers[MAX_THREADS];
-    int started = 0;
-    /* Workers inherit the mask: the debugger needs its own signals. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (started < threads - 1 && pthread_create(&workers[started], NULL, work, job) == 0)
-        started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    tpk_error *error = run_tasks(job, false);
-    while (started > 0)
-        pthread_join(workers[--started], NULL);
+    tpk_error *error = run_on_threads(run_tasks, job, threads, job->tasks);
     if (error || !job->failed)
         return error;
     /* A worker could not read. Only this thread may ask the debugger, or learn why not. */
@@ -102,8 +72,8 @@ static tpk_error *walk_stats(const struct walk *walk, struct scan_options option
     if (!tallies)
         return error_no_memory();
     const tpk_tensor *tensor = walk->tensor;
-    bool shareable = tensor->space < 0 || target_reads_on_any_thread(tensor->target);
-    TRY(run_job(&job, shareable ? thread_count(&job, options.threads) : 1));
+    bool shareable = tensor->space < 0 || (tensor->space == TPK_SPACE_HOST && target_reads_on_any_thread(tensor->target));
+    TRY(run_job(&job, shareable ? options.threads : 1));
     *ret = (struct tally){0};
     for (int64_t i = 0; i < job.tasks; i++)
         tally_merge(ret, &tallies[i]);

@@ -1,16 +1,45 @@
-/* Which addresses a core file really holds. A debugger fills the others with zeros, or with what
+/* What a core file holds, and what it leaves out. A debugger fills the gaps with zeros, or with what
  * the mapped files hold today, and calls the read a success. */
 #pragma once
 
-#include "base/error.h"
+#include <time.h>
 
-struct core_map;
+#include "base/arena.h"
 
-tpk_error *core_map_open(const char *path, struct core_map **ret);
-void core_map_close(struct core_map *map);
+struct core_segment {
+    uint64_t start, end;
+    uint64_t dumped_end; /* of the bytes that were to be written */
+    uint64_t held_end;   /* of those that the file has */
+    uint64_t offset;
+    bool accessible, writable;
+    /* Older gcores write zeros for memory that the process could not read, and call it read-only. */
+    bool may_be_filler;
+};
 
-bool core_map_holds(const struct core_map *map, uint64_t address, uint64_t length);
-/* Older gcores write zeros for memory that the process could not read, and call it read-only. */
-bool core_map_may_be_filler(const struct core_map *map, uint64_t address);
-/* Safe on any thread. False for bytes that the core lacks, or that may be filler. */
-bool core_map_read(const struct core_map *map, uint64_t address, void *buffer, size_t length);
+struct file_mapping {
+    uint64_t start, end, offset;
+    const char *name; /* as the process knew it */
+};
+
+struct core {
+    int descriptor;
+    struct arena arena;
+    bool by_gcore, truncated;
+    struct timespec written;
+    /* Both sorted. */
+    struct core_segment *segments;
+    struct file_mapping *files;
+    size_t segment_count, file_count;
+    uint64_t program_headers; /* the executable's; 0 if unknown */
+};
+
+/* A compressed or packed core gets an error with the cure. */
+tpk_error *core_open(const char *path, struct core **ret);
+void core_close(struct core *core);
+
+/* NULL if there is none at the address. */
+const struct core_segment *core_segment_at(const struct core *core, uint64_t address);
+const struct file_mapping *core_file_at(const struct core *core, uint64_t address);
+
+/* The value of AT_PHDR in an auxiliary vector, or 0. */
+uint64_t auxv_program_headers(const void *vector, size_t length);

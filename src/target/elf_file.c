@@ -44,6 +44,15 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     return NULL;
 }
 
+uint64_t elf_file_base(const struct elf_file *file)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            return segment.p_vaddr - segment.p_offset;
+    return 0;
+}
+
 const char *elf_file_build_id(const struct elf_file *file, struct arena *arena)
 {
     const void *bytes;

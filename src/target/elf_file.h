@@ -20,6 +20,8 @@ void elf_file_close(struct elf_file *file);
 #define AUTO_ELF CLEANUP(elf_file_close) struct elf_file
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The address that its first byte is linked for. */
+uint64_t elf_file_base(const struct elf_file *file);
 /* In hexadecimal; NULL if there is none. */
 const char *elf_file_build_id(const struct elf_file *file, struct arena *arena);
 /* Whether the file links directly to a library whose name starts with `prefix`. */

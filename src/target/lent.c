@@ -1,4 +1,5 @@
 #include "target/lent.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ tpk_error *lent_find(struct target *target, struct arena *arena, struct lent own
             return error_cancelled();
         if (answer != TPK_YES || !member.type_name || member.bit_offset % 8)
             return error_new(TPK_NOT_FOUND, "the debug info has no %s in %s", name, owner.name);
-        owner = (struct lent){member.type, arena_copy(arena, member.type_name),
+        owner = (struct lent){member.type, printable(arena, member.type_name),
                               owner.address + member.bit_offset / 8, member.bit_size / 8};
         path += length + (path[length] == '.');
     } while (*path);

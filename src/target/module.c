@@ -1,7 +1,7 @@
 #include "target/module.h"
+#include "base/file.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MAX_MODULES = 1 << 16,
@@ -41,7 +41,7 @@ tpk_error *target_modules(struct target *target, const struct module **ret)
 }
 
 /* The first page holds the program headers and any build ID, and cores keep it. */
-static tpk_error *check_first_page(struct target *target, const struct elf_file *file,
+tpk_error *module_check(struct target *target, const struct elf_file *file,
                                    uint64_t bias, const char *path)
 {
     GElf_Phdr segment;
@@ -56,7 +56,7 @@ static tpk_error *check_first_page(struct target *target, const struct elf_file 
             length = (size_t)file->header.e_phnum * sizeof(Elf64_Phdr);
         length = length < sizeof(on_disk) ? length : sizeof(on_disk);
         TRY(target_read_constant(target, bias + segment.p_vaddr + skip, in_memory, length));
-        if (pread(file->descriptor, on_disk, length, (off_t)skip) == (ssize_t)length &&
+        if (file_read_at(file->descriptor, skip, on_disk, length) &&
             memcmp(on_disk, in_memory, length) == 0)
             return NULL;
     }
@@ -71,7 +71,7 @@ tpk_error *module_open(struct target *target, const struct module *module, struc
     if (!elf_file_section(file, ".text", &text))
         return error_new(TPK_CORRUPT, "%s has no .text section", module->path);
     *bias = module->text_address - text.sh_addr;
-    return check_first_page(target, file, *bias, module->path);
+    return module_check(target, file, *bias, module->path);
 }
 
 static tpk_error *add_definition(struct target *target, const struct module *module,

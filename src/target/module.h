@@ -18,6 +18,9 @@ tpk_error *target_modules(struct target *target, const struct module **ret);
 tpk_error *module_open(struct target *target, const struct module *module, struct elf_file *file,
                        uint64_t *bias);
 
+/* That check alone. */
+tpk_error *module_check(struct target *target, const struct elf_file *file, uint64_t bias, const char *path);
+
 enum {
     MAX_DEFINITIONS = 4,
 };

@@ -88,6 +88,7 @@ static tpk_error *read_class(struct target *target, struct cxx_class *class)
         return error_new(TPK_CORRUPT, "not a primary vtable");
     for (uint64_t info = prefix[1], base = 0; info && class->depth < MAX_LINEAGE; info = base) {
         TRY(read_first_base(target, info, &base));
+        class->type_infos[class->depth] = info;
         TRY(read_name(target, info, &target->arena, &class->lineage[class->depth++]));
     }
     return NULL;
@@ -104,6 +105,8 @@ tpk_error *rtti_class_of(struct target *target, uint64_t object, const struct cx
         }
     }
     tpk_error *error = read_class(target, &found);
+    if (error && tpk_error_code(error) == TPK_NO_LAYOUT) /* a library is missing */
+        return error;
     if (error)
         return error_replace(error, TPK_CORRUPT, "no C++ object at 0x%" PRIx64, object);
     struct cxx_class *class = ARENA_NEW(&target->arena, struct cxx_class, 1);

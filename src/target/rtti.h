@@ -13,6 +13,7 @@ struct cxx_class {
     uint64_t vtable;
     /* Qualified names: the class, then each base that starts at the same address. */
     const char *lineage[MAX_LINEAGE];
+    uint64_t type_infos[MAX_LINEAGE];
     size_t depth;
 };
 

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "target/core.h"
+#include "base/printable.h"
+#include "target/core_memory.h"
 
 enum {
-    PAGE = 4096,
     BULK_READ_MINIMUM = 1 << 16,
 };
 
@@ -26,7 +26,7 @@ tpk_error *target_init(struct target *target, const struct tpk_callbacks *callba
 void target_deinit(struct target *target)
 {
     target_refresh(target);
-    core_map_close(target->core);
+    core_close(target->core);
 }
 
 void target_refresh(struct target *target)
@@ -35,40 +35,46 @@ void target_refresh(struct target *target)
     target->modules = NULL;
     target->modules_listed = false;
     target->classes = NULL;
-}
-
-static tpk_error *not_in_core(uint64_t address)
-{
-    return error_new(TPK_UNREADABLE, "memory at 0x%" PRIx64 " is not in the core", address);
+    target->mapped_files = NULL;
 }
 
 /* Many times quicker than through a debugger, and it fails where the process itself would. */
 static bool read_directly(const struct target *target, int space, uint64_t address, void *buffer,
                           size_t length)
 {
-    if (target->core && space == TPK_SPACE_HOST)
-        return core_map_read(target->core, address, buffer, length);
+    if (target->core && space <= TPK_SPACE_HOST)
+        return core_read_quietly(target, address, buffer, length, space == SPACE_WITH_FILES);
     struct iovec local = {buffer, length}, remote = {(void *)address, length};
     return target->pid && space == TPK_SPACE_HOST &&
            process_vm_readv(target->pid, &local, 1, &remote, 1, 0) == (ssize_t)length;
 }
 
-static tpk_error *read_from(struct target *target, int space, uint64_t address, void *buffer,
-                            size_t length, bool files_will_do)
+static bool is_held_by_debugger(uint64_t address)
 {
-    if (length == 0 || read_directly(target, space, address, buffer, length))
-        return NULL;
-    const struct tpk_callbacks *callbacks = &target->callbacks;
-    bool host = space == TPK_SPACE_HOST;
-    bool held_by_debugger = address >> 48 == DEBUGGER_VALUES;
-    if (host && target->core && !files_will_do && !held_by_debugger &&
-        !core_map_holds(target->core, address, length))
-        return not_in_core(address);
+    return address >> 48 == DEBUGGER_VALUES;
+}
 
+/* Tells a fault from a wild pointer. */
+static tpk_error *note_if_mapped(struct target *target, uint64_t address, size_t length)
+{
+    struct tpk_mapping mapping;
+    for (uint64_t end = address + length; address < end; address = mapping.end) {
+        TRY(target_mapping(target, address, &mapping));
+        if (!mapping.readable || mapping.start > address)
+            return NULL;
+    }
+    *target->lost_a_read = true;
+    return NULL;
+}
+
+static tpk_error *ask_debugger(struct target *target, int space, uint64_t address, void *buffer,
+                               size_t length, bool files_will_do)
+{
+    const struct tpk_callbacks *callbacks = &target->callbacks;
     enum tpk_origin origin = TPK_FROM_NOWHERE;
     enum tpk_answer answer = TPK_NO;
     bool wraps = address + length < address;
-    if (!wraps && host && callbacks->bulk_read && length >= BULK_READ_MINIMUM) {
+    if (!wraps && space == TPK_SPACE_HOST && callbacks->bulk_read && length >= BULK_READ_MINIMUM) {
         answer = TPK_ABORT;
         callbacks->bulk_read(target->context, address, buffer, length, &origin, &answer);
     }
@@ -78,18 +84,52 @@ static tpk_error *read_from(struct target *target, int space, uint64_t address, 
     }
     if (answer == TPK_ABORT)
         return error_cancelled();
-    if (answer != TPK_YES && held_by_debugger)
+    if (answer != TPK_YES && is_held_by_debugger(address))
         return error_new(TPK_UNREADABLE, "optimized out");
+    if (answer != TPK_YES && target->lost_a_read && !wraps && space == TPK_SPACE_HOST)
+        TRY(note_if_mapped(target, address, length));
     if (answer != TPK_YES)
         return error_new(TPK_UNREADABLE, "cannot read memory at 0x%" PRIx64, address);
     if (origin == TPK_FROM_NOWHERE || (origin == TPK_FROM_FILE && !files_will_do))
-        return not_in_core(address);
+        return error_new(TPK_UNREADABLE, "memory at 0x%" PRIx64 " is not in the core", address);
     return NULL;
+}
+
+static tpk_error *read_ahead(struct target *target, uint64_t address, void *buffer, size_t length)
+{
+    struct lookahead *ahead = &target->ahead;
+    if (length > ahead->length || address - ahead->address > ahead->length - length) {
+        size_t room = PAGE - address % PAGE;
+        room = room < sizeof(ahead->bytes) ? room : sizeof(ahead->bytes);
+        if (length > room)
+            return ask_debugger(target, TPK_SPACE_HOST, address, buffer, length, false);
+        ahead->length = 0;
+        TRY(ask_debugger(target, TPK_SPACE_HOST, address, ahead->bytes, room, false));
+        ahead->address = address;
+        ahead->length = room;
+    }
+    memcpy(buffer, ahead->bytes + (address - ahead->address), length);
+    return NULL;
+}
+
+static tpk_error *read_host(struct target *target, uint64_t address, void *buffer, size_t length,
+                            bool files_will_do)
+{
+    if (length == 0 || read_directly(target, TPK_SPACE_HOST, address, buffer, length))
+        return NULL;
+    if (!is_held_by_debugger(address)) {
+        /* A core that does not name its files leaves them to the debugger. */
+        if (target->core && (target->core->file_count || !files_will_do))
+            return core_read(target, address, buffer, length, files_will_do);
+        if (target->is_distant)
+            return read_ahead(target, address, buffer, length);
+    }
+    return ask_debugger(target, TPK_SPACE_HOST, address, buffer, length, files_will_do);
 }
 
 tpk_error *target_read(struct target *target, uint64_t address, void *buffer, size_t length)
 {
-    return read_from(target, TPK_SPACE_HOST, address, buffer, length, false);
+    return read_host(target, address, buffer, length, false);
 }
 
 tpk_error *target_read_word(struct target *target, uint64_t address, uint64_t *ret)
@@ -100,53 +140,48 @@ tpk_error *target_read_word(struct target *target, uint64_t address, uint64_t *r
 tpk_error *target_read_constant(struct target *target, uint64_t address, void *buffer,
                                 size_t length)
 {
-    return read_from(target, TPK_SPACE_HOST, address, buffer, length, true);
+    return read_host(target, address, buffer, length, true);
 }
 
 tpk_error *target_read_name(struct target *target, uint64_t address, char *buffer, size_t capacity)
 {
-    for (size_t length = 0; length < capacity;) {
+    for (size_t length = 0, piece; length < capacity; length += piece) {
         /* The page after the string's end may be unmapped. */
-        size_t piece = PAGE - (address + length) % PAGE;
+        piece = PAGE - (address + length) % PAGE;
         piece = piece < 128 ? piece : 128;
         piece = piece < capacity - length ? piece : capacity - length;
         TRY(target_read_constant(target, address + length, buffer + length, piece));
-        for (size_t end = length + piece; length < end; length++) {
-            unsigned char byte = (unsigned char)buffer[length];
-            if (byte == '\0' && length > 0)
-                return NULL;
-            if (byte < ' ' || byte == 0x7f)
-                return error_new(TPK_CORRUPT, "no name at 0x%" PRIx64, address);
+        if (memchr(buffer + length, '\0', piece)) {
+            make_printable(buffer);
+            return buffer[0] ? NULL : error_new(TPK_CORRUPT, "no name at 0x%" PRIx64, address);
         }
     }
     return error_new(TPK_CORRUPT, "the name at 0x%" PRIx64 " is too long", address);
 }
 
+tpk_error *target_mapping(struct target *target, uint64_t address, struct tpk_mapping *ret)
+{
+    enum tpk_answer answer = target->callbacks.mapping ? TPK_ABORT : TPK_NO;
+    *ret = (struct tpk_mapping){0};
+    if (target->callbacks.mapping)
+        target->callbacks.mapping(target->context, address, ret, &answer);
+    if (answer != TPK_YES || ret->end <= address || ret->end <= ret->start)
+        *ret = (struct tpk_mapping){0};
+    return answer == TPK_ABORT ? error_cancelled() : NULL;
+}
+
 /* A GPU driver reserves host addresses for device memory; through ptrace they read as zeros. */
 static tpk_error *check_readable(struct target *target, uint64_t address, size_t length)
 {
-    if (target->core && core_map_may_be_filler(target->core, address)) {
-        static const char zeros[PAGE];
-        char page[PAGE];
-        TRY(target_read(target, address - address % PAGE, page, PAGE));
-        if (memcmp(page, zeros, PAGE) == 0)
-            return error_new(TPK_UNREADABLE,
-                             "the core's zeros at 0x%" PRIx64 " may be filler: a device pointer?",
-                             address);
-    }
-    for (uint64_t end = address + length; target->callbacks.mapping && address < end;) {
-        struct tpk_mapping mapping = {0};
-        enum tpk_answer answer = TPK_ABORT;
-        target->callbacks.mapping(target->context, address, &mapping, &answer);
-        if (answer == TPK_ABORT)
-            return error_cancelled();
-        if (answer != TPK_YES || mapping.start >= end || mapping.end <= address)
+    struct tpk_mapping mapping;
+    for (uint64_t end = address + length; address < end; address = mapping.end) {
+        TRY(target_mapping(target, address, &mapping));
+        if (!mapping.end || mapping.start >= end)
             break;
         if (!mapping.readable)
             return error_new(TPK_UNREADABLE,
                              "the process cannot read 0x%" PRIx64 " itself: a device pointer?",
                              mapping.start > address ? mapping.start : address);
-        address = mapping.end;
     }
     return NULL;
 }
@@ -154,11 +189,16 @@ static tpk_error *check_readable(struct target *target, uint64_t address, size_t
 tpk_error *target_read_values(struct target *target, int space, uint64_t address, void *buffer,
                               size_t length)
 {
-    if (read_directly(target, space, address, buffer, length))
+    if (length == 0 || read_directly(target, space, address, buffer, length))
         return NULL;
-    if (space == TPK_SPACE_HOST)
+    bool in_host_memory = space <= TPK_SPACE_HOST && !is_held_by_debugger(address);
+    if (in_host_memory && target->core) {
+        TRY(core_check_filler(target, address));
+        return core_read(target, address, buffer, length, space == SPACE_WITH_FILES);
+    }
+    if (in_host_memory)
         TRY(check_readable(target, address, length));
-    return read_from(target, space, address, buffer, length, false);
+    return ask_debugger(target, space, address, buffer, length, false);
 }
 
 bool target_reads_on_any_thread(const struct target *target)

@@ -7,19 +7,37 @@ enum {
     /* The top 16 bits, which no real address has, at which the printers serve a value that is in
      * registers. */
     DEBUGGER_VALUES = 0x7e58,
+    PAGE = 4096,
+    /* The host's memory in a core, filled in from the mapped files; see core_survey. */
+    SPACE_WITH_FILES = -3,
+};
+
+/* Polled as both `done` and `total` once a request will read no more. */
+#define READING_IS_OVER UINT64_MAX
+
+/* The bytes after a small read, which the next is likely to want. */
+struct lookahead {
+    uint64_t address;
+    size_t length;
+    unsigned char bytes[256];
 };
 
 struct target {
     struct tpk_callbacks callbacks;
     void *context;
     int pid;               /* of a local process that may be read without the callbacks; else 0 */
-    struct core_map *core; /* NULL for a live process */
+    struct core *core; /* NULL for a live process */
+    const char *sysroot;   /* of a core's files; may be NULL */
+    bool is_distant;       /* every read costs a round trip */
+    bool *lost_a_read;     /* if not NULL, set when memory that is mapped cannot be read */
+    struct lookahead ahead; /* valid within one request */
 
     /* What is learnt from the modules; target_refresh drops it. */
     struct arena arena;
     struct module *modules;
     bool modules_listed;
     struct cxx_class *classes;
+    struct mapped_file *mapped_files;
 };
 
 tpk_error *target_init(struct target *target, const struct tpk_callbacks *callbacks, void *context);
@@ -32,7 +50,7 @@ tpk_error *target_read_word(struct target *target, uint64_t address, uint64_t *r
 /* For constants, such as RTTI, which a core leaves to the mapped files. */
 tpk_error *target_read_constant(struct target *target, uint64_t address, void *buffer,
                                 size_t length);
-/* A constant string that fits the buffer, is not empty and has no control characters. */
+/* A constant string that fits the buffer and is not empty, made printable. */
 tpk_error *target_read_name(struct target *target, uint64_t address, char *buffer, size_t capacity);
 /* For bytes that no later check can vouch for: also refuses memory the debuggee cannot read. */
 tpk_error *target_read_values(struct target *target, int space, uint64_t address, void *buffer,
@@ -42,6 +60,9 @@ tpk_error *target_read_values(struct target *target, int space, uint64_t address
 bool target_reads_on_any_thread(const struct target *target);
 bool target_read_on_any_thread(const struct target *target, int space, uint64_t address,
                                void *buffer, size_t length);
+
+/* The first mapping of a live process that ends after `address`; its end is 0 if there is none. */
+tpk_error *target_mapping(struct target *target, uint64_t address, struct tpk_mapping *ret);
 
 /* `target` may be NULL, for work on files alone. */
 tpk_error *target_poll(struct target *target, uint64_t done, uint64_t total);

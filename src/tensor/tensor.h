@@ -85,7 +85,8 @@ struct tpk_tensor {
     int descriptor;    /* for SPACE_FILE */
     bool byte_swapped; /* likewise */
     uint64_t data;
-    const int64_t *byte_strides;
+    const int64_t *byte_strides; /* with `data`, also set if the place is known but out of reach */
+    const char *values_from;     /* set if they, or a part's, come from a file and not the core */
     bool conjugated, negated; /* to be applied to what memory holds */
     const struct quantization *quantization;
     /* For VALUES_UNKNOWN, either of these may say how the parts make up the values. */
@@ -103,6 +104,10 @@ struct arena *tensor_arena_create(void);
 /* Checks the sizes and counts the elements. The tensor keeps the array. */
 tpk_error *tensor_set_shape(tpk_tensor *tensor, int rank, const int64_t *shape);
 void tensor_lacks_values(tpk_tensor *tensor, const char *cause);
+
+/* For a tensor whose place in the host is set: sees whether a core has its values. Only fatal errors
+ * are returned. */
+tpk_error *tensor_trace_values(tpk_tensor *tensor);
 
 /* The tensor whose values a wrapper stands for; any other tensor itself. */
 static inline const tpk_tensor *tensor_unwrap(const tpk_tensor *tensor)

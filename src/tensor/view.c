@@ -158,6 +158,64 @@ tpk_error *tensor_over_memory(const tpk_tensor *like, int rank, const int64_t *s
     if (overflow || (tensor->numel && !tensor_extent(tensor, &(struct extent){0})))
         return error_new(TPK_CORRUPT, "its strides overflow");
     add_slice_attributes(like, tensor);
+    TRY(tensor_trace_values(tensor));
     *ret = tensor;
     return arena_check(like->arena);
+}
+
+enum {
+    MAX_TRIES = 1 << 20, /* strides that overlap can make the search long */
+};
+
+struct index_search {
+    const tpk_tensor *tensor;
+    int dims[64], count; /* those that move, by falling stride */
+    int64_t *index, tries;
+};
+
+/* `reach` is the length of what the remaining dimensions span. */
+static bool search_index(struct index_search *search, int level, int64_t *offset, int64_t reach)
+{
+    if (level == search->count)
+        return *offset < reach;
+    int dim = search->dims[level];
+    int64_t stride = search->tensor->byte_strides[dim], last = search->tensor->shape[dim] - 1;
+    reach -= last * stride;
+    for (int64_t i = *offset / stride < last ? *offset / stride : last; i >= 0; i--) {
+        int64_t rest = *offset - i * stride;
+        if (rest >= reach || ++search->tries > MAX_TRIES)
+            break;
+        if (search_index(search, level + 1, &rest, reach)) {
+            search->index[dim] = i;
+            *offset = rest;
+            return true;
+        }
+    }
+    return false;
+}
+
+tpk_error *tensor_index_at(const tpk_tensor *tensor, uint64_t address, const int64_t **index,
+                           int64_t *byte)
+{
+    struct extent extent;
+    *index = NULL;
+    if (!tensor->numel)
+        return NULL;
+    if (!tensor->byte_strides || !tensor->data || !tensor_extent(tensor, &extent) || extent.low)
+        return error_new(TPK_INVALID, "the places of its elements are not known");
+    struct index_search search = {
+        .tensor = tensor, .index = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank)};
+    TRY(arena_check(tensor->arena));
+    for (int dim = 0; dim < tensor->rank; dim++) {
+        if (tensor->shape[dim] == 1 || tensor->byte_strides[dim] == 0)
+            continue;
+        int at = search.count++;
+        for (; at > 0 && tensor->byte_strides[search.dims[at - 1]] < tensor->byte_strides[dim]; at--)
+            search.dims[at] = search.dims[at - 1];
+        search.dims[at] = dim;
+    }
+    *byte = (int64_t)(address - tensor->data);
+    if (*byte >= 0 && search_index(&search, 0, byte, extent.high))
+        *index = search.index;
+    return search.tries > MAX_TRIES ? error_new(TPK_INVALID, "its strides overlap too much") : NULL;
 }

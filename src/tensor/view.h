@@ -24,3 +24,8 @@ tpk_error *tensor_over_memory(const tpk_tensor *like, int rank, const int64_t *s
 
 /* Whether the elements follow each other in memory in row-major order. */
 bool tensor_is_contiguous(const tpk_tensor *tensor);
+
+/* The index of an element that holds the address, and the byte within it; *index is NULL if no
+ * element does. */
+tpk_error *tensor_index_at(const tpk_tensor *tensor, uint64_t address, const int64_t **index,
+                           int64_t *byte);

@@ -6,12 +6,15 @@
 #include "target/rtti.h"
 #include "torch/own_dwarf.h"
 #include "torch/store.h"
+#include "target/core_memory.h"
 
 void torch_build_reset(struct torch_build *build)
 {
     layout_deinit(&build->layout);
     layout_deinit(&build->shipped.layout);
     layout_deinit(&build->probed.layout);
+    array_free(&build->tensor_vtables);
+    array_free(&build->module_vtables);
     arena_free(&build->arena);
     *build = (struct torch_build){.target = build->target, .paths = build->paths};
 }
@@ -52,13 +55,15 @@ static tpk_error *find_witness(struct torch_build *build, const struct module *c
 static tpk_error *identify(struct torch_build *build)
 {
     const struct module *c10 = NULL;
+    TRY(core_check_libraries(build->target, "libc10.so"));
+    TRY(core_check_libraries(build->target, "libstdc++.so"));
     TRY(find_c10(build, &c10));
     AUTO_ELF file = ELF_FILE_CLOSED;
     uint64_t bias;
     TRY(module_open(build->target, c10, &file, &bias));
     tpk_error *error = torch_install_read(&build->install, &file, c10->path, &build->arena);
     if (error && !is_c10_library(c10->path))
-        return error_replace(error, TPK_NO_LAYOUT, "libc10.so is not among the loaded libraries");
+        return error_replace(error, TPK_NO_LAYOUT, "PyTorch (libc10.so) is not among the loaded libraries");
     TRY(error);
     TRY(find_witness(build, c10));
     TRY(own_dwarf_list_sources(build, c10));

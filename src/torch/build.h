@@ -5,11 +5,8 @@
 #include "target/module.h"
 #include "torch/fit.h"
 #include "torch/install.h"
-
-/* Any of them may be NULL. */
-struct search_paths {
-    const char *layouts, *cache, *debug;
-};
+#include "layout/library.h"
+#include "base/array.h"
 
 /* A stored layout, which is loaded and checked once. */
 struct stored_layout {
@@ -39,6 +36,10 @@ struct torch_build {
     unsigned worth_probing; /* those of them that were missed */
 
     uint64_t symbol_table; /* see dim_names.c; 0 until found */
+
+    /* See classes.c; empty until a census needs them. */
+    struct array tensor_vtables, module_vtables;
+    const char *vtables_problem;
 };
 
 /* Forgets all that was learnt. */

@@ -29,7 +29,7 @@ tpk_error *expect_class(struct target *target, uint64_t address, const char *nam
     if (error && tpk_error_code(error) == TPK_CORRUPT)
         return error_replace(error, TPK_CORRUPT, "no %s at 0x%" PRIx64 ": freed, or a wild pointer",
                              unqualified(name), address);
-    if (error && !target->core)
+    if (error && tpk_error_code(error) == TPK_UNREADABLE && !target->core)
         return error_replace(error, TPK_UNREADABLE, "%s: freed, or a wild pointer",
                              tpk_error_message(error));
     TRY(error);

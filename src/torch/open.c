@@ -9,10 +9,10 @@ tpk_error *torch_find_cxx_impl(struct target *target, uint64_t address, uint64_t
     *ret = 0;
     for (int hops = 0; hops < 2 && address % sizeof(address) == 0; hops++) {
         tpk_error *error = expect_class(target, address, "c10::TensorImpl", NULL);
-        if (!error) {
+        if (!error)
             *ret = address;
-            break;
-        }
+        if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
+            return error;
         TRY(error_keep_fatal(error));
         error = target_read_word(target, address, &address);
         if (error)

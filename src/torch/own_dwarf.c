@@ -9,20 +9,6 @@ enum {
     BRIEF_BUDGET = 32 << 20,
 };
 
-/* PyTorch's libraries speak for themselves. Another module may have been compiled against other
- * headers, and is believed once its TensorImpl fits the process. */
-struct dwarf_source {
-    struct dwarf_source *next;
-    const struct module *module;
-    enum {
-        UNTESTED,
-        NOT_FOUND_BRIEFLY,
-        TRUSTED,
-        USELESS,
-    } standing;
-    bool defines_core;
-};
-
 static bool links_to_torch(const struct module *module)
 {
     AUTO_ELF file = ELF_FILE_CLOSED;

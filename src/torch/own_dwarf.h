@@ -4,6 +4,20 @@
 
 #include "torch/build.h"
 
+/* PyTorch's libraries speak for themselves. Another module may have been compiled against other
+ * headers, and is believed once its TensorImpl fits the process. */
+struct dwarf_source {
+    struct dwarf_source *next;
+    const struct module *module;
+    enum {
+        UNTESTED,
+        NOT_FOUND_BRIEFLY,
+        TRUSTED,
+        USELESS,
+    } standing;
+    bool defines_core;
+};
+
 enum search_depth {
     SEARCH_BRIEFLY, /* the likely units and a few more, when other origins are yet to be tried */
     SEARCH_ALL,

@@ -247,6 +247,8 @@ static tpk_error *add_arguments(struct call *call, const tpk_tensor *tensor)
     if (!tensor->is_slice)
         add_autograd(call, torch);
     add_attribute(call, tensor, "names");
+    if (tensor->values_from)
+        add_framed_keyword(call, "values_from", "'", tensor->values_from, "'");
     const tpk_tensor *tangent = tensor_part(tensor, "tangent");
     return tangent ? add_tangent(call, tangent) : NULL;
 }

@@ -68,8 +68,6 @@ static tpk_error *check_on_host(const char *device)
 {
     if (!device)
         return error_new(TPK_UNREADABLE, "its device is unknown");
-    if (starts_with(device, "meta"))
-        return error_new(TPK_UNREADABLE, "a meta tensor has no data");
     if (!starts_with(device, "cpu"))
         return error_new(TPK_UNREADABLE, "the values are on device %s, which gdb cannot read",
                          device);
@@ -99,15 +97,17 @@ static tpk_error *locate(struct decoder *decoder, const struct record *storage, 
         tensor->values = VALUES_ALL_ZERO;
         return NULL;
     }
+    if (meta)
+        return error_new(TPK_UNREADABLE, "a meta tensor has no data");
     const char *storage_device = NULL;
-    TRY(check_on_host(torch->device));
     TRY(torch_device(layout, record_signed(storage, STORAGE_DEVICE_TYPE),
                      record_signed(storage, STORAGE_DEVICE_INDEX), decoder->arena,
                      &storage_device));
-    TRY(check_on_host(storage_device));
     TRY(place_in_storage(storage, offset, torch->strides, tensor));
+    TRY(check_on_host(torch->device));
+    TRY(check_on_host(storage_device));
     tensor->values = VALUES_IN_MEMORY;
-    return NULL;
+    return tensor_trace_values(tensor);
 }
 
 tpk_error *torch_locate_in(struct decoder *decoder, const struct record *storage, int64_t offset,

@@ -14,7 +14,7 @@ SOURCES = ROOT / "fixtures"
 DEBIAN_PYTHON = "/usr/bin/python3"
 
 
-def run(*command, check=True, **options):
+def run(*command, check=True, timeout=600, **options):
     done = subprocess.run(
         [str(word) for word in command],
         stdin=None if "input" in options else subprocess.DEVNULL,
@@ -22,7 +22,7 @@ def run(*command, check=True, **options):
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
-        timeout=600,
+        timeout=timeout,
         **options,
     )
     assert not check or done.returncode == 0, done.stdout

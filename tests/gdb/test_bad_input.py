@@ -101,7 +101,7 @@ def test_an_optimized_out_tensor(gdb):
 INTERRUPT = """
 import os, signal
 from tensorpeek_gdb import binding, target
-binding.lib.tpk_private_read_directly = lambda session, pid: None
+binding.lib.tpk_private_read_directly = lambda *arguments: None
 read, countdown = target.Target.read, [0]
 def interrupting(self, *arguments):
     countdown[0] -= 1

@@ -1,0 +1,27 @@
+/* A growing array. A zeroed one is empty. */
+#pragma once
+
+#include "base/error.h"
+
+struct array {
+    void *items;
+    size_t count, capacity;
+};
+
+tpk_error *array_append(struct array *array, const void *items, size_t count, size_t item_size);
+#define ARRAY_PUSH(array, type, ...) array_append(array, &(type){__VA_ARGS__}, 1, sizeof(type))
+#define FOR_EACH(type, item, array)                                        \
+    for (__typeof__(type) *(item) = (array)->items;                        \
+         (item) && (item) < (__typeof__(type) *)(array)->items + (array)->count; (item)++)
+
+void array_free(struct array *array);
+#define AUTO_ARRAY CLEANUP(array_free) struct array
+
+/* For items that begin with a uint64_t, their key. */
+void sort_by_key(void *items, size_t count, size_t item_size);
+/* Among sorted items: the last whose key is at most `key`, or the one that has it; else NULL. */
+void *last_at_most(const void *items, size_t count, size_t item_size, uint64_t key);
+void *find_by_key(const void *items, size_t count, size_t item_size, uint64_t key);
+#define ARRAY_SORT(array, type) sort_by_key((array)->items, (array)->count, sizeof(type))
+#define ARRAY_FIND(array, type, key) \
+    ((type *)find_by_key((array)->items, (array)->count, sizeof(type), key))

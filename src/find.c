@@ -1,0 +1,308 @@
+/* The private entry points that find tensors which no variable names. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "request.h"
+#include "scan/stats.h"
+#include "session.h"
+#include "tensor/view.h"
+#include "torch/listing.h"
+
+static struct census census_for(struct request *request, int64_t threads)
+{
+    return (struct census){&request->decoder, &request->session->python, .threads = (int)threads};
+}
+
+tpk_error *tpk_private_prepare(tpk_session *session, int for_census)
+{
+    REQUEST(request, session);
+    AUTO_CENSUS census = census_for(&request, 0);
+    TRY(torch_need(&session->torch, PART_CORE));
+    TRY(error_keep_fatal(torch_need(&session->torch, PART_AUTOGRAD)));
+    TRY(error_keep_fatal(torch_need(&session->torch, PART_PYTHON)));
+    return for_census ? census_prepare(&census) : NULL;
+}
+
+/* "4096", "1.5M", "2GiB". */
+static tpk_error *parse_size(const char *text, int64_t *ret)
+{
+    static const char digits[] = "0123456789", units[] = "kmgt";
+    if (!text)
+        return NULL;
+    AUTO_ARENA arena = {0};
+    const char *at = lower_case(&arena, text);
+    TRY(arena_check(&arena));
+    long double value = 0, place = 1;
+    size_t whole = strspn(at, digits);
+    for (const char *point = at + whole; (*at && strchr(digits, *at)) || (at == point && *at == '.'); at++) {
+        if (at != point)
+            value = value * 10 + (*at - '0');
+        place *= at > point ? 10 : 1;
+    }
+    const char *unit = *at ? strchr(units, *at) : NULL;
+    if (unit) {
+        value *= (long double)(UINT64_C(1) << 10 * (unit - units + 1));
+        at += 1 + (at[1] == 'i');
+    }
+    if (!whole || at[*at == 'b'])
+        return error_new(TPK_INVALID, "'%.40s' is not a size, such as 4096 or 1.5M", text);
+    *ret = value / place < (long double)INT64_MAX ? (int64_t)(value / place) : INT64_MAX;
+    return NULL;
+}
+
+/* "cuda" stands for "cuda:0" and the others. */
+static bool is_on(const char *device, const char *wanted)
+{
+    return device && starts_with(device, wanted) && strchr(":", device[strlen(wanted)]);
+}
+
+static tpk_error *count_nans(const tpk_tensor *tensor, struct scan_options options, int64_t *nans)
+{
+    tensor = tensor_unwrap(tensor);
+    if (tensor->values == VALUES_UNKNOWN && !tensor->sparsity && tensor->parts) {
+        for (const struct part *part = tensor->parts; part; part = part->next)
+            TRY(count_nans(part->tensor, options, nans));
+        return NULL;
+    }
+    struct tally tally = {0};
+    if (tensor->dtype->kind == DTYPE_FLOAT || tensor->quantization || !tensor->dtype->size)
+        TRY(tensor_stats(tensor, options, &tally));
+    *nans = tally.nan > INT64_MAX - *nans ? INT64_MAX : *nans + tally.nan;
+    return NULL;
+}
+
+static tpk_error *scan_entry(const struct census *census, const struct census_entry *entry,
+                             int64_t *nans)
+{
+    AUTO_ARENA scratch = {0};
+    const struct torch_tensor *tensor;
+    if (is_on(entry->device, "meta") || (entry->kind && strcmp(entry->kind, "fake") == 0))
+        return NULL;
+    TRY(census_decode(census, entry->impl, &scratch, &tensor));
+    return tensor->base.dtype
+               ? count_nans(&tensor->base, (struct scan_options){census->threads, false}, nans)
+               : NULL;
+}
+
+struct selection {
+    const struct tpk_filter *filter;
+    int64_t least, most;
+    struct array rows, unscanned;
+};
+
+static void selection_free(struct selection *selection)
+{
+    array_free(&selection->rows);
+    array_free(&selection->unscanned);
+}
+
+static tpk_error *select_entry(const struct census *census, const struct census_entry *entry,
+                               struct selection *selection)
+{
+    const struct tpk_filter *filter = selection->filter;
+    struct arena *arena = census->decoder->arena;
+    if (entry->bytes < selection->least || entry->bytes > selection->most ||
+        (filter->dtype && (!entry->dtype || strcmp(entry->dtype, filter->dtype) != 0)) ||
+        (filter->device && !is_on(entry->device, filter->device)))
+        return NULL;
+    if (!filter->nan)
+        return ARRAY_PUSH(&selection->rows, struct row, entry, NULL, NULL);
+    int64_t nans = 0;
+    const char *cause = NULL;
+    TRY(arena_keep_cause(arena, scan_entry(census, entry, &nans), &cause));
+    if (cause) {
+        struct text json = {0};
+        text_add(&json, "\"cause\": ");
+        text_add_quoted(&json, cause);
+        return ARRAY_PUSH(&selection->unscanned, struct row, entry, cause, text_move(&json, arena));
+    }
+    return nans ? ARRAY_PUSH(&selection->rows, struct row, entry, arena_printf(arena, "%" PRId64, nans),
+                             arena_printf(arena, "\"nan\": %" PRId64, nans))
+                : NULL;
+}
+
+static tpk_error *add_selection(struct text *out, const struct census *census,
+                                const struct selection *selection, bool json)
+{
+    const struct array *rows = &selection->rows, *unscanned = &selection->unscanned;
+    int64_t limit = selection->filter->limit;
+    size_t shown = limit >= 0 && (size_t)limit < rows->count ? (size_t)limit : rows->count;
+    if (json) {
+        text_add(out, "{\"tensors\": ");
+        add_rows_json(out, rows->items, shown);
+        text_add(out, ", \"unscanned\": ");
+        add_rows_json(out, unscanned->items, unscanned->count);
+        text_add(out, ", ");
+    } else if (shown) {
+        add_rows_table(out, census, rows->items, shown, selection->filter->nan ? "NaNs" : NULL);
+        text_add(out, shown < rows->count ? "...\n" : "");
+    }
+    TRY(add_totals(out, rows, json));
+    if (!json && unscanned->count) {
+        const struct row *first = unscanned->items;
+        text_printf(out, "\n%zu could not be scanned for NaNs, such as 0x%" PRIx64 ": %s.",
+                    unscanned->count, first->entry->impl, first->cell);
+    }
+    add_census_caveats(out, census, json);
+    text_add(out, json ? "}" : "");
+    return NULL;
+}
+
+tpk_error *tpk_private_list(tpk_session *session, const struct tpk_filter *filter,
+                            const struct tpk_scan *scan, int *is_partial, char **ret)
+{
+    REQUEST(request, session);
+    AUTO_CENSUS census = census_for(&request, scan->threads);
+    CLEANUP(selection_free) struct selection selection = {filter, .most = INT64_MAX};
+    AUTO_TEXT out = {0};
+    TRY(parse_size(filter->min_size, &selection.least));
+    TRY(parse_size(filter->max_size, &selection.most));
+    if (filter->dtype && !dtype_named(filter->dtype))
+        return error_new(TPK_INVALID, "'%.40s' is not a dtype, such as float32", filter->dtype);
+    TRY(census_take(&census));
+    FOR_EACH (struct census_entry, entry, &census.entries)
+        TRY(select_entry(&census, entry, &selection));
+    TRY(target_poll(&session->target, READING_IS_OVER, READING_IS_OVER));
+    sort_rows(&selection.rows);
+    sort_rows(&selection.unscanned);
+    TRY(add_selection(&out, &census, &selection, scan->json));
+    TRY(arena_check(&request.arena));
+    *is_partial = census.incomplete || selection.unscanned.count;
+    return text_take(&out, ret);
+}
+
+tpk_error *tpk_private_named(tpk_session *session, const char *name, uint64_t *ret)
+{
+    REQUEST(request, session);
+    AUTO_CENSUS census = census_for(&request, 0);
+    uint64_t found = 0;
+    TRY(census_take(&census));
+    FOR_EACH (struct census_entry, entry, &census.entries) {
+        if (!entry->name || strcmp(entry->name, name) != 0)
+            continue;
+        if (found)
+            return error_new(TPK_NOT_FOUND,
+                             "several modules have a %s: 0x%" PRIx64 ", 0x%" PRIx64
+                             "; give an address", name, found, entry->impl);
+        found = entry->impl;
+    }
+    const char *problem = census.incomplete ? census.incomplete : census.names_problem;
+    if (!found)
+        return error_new(TPK_NOT_FOUND, "no tensor is named %s%s%s", name, problem ? ", but " : "",
+                         problem ? problem : "");
+    *ret = found;
+    return NULL;
+}
+
+static tpk_error *find_index(const struct census *census, uint64_t impl, uint64_t address,
+                             struct text *index_text, int64_t *byte)
+{
+    AUTO_ARENA scratch = {0};
+    const struct torch_tensor *tensor;
+    const int64_t *index;
+    TRY(census_decode(census, impl, &scratch, &tensor));
+    if (tensor->base.rank == NO_SHAPE)
+        return error_new(TPK_INVALID, "it has no plain shape");
+    TRY(tensor_index_at(&tensor->base, address, &index, byte));
+    if (index) {
+        text_add(index_text, "[");
+        text_add_integers(index_text, index, (size_t)tensor->base.rank);
+        text_add(index_text, "]");
+    }
+    return text_check(index_text);
+}
+
+static tpk_error *add_holder(const struct census *census, const struct census_entry *entry,
+                             uint64_t address, struct array *rows)
+{
+    struct arena *arena = census->decoder->arena;
+    AUTO_TEXT index = {0};
+    int64_t byte = 0;
+    const char *cause = NULL;
+    TRY(arena_keep_cause(arena, find_index(census, entry->impl, address, &index, &byte), &cause));
+    struct text json = {0};
+    text_printf(&json, "\"index\": %s, \"byte\": %" PRId64, index.length ? index.data : "null",
+                index.length ? byte : 0);
+    if (cause) {
+        text_add(&json, ", \"cause\": ");
+        text_add_quoted(&json, cause);
+    }
+    if (index.length && byte)
+        text_printf(&index, " + %" PRId64 " byte%s", byte, byte == 1 ? "" : "s");
+    const char *cell = cause ? arena_printf(arena, "<%s>", cause)
+                       : index.length ? text_move(&index, arena) : "none";
+    return ARRAY_PUSH(rows, struct row, entry, cell, text_move(&json, arena));
+}
+
+/* From the end of a storage up to the address, or from there up to the start of one. */
+static uint64_t gap(const struct census_entry *entry, uint64_t address, bool past_end)
+{
+    struct address_range memory = entry->memory;
+    if (past_end)
+        return memory.end && memory.end <= address ? address - memory.end : UINT64_MAX;
+    return memory.start > address ? memory.start - address : UINT64_MAX;
+}
+
+/* Only if they are nearer than *nearest, which is then lowered. */
+static tpk_error *add_neighbours(struct text *out, const struct census *census, uint64_t address,
+                                 bool past_end, uint64_t *nearest, bool json)
+{
+    AUTO_ARRAY rows = {0};
+    uint64_t least = *nearest;
+    FOR_EACH (struct census_entry, entry, &census->entries)
+        least = gap(entry, address, past_end) < least ? gap(entry, address, past_end) : least;
+    FOR_EACH (struct census_entry, entry, &census->entries)
+        if (least < *nearest && gap(entry, address, past_end) == least)
+            TRY(ARRAY_PUSH(&rows, struct row, entry, NULL, NULL));
+    *nearest = least;
+    sort_rows(&rows);
+    if (json) {
+        text_printf(out, ", \"%s\": %s", past_end ? "past_end" : "before_start", rows.count ? "" : "null");
+        if (rows.count) {
+            text_printf(out, "{\"bytes\": %" PRIu64 ", \"tensors\": ", least);
+            add_rows_json(out, rows.items, rows.count);
+            text_add(out, "}");
+        }
+    } else if (rows.count) {
+        if (least)
+            text_printf(out, "It lies %" PRIu64 " byte%s %s", least, least == 1 ? "" : "s",
+                        past_end ? "past the end" : "before the start");
+        text_printf(out, "%s of the storage of:\n", least ? "" : "It lies just past the end");
+        add_rows_table(out, census, rows.items, rows.count, NULL);
+    }
+    return NULL;
+}
+
+tpk_error *tpk_private_which(tpk_session *session, uint64_t address, const struct tpk_scan *scan,
+                             int *is_partial, char **ret)
+{
+    REQUEST(request, session);
+    AUTO_CENSUS census = census_for(&request, scan->threads);
+    AUTO_ARRAY rows = {0};
+    AUTO_TEXT out = {0};
+    TRY(census_take(&census));
+    FOR_EACH (struct census_entry, entry, &census.entries)
+        if (entry->memory.start <= address && address < entry->memory.end)
+            TRY(add_holder(&census, entry, address, &rows));
+    sort_rows(&rows);
+    if (scan->json) {
+        text_printf(&out, "{\"pointer\": \"0x%" PRIx64 "\", \"tensors\": ", address);
+        add_rows_json(&out, rows.items, rows.count);
+    } else if (rows.count) {
+        text_printf(&out, "0x%" PRIx64 " is in the storage of:\n", address);
+        add_rows_table(&out, &census, rows.items, rows.count, "element");
+    } else {
+        text_printf(&out, "0x%" PRIx64 " is in no live tensor's storage.\n", address);
+    }
+    uint64_t nearest = rows.count ? 0 : UINT64_MAX;
+    TRY(add_neighbours(&out, &census, address, true, &nearest, scan->json));
+    TRY(add_neighbours(&out, &census, address, false, &nearest, scan->json));
+    if (!scan->json && !out.failed)
+        out.data[--out.length] = '\0';
+    add_census_caveats(&out, &census, scan->json);
+    text_add(&out, scan->json ? "}" : "");
+    TRY(arena_check(&request.arena));
+    *is_partial = census.incomplete != NULL;
+    return text_take(&out, ret);
+}

@@ -1,0 +1,193 @@
+#include "image.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/printable.h"
+#include "session.h"
+#include "target/core.h"
+
+static void must(tpk_error *error)
+{
+    if (error) {
+        fprintf(stderr, "%s\n", tpk_error_message(error));
+        exit(EXIT_FAILURE);
+    }
+}
+
+bool harness_is_working; /* its own allocations must not be made to fail */
+
+static void read_image(void *context, int space, uint64_t address, void *buffer, size_t length,
+                       enum tpk_origin *origin, enum tpk_answer *answer)
+{
+    struct image *image = context;
+    harness_is_working = true;
+    tpk_error *error = target_read_constant(&image->real.session->target, address, buffer, length);
+    bool succeeded = !error && space == TPK_SPACE_HOST;
+    tpk_error_free(error);
+    harness_is_working = false;
+    *origin = TPK_FROM_PROCESS;
+    *answer = image->tamper ? image->tamper(address, buffer, length, succeeded)
+              : succeeded   ? TPK_YES
+                            : TPK_NO;
+}
+
+static void give_module(void *context, size_t index, struct tpk_module *module,
+                        enum tpk_answer *answer)
+{
+    const struct target *real = &((struct image *)context)->real.session->target;
+    real->callbacks.module(real->context, index, module, answer);
+}
+
+/* Only the listed pages count as heap, so that a list is quick. */
+static void give_mapping(void *context, uint64_t address, struct tpk_mapping *mapping,
+                         enum tpk_answer *answer)
+{
+    const struct image *image = context;
+    const struct core *core = image->real.session->target.core;
+    const struct core_segment *segment =
+        last_at_most(core->segments, core->segment_count, sizeof(*segment), address);
+    segment = segment ? segment + (segment->end <= address) : core->segments;
+    *answer = segment < core->segments + core->segment_count ? TPK_YES : TPK_NO;
+    if (*answer == TPK_NO)
+        return;
+    uint64_t start = address > segment->start ? address - address % PAGE : segment->start;
+    const uint64_t *pages = image->pages.items,
+                   *page = last_at_most(pages, image->pages.count, sizeof(*page), start),
+                   *next = page ? page + 1 : pages;
+    bool is_heap = page && *page == start;
+    uint64_t end = is_heap ? start + PAGE
+                   : next < pages + image->pages.count && *next < segment->end ? *next
+                                                                               : segment->end;
+    *mapping = (struct tpk_mapping){start, end, segment->accessible, !is_heap};
+}
+
+/* A type's handle is its name. */
+static void give_member(void *context, uint64_t type, const char *name, struct tpk_member *member,
+                        enum tpk_answer *answer)
+{
+    (void)context;
+    *member = (struct tpk_member){.type = type, .type_name = (const char *)type};
+    *answer = *name ? TPK_NO : TPK_YES;
+}
+
+static void poll(void *context, uint64_t done, uint64_t total, enum tpk_answer *answer)
+{
+    (void)done, (void)total;
+    *answer = ((struct image *)context)->polls_left-- > 0 ? TPK_YES : TPK_NO;
+}
+
+static void open_image(struct image *image, const char *core)
+{
+    static const struct tpk_callbacks callbacks = {
+        sizeof(callbacks), read_image, give_module, give_mapping, .poll = poll, give_member};
+    struct arena *arena = &image->real.arena;
+    AUTO_TEXT listing = {0};
+    image->real.core = core;
+    must(debuggee_open(&image->real));
+    must(file_read(arena_printf(arena, "%s.subjects", core), SIZE_MAX, &listing));
+    for (char *rest, *line = strtok_r(listing.data, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        uint64_t address = strtoull(line, &line, 0);
+        if (strcmp(line + 1, "heap") == 0)
+            must(ARRAY_PUSH(&image->pages, uint64_t, address - address % PAGE));
+        else
+            must(ARRAY_PUSH(&image->subjects, struct subject, address, arena_copy(arena, line + 1)));
+    }
+    ARRAY_SORT(&image->pages, uint64_t);
+    must(tpk_session_create(&callbacks, image, &image->session));
+    must(tpk_session_set_path(image->session, TPK_PATH_LAYOUTS, image->real.session->paths.layouts));
+    image->polls_left = INT64_MAX;
+    must(tpk_private_prepare(image->session, true));
+}
+
+struct image *images_open(size_t *count)
+{
+    static struct image images[8];
+    char *list = getenv("TENSORPEEK_IMAGES"), *rest;
+    *count = 0;
+    for (char *core = list ? strtok_r(list, ":", &rest) : NULL; core && *count < COUNT(images);
+         core = strtok_r(NULL, ":", &rest))
+        open_image(&images[(*count)++], core);
+    if (*count == 0)
+        must(error_new(TPK_INVALID, "set TENSORPEEK_IMAGES, or run `make fuzz`"));
+    return images;
+}
+
+static tpk_error *show(tpk_session *session, const struct tpk_node *node, enum tpk_style style,
+                       char **ret)
+{
+    struct tpk_print_options options = TPK_PRINT_DEFAULTS;
+    struct tpk_shown shown;
+    options.scan_budget = &(int64_t){1 << 20};
+    options.max_elements = 200;
+    TRY(tpk_private_show(session, node, style, &options, style == TPK_STYLE_REPR, &shown));
+    tpk_text_free(shown.first_child);
+    *ret = shown.text;
+    return NULL;
+}
+
+tpk_error *image_ask(struct image *image, size_t number, enum operation operation, char **ret)
+{
+    static const enum tpk_style styles[] = {TPK_STYLE_FULL, TPK_STYLE_REPR, TPK_STYLE_INFO,
+                                            TPK_STYLE_JSON, TPK_STYLE_SUMMARY};
+    const struct subject *subject = (const struct subject *)image->subjects.items + number;
+    struct tpk_node node = {TPK_ROOT_TYPED, subject->address, .detail = (uintptr_t)subject->type};
+    if (strcmp(subject->type, "tensor") == 0)
+        node.root = TPK_ROOT_ADDRESS;
+    if (strcmp(subject->type, "module") == 0)
+        node.root = TPK_ROOT_MODULE;
+    tpk_session *session = image->session;
+    struct tpk_scan scan = {.threads = 1, .json = true};
+    int is_partial;
+    switch (operation) {
+    case CHILDREN:
+        return tpk_private_children(session, &node, 0, 20, false, ret);
+    case VALUES:
+        return tpk_private_values(session, &node, &is_partial, ret);
+    case STATS:
+        return tpk_private_stats(session, &node, &scan, ret);
+    case DIFF:
+        return tpk_private_diff(session, &node, &node, 0, 0, true, ret);
+    case PLOT:
+        return tpk_private_plot(session, &node, &scan, NULL, 80, false, ret);
+    case SAVE:
+        return tpk_private_save(session, &node, "saved.npy", TPK_SAVED_JSON, ret);
+    case LIST:
+        return tpk_private_list(session, &(struct tpk_filter){.nan = number % 2, .limit = -1}, &scan,
+                                &is_partial, ret);
+    case WHICH:
+        return tpk_private_which(session, subject->address, &scan, &is_partial, ret);
+    default:
+        return show(session, &node, styles[operation], ret);
+    }
+}
+
+static void reject(const char *why, const char *text)
+{
+    fprintf(stderr, "%s: %.4000s\n", why, text);
+    abort();
+}
+
+void check_answer(enum operation operation, const tpk_error *error, const char *text)
+{
+    text = error ? tpk_error_message(error) : text;
+    if (error && !*text)
+        reject("an error with no message", text);
+    for (const char *at = text; *at;) {
+        size_t length = !error && strchr("\n\t", *at) ? 1 : printable_length(at);
+        if (!length)
+            reject("a byte that is not printable", text);
+        at += length;
+    }
+    if (error || (operation != SHOW_JSON && (operation < VALUES || operation == PLOT)))
+        return;
+    json_error_t problem;
+    json_t *value = json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, &problem);
+    if (!value && json_error_code(&problem) != json_error_stack_overflow)
+        reject(problem.text, text);
+    json_decref(value);
+}

@@ -1,0 +1,149 @@
+"""Makes real inputs, and runs the fault sweep and the fuzzers on them.
+
+A quick, seeded run by default; `make fuzz` sets $FUZZ_SECONDS, and keeps findings in build/findings.
+"""
+
+import json
+import os
+import re
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from exhibition import exhibit
+from harness import BUILD, DEBIAN_PYTHON, FIXTURES, ROOT, SOURCES, Gdb, run, start
+
+PROGRAMS = BUILD / "sanitized/bin"
+SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))
+
+# Runs in gdb: lists the locals whose readers need no lent members.
+LOCALS = """
+import re
+block = gdb.selected_frame().block()
+with open("core.subjects", "w") as file:
+    for symbol in [*block, *block.superblock]:
+        if symbol.needs_frame:
+            value = symbol.value(gdb.selected_frame())
+            name = value.type.strip_typedefs().unqualified().tag or ""
+            if name == "at::Tensor":
+                print(int(value["impl_"]["target_"]), "heap", file=file)
+            if re.match(r"at::|c10::(?!.*Ref|Small|opt|Maybe)|caffe2|torch::autograd", name):
+                print(int(value.address), name, file=file)
+            elif symbol.name == "plain":
+                for kind in ("module", "heap"):
+                    print(int(value.referenced_value().address), kind, file=file)
+"""
+
+
+def python_image(home):
+    expressions = ["torch.randn(40, 50).t()", "torch.ones(2, 1, 2, 1, 2, 3).half()", "NET.weight"]
+    expressions += ["NET.__dict__", "'_parameters'", "NET.weight.grad", "torch.ones(3).conj()"]
+    gdb = Gdb(home)
+    commands = ["gcore core", "python ask('echo')"]
+    exhibit(gdb, DEBIAN_PYTHON, commands, groups=["autograd", "kinds"], expressions=expressions)
+    objects = json.loads((home / "job.objects").read_text())[::-1]
+    lines = [f"{each['object']} tensor" for each in objects if each["impl"]]
+    for each in objects[: len(expressions)]:
+        lines += [f"{each['object'] + 40} heap", f"{each['impl'] or each['object']} heap"]
+    (home / "core.subjects").write_text("\n".join(lines))
+
+
+def native_image(home, program, where):
+    (home / "locals.py").write_text(LOCALS)
+    Gdb(home).run([*start(where), "source locals.py", "gcore core"], FIXTURES / program)
+
+
+@pytest.fixture(scope="module")
+def images(tmp_path_factory):
+    homes = [tmp_path_factory.mktemp("image") for _ in range(3)]
+    python_image(homes[0])
+    native_image(homes[1], "companions-gcc-O0", "values")
+    native_image(homes[2], "model-gcc-O0", "training")
+    yield {"TENSORPEEK_IMAGES": ":".join(str(home / "core") for home in homes)}
+    for home in homes:
+        (home / "core").unlink()
+
+
+def fuzz(name, seeds, runs, home, env=None, options=()):
+    corpus = home / "corpus"
+    corpus.mkdir()
+    for number, seed in enumerate(seeds):
+        (corpus / str(number)).write_bytes(seed)
+    findings = BUILD / "findings"
+    findings.mkdir(exist_ok=True)
+    length = [f"-max_total_time={SECONDS}"] if SECONDS else [f"-runs={runs}", "-seed=1"]
+    limits = ["-timeout=20", "-rss_limit_mb=3000", "-malloc_limit_mb=1024", *options]
+    command = [PROGRAMS / f"fuzz_{name}", corpus, f"-artifact_prefix={findings}/{name}-"]
+    done = run(*command, *length, *limits, env=env or {}, cwd=home, check=False, timeout=SECONDS + 600)
+    assert done.returncode == 0, done.stdout[-6000:]
+    print(f"\n{name}:", *re.findall(r"DONE +(cov: \d+)|$", done.stdout)[:1], done.stdout.splitlines()[-1])
+
+
+def test_every_fault(images, tmp_path):
+    done = run(PROGRAMS / "faults", 1 if SECONDS else 9, env=images, cwd=tmp_path, timeout=7200)
+    print(f"\n{done.stdout}")
+    assert all(int(count) > 1000 for count in re.findall(r"failed (\d+)", done.stdout))
+
+
+def test_memory(images, tmp_path):
+    seeds = [
+        bytes([image, subject, 0, 10 + subject % 10, 3, 2, 2]) + bytes(8)
+        for image in range(3)
+        for subject in range(120)
+    ]
+    fuzz("memory", seeds, 10000, tmp_path, images, ["-max_len=92", "-len_control=0"])
+
+
+def test_layout(tmp_path):
+    text = (ROOT / "layouts/torch-2.14-cxx11.layout").read_bytes()
+    fuzz("layout", [text[:-15], text.partition(b"type torch::")[0]], 2000, tmp_path)
+
+
+def test_dwarf(tmp_path):
+    seeds = []
+    for compiler in ("g++ -gdwarf-5", "g++ -gdwarf-4 -fdebug-types-section", "clang++ -gdwarf-4"):
+        whole = "-fstandalone-debug" if "clang" in compiler else "-femit-class-debug-always"
+        source = SOURCES / "miniature.cpp"
+        run(*compiler.split(), whole, "-shared", "-fPIC", source, "-o", "lib", cwd=tmp_path)
+        run("objcopy", "--only-keep-debug", "lib", cwd=tmp_path)
+        seeds.append((tmp_path / "lib").read_bytes())
+        assert "TensorImpl" in run(BUILD / "bin/tensorpeek", "layout", "--dwarf", "lib", cwd=tmp_path).stdout
+    fuzz("dwarf", seeds, 3000, tmp_path)
+
+
+def shrunk(core):
+    """The same headers and notes, with 64 bytes of each segment."""
+    start, count = struct.unpack_from("<Q", core, 32)[0], struct.unpack_from("<H", core, 56)[0]
+    head, body = bytearray(core[: start + 56 * count]), b""
+    for at in range(start, len(head), 56):
+        kind, _, offset, _, _, size = struct.unpack_from("<IIQQQQ", core, at)
+        size = size if kind == 4 else min(size, 64)
+        struct.pack_into("<Q", head, at + 8, len(head) + len(body))
+        struct.pack_into("<Q", head, at + 32, size)
+        body += core[offset : offset + size]
+    return bytes(head) + body
+
+
+def test_core(tmp_path):
+    Gdb(tmp_path).run(["catch syscall exit_group", "run", "gcore core"], "/bin/true")
+    for name in re.findall(rb"/usr/[\w./-]+", (tmp_path / "core").read_bytes()):
+        source, copy = Path(name.decode()), tmp_path / name.decode()[1:]
+        if source.is_file() and not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.symlink_to(source)
+    seed = shrunk((tmp_path / "core").read_bytes())
+    fuzz("core", [seed, seed[:40] + bytes(8) + seed[48:]], 3000, tmp_path)
+
+
+def test_slice(tmp_path):
+    texts = [b"1,0:2,::-1,...", b"None,-1;0", b"...,9223372036854775807:-9:-3", b":,None,1:"]
+    fuzz("slice", [bytes([shape]) + text for shape in range(15) for text in texts], 50000, tmp_path)
+
+
+def test_npy(tmp_path):
+    seeds = []
+    for dtype in ("<f4", ">f8", "u1", ">i2", "c8", "f2", "?", "i8"):
+        np.save(tmp_path / "seed.npy", np.arange(24).astype(dtype).reshape(2, 3, 4).T)
+        seeds.append((tmp_path / "seed.npy").read_bytes())
+    fuzz("npy", seeds, 10000, tmp_path)
