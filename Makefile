@@ -10,6 +10,7 @@ bindir ?= $(prefix)/bin
 libdir ?= $(prefix)/lib
 includedir ?= $(prefix)/include
 datadir ?= $(prefix)/share
+mandir ?= $(datadir)/man
 BUILD ?= build
 
 CFLAGS ?= -O2 -g
@@ -43,9 +44,10 @@ staged = $(BUILD)/$(call relative,$(prefix),$(1))
 STAGED_DATA := $(call staged,$(pkgdatadir))
 PROGRAM := $(call staged,$(bindir))/tensorpeek
 LIBRARY := $(call staged,$(libdir))/$(SONAME)
+MANUAL := $(call staged,$(mandir))/man1/tensorpeek.1
 DATA_FILES := $(PRINTERS:printers/%=%) $(addprefix tensorpeek_gdb/,installed.py handles.o) $(LAYOUTS)
 
-all: $(PROGRAM) $(LIBRARY) $(DATA_FILES:%=$(STAGED_DATA)/%) ## build into build/
+all: $(PROGRAM) $(LIBRARY) $(MANUAL) $(DATA_FILES:%=$(STAGED_DATA)/%) ## build into build/
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 12
@@ -85,12 +87,16 @@ $(STAGED_DATA)/tensorpeek_gdb/handles.o: printers/handles.S
 $(STAGED_DATA)/layouts/%: layouts/%
 	@install -D -m 644 $< $@
 
+$(MANUAL): docs/tensorpeek.1
+	@install -D -m 644 $< $@
+
 install: all ## install under prefix; DESTDIR is honoured
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(bindir)/tensorpeek"
 	install -D -m 755 $(LIBRARY) "$(DESTDIR)$(libdir)/libtensorpeek.so.$(VERSION)"
 	ln -sf libtensorpeek.so.$(VERSION) "$(DESTDIR)$(libdir)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libtensorpeek.so"
 	install -D -m 644 include/tensorpeek.h "$(DESTDIR)$(includedir)/tensorpeek.h"
+	install -D -m 644 $(MANUAL) "$(DESTDIR)$(mandir)/man1/tensorpeek.1"
 	sed -e 's|@prefix@|$(prefix)|; s|@libdir@|$(libdir)|; s|@includedir@|$(includedir)|' \
 		-e 's|@version@|$(VERSION)|' tensorpeek.pc.in >$(BUILD)/tensorpeek.pc
 	install -D -m 644 $(BUILD)/tensorpeek.pc "$(DESTDIR)$(libdir)/pkgconfig/tensorpeek.pc"
@@ -105,7 +111,7 @@ uninstall: ## remove what install put there
 	rm -f "$(DESTDIR)$(bindir)/tensorpeek" "$(DESTDIR)$(includedir)/tensorpeek.h" \
 		"$(DESTDIR)$(libdir)/libtensorpeek.so" "$(DESTDIR)$(libdir)/$(SONAME)" \
 		"$(DESTDIR)$(libdir)/libtensorpeek.so.$(VERSION)" \
-		"$(DESTDIR)$(libdir)/pkgconfig/tensorpeek.pc"
+		"$(DESTDIR)$(libdir)/pkgconfig/tensorpeek.pc" "$(DESTDIR)$(mandir)/man1/tensorpeek.1"
 	@for file in $(DATA_FILES); do rm -f "$(DESTDIR)$(pkgdatadir)/$$file"; done
 	rm -rf "$(DESTDIR)$(pkgdatadir)/tensorpeek_gdb/__pycache__"
 	-rmdir "$(DESTDIR)$(pkgdatadir)/tensorpeek_gdb" "$(DESTDIR)$(pkgdatadir)/layouts" \

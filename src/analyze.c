@@ -55,17 +55,11 @@ static const char *join(struct arena *arena, const char *outer, const char *inne
     return arena_printf(arena, "%s%s%s", outer, *outer && *inner != '[' ? "." : "", inner);
 }
 
-static bool is_several(const tpk_tensor *tensor)
-{
-    tensor = tensor_unwrap(tensor);
-    return tensor->values == VALUES_UNKNOWN && !tensor->sparsity && tensor->parts;
-}
-
 static tpk_error *visit_tensor(struct survey *survey, const char *name, const tpk_tensor *tensor)
 {
     if (!tensor->dtype)
         return NULL;
-    if (!is_several(tensor))
+    if (!tensor_is_several(tensor))
         return add_row(survey, name, tensor);
     for (const struct part *part = tensor_unwrap(tensor)->parts; part; part = part->next)
         TRY(visit_tensor(survey, join(tensor->arena, name, part->name), part->tensor));
@@ -147,7 +141,7 @@ tpk_error *tpk_private_stats(tpk_session *session, const struct tpk_node *node,
     struct object object;
     AUTO_TEXT out = {0};
     TRY(request_resolve(&request, node, &object));
-    if (object.form == OBJECT_TENSOR && !is_several(object.tensor)) {
+    if (object.form == OBJECT_TENSOR && !tensor_is_several(object.tensor)) {
         TRY(add_stats(object.tensor, scan, &out));
     } else {
         struct survey survey = {
@@ -156,7 +150,7 @@ tpk_error *tpk_private_stats(tpk_session *session, const struct tpk_node *node,
         text_free(&survey.rows);
         TRY(error);
     }
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }
 
 tpk_error *tpk_private_diff(tpk_session *session, const struct tpk_node *a,
@@ -174,7 +168,7 @@ tpk_error *tpk_private_diff(tpk_session *session, const struct tpk_node *a,
     TRY(request_tensor(&request, b, &right));
     TRY(tensor_diff(left, right, tolerance, &difference));
     add_difference(&out, tensor_unwrap(left), tensor_unwrap(right), tolerance, &difference, json);
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }
 
 tpk_error *tpk_private_save(tpk_session *session, const struct tpk_node *node, const char *path,
@@ -201,7 +195,7 @@ tpk_error *tpk_private_save(tpk_session *session, const struct tpk_node *node, c
         if (wording == TPK_SAVED_SENTENCE)
             text_printf(&out, " to %s.%s", path, text_string(&notes));
     }
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }
 
 tpk_error *tpk_private_values(tpk_session *session, const struct tpk_node *node, int *is_partial,
@@ -218,13 +212,13 @@ tpk_error *tpk_private_values(tpk_session *session, const struct tpk_node *node,
     text_add(&out, ", \"values\": ");
     TRY(arena_keep_cause(&request.arena, add_values_json(&out, tensor), &cause));
     text_add(&out, cause ? "null" : "");
-    if (cause && (tensor->parts || !tensor->why_no_values)) {
+    if (cause && (tensor->is_composite || !tensor->why_no_values)) {
         text_add(&out, ", \"no_values\": ");
         text_add_quoted(&out, cause);
     }
     text_add(&out, "}");
     *is_partial = cause != NULL;
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }
 
 tpk_error *tpk_private_plot(tpk_session *session, const struct tpk_node *node,
@@ -239,5 +233,5 @@ tpk_error *tpk_private_plot(tpk_session *session, const struct tpk_node *node,
     tensor = tensor_unwrap(tensor);
     TRY(path ? plot_png(tensor, scan_options_of(scan), path)
              : plot_text(tensor, scan_options_of(scan), width, colour, &out));
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }

@@ -35,7 +35,8 @@ static tpk_error *parse_size(const char *text, int64_t *ret)
     TRY(arena_check(&arena));
     long double value = 0, place = 1;
     size_t whole = strspn(at, digits);
-    for (const char *point = at + whole; (*at && strchr(digits, *at)) || (at == point && *at == '.'); at++) {
+    for (const char *point = at + whole;
+         (*at && strchr(digits, *at)) || (at == point && *at == '.'); at++) {
         if (at != point)
             value = value * 10 + (*at - '0');
         place *= at > point ? 10 : 1;
@@ -60,7 +61,7 @@ static bool is_on(const char *device, const char *wanted)
 static tpk_error *count_nans(const tpk_tensor *tensor, struct scan_options options, int64_t *nans)
 {
     tensor = tensor_unwrap(tensor);
-    if (tensor->values == VALUES_UNKNOWN && !tensor->sparsity && tensor->parts) {
+    if (tensor_is_several(tensor)) {
         for (const struct part *part = tensor->parts; part; part = part->next)
             TRY(count_nans(part->tensor, options, nans));
         return NULL;
@@ -117,7 +118,8 @@ static tpk_error *select_entry(const struct census *census, const struct census_
         text_add_quoted(&json, cause);
         return ARRAY_PUSH(&selection->unscanned, struct row, entry, cause, text_move(&json, arena));
     }
-    return nans ? ARRAY_PUSH(&selection->rows, struct row, entry, arena_printf(arena, "%" PRId64, nans),
+    return nans ? ARRAY_PUSH(&selection->rows, struct row, entry,
+                             arena_printf(arena, "%" PRId64, nans),
                              arena_printf(arena, "\"nan\": %" PRId64, nans))
                 : NULL;
 }
@@ -161,15 +163,14 @@ tpk_error *tpk_private_list(tpk_session *session, const struct tpk_filter *filte
     if (filter->dtype && !dtype_named(filter->dtype))
         return error_new(TPK_INVALID, "'%.40s' is not a dtype, such as float32", filter->dtype);
     TRY(census_take(&census));
-    FOR_EACH (struct census_entry, entry, &census.entries)
-        TRY(select_entry(&census, entry, &selection));
+    FOR_EACH(struct census_entry, entry, &census.entries)
+    TRY(select_entry(&census, entry, &selection));
     TRY(target_poll(&session->target, READING_IS_OVER, READING_IS_OVER));
     sort_rows(&selection.rows);
     sort_rows(&selection.unscanned);
     TRY(add_selection(&out, &census, &selection, scan->json));
-    TRY(arena_check(&request.arena));
     *is_partial = census.incomplete || selection.unscanned.count;
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }
 
 tpk_error *tpk_private_named(tpk_session *session, const char *name, uint64_t *ret)
@@ -178,13 +179,15 @@ tpk_error *tpk_private_named(tpk_session *session, const char *name, uint64_t *r
     AUTO_CENSUS census = census_for(&request, 0);
     uint64_t found = 0;
     TRY(census_take(&census));
-    FOR_EACH (struct census_entry, entry, &census.entries) {
+    FOR_EACH(struct census_entry, entry, &census.entries)
+    {
         if (!entry->name || strcmp(entry->name, name) != 0)
             continue;
         if (found)
             return error_new(TPK_NOT_FOUND,
                              "several modules have a %s: 0x%" PRIx64 ", 0x%" PRIx64
-                             "; give an address", name, found, entry->impl);
+                             "; give an address",
+                             name, found, entry->impl);
         found = entry->impl;
     }
     const char *problem = census.incomplete ? census.incomplete : census.names_problem;
@@ -230,8 +233,9 @@ static tpk_error *add_holder(const struct census *census, const struct census_en
     }
     if (index.length && byte)
         text_printf(&index, " + %" PRId64 " byte%s", byte, byte == 1 ? "" : "s");
-    const char *cell = cause ? arena_printf(arena, "<%s>", cause)
-                       : index.length ? text_move(&index, arena) : "none";
+    const char *cell = cause          ? arena_printf(arena, "<%s>", cause)
+                       : index.length ? text_move(&index, arena)
+                                      : "none";
     return ARRAY_PUSH(rows, struct row, entry, cell, text_move(&json, arena));
 }
 
@@ -250,15 +254,16 @@ static tpk_error *add_neighbours(struct text *out, const struct census *census, 
 {
     AUTO_ARRAY rows = {0};
     uint64_t least = *nearest;
-    FOR_EACH (struct census_entry, entry, &census->entries)
-        least = gap(entry, address, past_end) < least ? gap(entry, address, past_end) : least;
-    FOR_EACH (struct census_entry, entry, &census->entries)
-        if (least < *nearest && gap(entry, address, past_end) == least)
-            TRY(ARRAY_PUSH(&rows, struct row, entry, NULL, NULL));
+    FOR_EACH(struct census_entry, entry, &census->entries)
+    least = gap(entry, address, past_end) < least ? gap(entry, address, past_end) : least;
+    FOR_EACH(struct census_entry, entry, &census->entries)
+    if (least < *nearest && gap(entry, address, past_end) == least)
+        TRY(ARRAY_PUSH(&rows, struct row, entry, NULL, NULL));
     *nearest = least;
     sort_rows(&rows);
     if (json) {
-        text_printf(out, ", \"%s\": %s", past_end ? "past_end" : "before_start", rows.count ? "" : "null");
+        text_printf(out, ", \"%s\": %s", past_end ? "past_end" : "before_start",
+                    rows.count ? "" : "null");
         if (rows.count) {
             text_printf(out, "{\"bytes\": %" PRIu64 ", \"tensors\": ", least);
             add_rows_json(out, rows.items, rows.count);
@@ -282,9 +287,9 @@ tpk_error *tpk_private_which(tpk_session *session, uint64_t address, const struc
     AUTO_ARRAY rows = {0};
     AUTO_TEXT out = {0};
     TRY(census_take(&census));
-    FOR_EACH (struct census_entry, entry, &census.entries)
-        if (entry->memory.start <= address && address < entry->memory.end)
-            TRY(add_holder(&census, entry, address, &rows));
+    FOR_EACH(struct census_entry, entry, &census.entries)
+    if (entry->memory.start <= address && address < entry->memory.end)
+        TRY(add_holder(&census, entry, address, &rows));
     sort_rows(&rows);
     if (scan->json) {
         text_printf(&out, "{\"pointer\": \"0x%" PRIx64 "\", \"tensors\": ", address);
@@ -302,7 +307,6 @@ tpk_error *tpk_private_which(tpk_session *session, uint64_t address, const struc
         out.data[--out.length] = '\0';
     add_census_caveats(&out, &census, scan->json);
     text_add(&out, scan->json ? "}" : "");
-    TRY(arena_check(&request.arena));
     *is_partial = census.incomplete != NULL;
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }

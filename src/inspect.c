@@ -62,7 +62,7 @@ tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, e
     if (style == TPK_STYLE_SUMMARY && shown.children)
         TRY(tree_list_children(&object, range_of(node), 0, 1, &child));
     TRY(text_check(&child));
-    TRY(text_take(&out, &shown.text));
+    TRY(request_answer(&request, &out, &shown.text));
     shown.first_child = child.data;
     child.data = NULL;
     *ret = shown;
@@ -78,7 +78,7 @@ tpk_error *tpk_private_children(tpk_session *session, const struct tpk_node *nod
     TRY(request_resolve(&request, node, &object));
     TRY(flat ? tree_list_items(&object, first, count, &out)
              : tree_list_children(&object, range_of(node), first, count, &out));
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }
 
 tpk_error *tpk_private_index(tpk_session *session, const struct tpk_node *node, int64_t index,
@@ -91,7 +91,7 @@ tpk_error *tpk_private_index(tpk_session *session, const struct tpk_node *node, 
     TRY(request_resolve(&request, node, &object));
     TRY(tree_index(&object, index, &step));
     TRY(tree_list_items(&object, step, 1, &out));
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }
 
 tpk_error *tpk_private_method(tpk_session *session, const struct tpk_node *node, const char *method,
@@ -126,5 +126,5 @@ tpk_error *tpk_private_arguments(tpk_session *session, const struct tpk_call *ca
     AUTO_TEXT out = {0};
     TRY(print_options_settle(options, &settled));
     TRY(torch_show_arguments(&request.decoder, call, style, &settled, &out));
-    return text_take(&out, ret);
+    return request_answer(&request, &out, ret);
 }

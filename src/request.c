@@ -87,3 +87,9 @@ tpk_error *request_tensor(struct request *request, const struct tpk_node *node,
     *ret = object.tensor;
     return NULL;
 }
+
+tpk_error *request_answer(const struct request *request, struct text *text, char **ret)
+{
+    TRY(arena_check(&request->arena));
+    return text_take(text, ret);
+}

@@ -23,3 +23,6 @@ tpk_error *request_resolve(struct request *request, const struct tpk_node *node,
 /* Fails for a node that is no tensor. */
 tpk_error *request_tensor(struct request *request, const struct tpk_node *node,
                           const tpk_tensor **ret);
+
+/* Hands the text over, unless memory ran short on the way: it may then have holes. */
+tpk_error *request_answer(const struct request *request, struct text *text, char **ret);

@@ -38,7 +38,9 @@ class Session:
             self.stale = False
         # During a replay the process holds the present, and gdb shows the past.
         direct = self.target.is_native and gdb.current_recording() is None
-        lib.tpk_private_read_directly(self.handle, self.target.pid if direct else 0, self.target.is_remote)
+        lib.tpk_private_read_directly(
+            self.handle, self.target.pid if direct else 0, self.target.is_remote
+        )
 
     def torch_library(self) -> str:
         path = binding.call_for_pointer(lib.tpk_private_torch_library, self.handle)

@@ -105,7 +105,9 @@ class Target:
             if end <= address:
                 low = middle + 1
             else:
-                mapping[0] = binding.Mapping(start, end, not access.startswith(b"---"), access[1::2] != b"wp")
+                mapping[0] = binding.Mapping(
+                    start, end, not access.startswith(b"---"), access[1::2] != b"wp"
+                )
                 high = low if start <= address else middle
         return low < len(self._mappings)
 

@@ -43,12 +43,12 @@ static void add_summary(const tpk_tensor *tensor, enum prominence detail, struct
 }
 
 tpk_error *describe_in_full(const tpk_tensor *tensor, const struct tpk_print_options *options,
-                           struct text *out, bool *lacks_values)
+                            struct text *out, bool *lacks_values)
 {
     add_summary(tensor, IN_SUMMARY, out);
     if (!tensor->dtype)
         return NULL;
-    if (tensor->values != VALUES_UNKNOWN || !tensor->parts) {
+    if (!tensor->is_composite) {
         AUTO_TEXT body = {0};
         bool shown;
         TRY(format_grid_or_cause(tensor, options, 0, &body, &shown));
@@ -103,7 +103,7 @@ static void add_info(const tpk_tensor *tensor, struct text *out)
         add_summary(part->tensor, IN_BRIEF, out);
     }
     text_add(out, part ? "\n..." : "");
-    if (tensor->why_no_values && !tensor->parts) {
+    if (tensor->why_no_values && !tensor->is_composite) {
         add_info_name("no_values", out);
         text_add(out, tensor->why_no_values);
     }
@@ -145,7 +145,7 @@ static void add_json(const tpk_tensor *tensor, struct text *out)
         add_json(part->tensor, out);
         text_add(out, part->next ? "" : "}");
     }
-    if (tensor->why_no_values && !tensor->parts) {
+    if (tensor->why_no_values && !tensor->is_composite) {
         text_add(out, ", \"no_values\": ");
         text_add_quoted(out, tensor->why_no_values);
     }
@@ -160,6 +160,8 @@ tpk_error *describe_tensor(const tpk_tensor *tensor, enum tpk_style style,
     case TPK_STYLE_BRIEF:
     case TPK_STYLE_SUMMARY:
         add_summary(tensor, style == TPK_STYLE_BRIEF ? IN_BRIEF : IN_SUMMARY, out);
+        if (style == TPK_STYLE_SUMMARY && tensor->lacks_attributes)
+            text_printf(out, " <%s>", tensor->why_no_values);
         return NULL;
     case TPK_STYLE_FULL:
         return describe_in_full(tensor, options, out, &(bool){false});
@@ -200,5 +202,6 @@ tpk_error *tpk_tensor_format(const tpk_tensor *tensor, enum tpk_style style,
     TRY(print_options_settle(options, &settled));
     AUTO_TEXT out = {0};
     TRY(describe_tensor(tensor, style, &settled, &out));
+    TRY(arena_check(tensor->arena));
     return text_take(&out, ret);
 }

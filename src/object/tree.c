@@ -105,7 +105,8 @@ static void list_metadata(const tpk_tensor *tensor, struct metadata *metadata)
     for (int number = 0; part && number < MOST_NAMED_PARTS; part = part->next, number++)
         if (wanted(metadata))
             text_printf(out, "%s\tstep\t%d\n", part->name, -1 - number);
-    if (!has_rows(tensor) && !tensor->parts && wanted(metadata))
+    tensor = tensor_unwrap(tensor);
+    if (!has_rows(tensor) && !tensor->is_composite && wanted(metadata))
         text_printf(out, "values\ttext\t<%s>\n",
                     tensor->why_no_values ? tensor->why_no_values : "not decoded");
 }

@@ -198,6 +198,8 @@ tpk_error *target_read_values(struct target *target, int space, uint64_t address
     }
     if (in_host_memory)
         TRY(check_readable(target, address, length));
+    if (in_host_memory && target->is_distant)
+        return read_ahead(target, address, buffer, length);
     return ask_debugger(target, space, address, buffer, length, false);
 }
 

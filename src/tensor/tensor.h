@@ -80,6 +80,7 @@ struct tpk_tensor {
 
     enum values values;
     const char *why_no_values;
+    bool lacks_attributes; /* for the same cause */
     /* For VALUES_IN_MEMORY; tensor_extent must succeed on them. */
     int space;
     int descriptor;    /* for SPACE_FILE */
@@ -87,9 +88,10 @@ struct tpk_tensor {
     uint64_t data;
     const int64_t *byte_strides; /* with `data`, also set if the place is known but out of reach */
     const char *values_from;     /* set if they, or a part's, come from a file and not the core */
-    bool conjugated, negated; /* to be applied to what memory holds */
+    bool conjugated, negated;    /* to be applied to what memory holds */
     const struct quantization *quantization;
-    /* For VALUES_UNKNOWN, either of these may say how the parts make up the values. */
+    /* Its values are unknown because its parts make them up; either pointer may say how. */
+    bool is_composite;
     const struct sparsity *sparsity;
     const tpk_tensor *unwrapped;
 
@@ -105,8 +107,8 @@ struct arena *tensor_arena_create(void);
 tpk_error *tensor_set_shape(tpk_tensor *tensor, int rank, const int64_t *shape);
 void tensor_lacks_values(tpk_tensor *tensor, const char *cause);
 
-/* For a tensor whose place in the host is set: sees whether a core has its values. Only fatal errors
- * are returned. */
+/* For a tensor whose place in the host is set: sees whether a core has its values. Only fatal
+ * errors are returned. */
 tpk_error *tensor_trace_values(tpk_tensor *tensor);
 
 /* The tensor whose values a wrapper stands for; any other tensor itself. */
@@ -115,6 +117,12 @@ static inline const tpk_tensor *tensor_unwrap(const tpk_tensor *tensor)
     while (tensor->unwrapped)
         tensor = tensor->unwrapped;
     return tensor;
+}
+
+/* Whether its values are those of all its parts, side by side. */
+static inline bool tensor_is_several(const tpk_tensor *tensor)
+{
+    return tensor_unwrap(tensor)->is_composite && !tensor_unwrap(tensor)->sparsity;
 }
 
 /* The bytes that a tensor with elements touches, relative to its data: [low, high). */

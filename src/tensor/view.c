@@ -90,8 +90,7 @@ static tpk_error *make_view(const tpk_tensor *tensor, int dim, struct range rang
 
 static tpk_error *check_indexable(const tpk_tensor *tensor, int dim)
 {
-    if (!tensor->dtype || tensor->rank == NO_SHAPE ||
-        (tensor->values == VALUES_UNKNOWN && tensor->parts))
+    if (!tensor->dtype || tensor->rank == NO_SHAPE || tensor->is_composite)
         return error_new(TPK_INVALID, "it cannot be indexed: %s", tensor->why_no_values);
     if (dim >= tensor->rank)
         return error_new(TPK_INVALID, "too many indices for the tensor");
@@ -203,14 +202,15 @@ tpk_error *tensor_index_at(const tpk_tensor *tensor, uint64_t address, const int
         return NULL;
     if (!tensor->byte_strides || !tensor->data || !tensor_extent(tensor, &extent) || extent.low)
         return error_new(TPK_INVALID, "the places of its elements are not known");
-    struct index_search search = {
-        .tensor = tensor, .index = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank)};
+    struct index_search search = {.tensor = tensor,
+                                  .index = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank)};
     TRY(arena_check(tensor->arena));
     for (int dim = 0; dim < tensor->rank; dim++) {
         if (tensor->shape[dim] == 1 || tensor->byte_strides[dim] == 0)
             continue;
         int at = search.count++;
-        for (; at > 0 && tensor->byte_strides[search.dims[at - 1]] < tensor->byte_strides[dim]; at--)
+        for (; at > 0 && tensor->byte_strides[search.dims[at - 1]] < tensor->byte_strides[dim];
+             at--)
             search.dims[at] = search.dims[at - 1];
         search.dims[at] = dim;
     }

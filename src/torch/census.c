@@ -12,7 +12,7 @@
 enum {
     BATCH_BYTES = 1 << 27,
     LEAST_SKIPPED = 1 << 20,
-    MOST_REFERENCES = 1 << 28,
+    ABSURD = 1 << 24, /* as a count of references or dimensions */
 };
 
 /* `target` is the gradient of `owner`, or if `part` is set, that part of it. */
@@ -49,16 +49,18 @@ static bool looks_alive(const struct record *impl)
 {
     uint32_t references = (uint32_t)record_unsigned(impl, IMPL_REFCOUNT);
     uint64_t rank = record_unsigned(impl, IMPL_RANK), numel = 1, size;
-    if (references == 0 || references > MOST_REFERENCES || rank > MAX_RANK ||
+    if (references == 0 || references > ABSURD || rank > ABSURD ||
         !record_unsigned(impl, IMPL_KEYS) || record_signed(impl, IMPL_NUMEL) < 0 ||
         !layout_enum_name(impl->layout, SCALAR_TYPES, record_signed(impl, IMPL_DTYPE)) ||
         (record_unsigned(impl, IMPL_STORAGE) | record_unsigned(impl, IMPL_COUNTER) |
-         record_unsigned(impl, IMPL_AUTOGRAD)) % 8)
+         record_unsigned(impl, IMPL_AUTOGRAD)) %
+            8)
         return false;
     const char *sizes = record_bytes(impl, IMPL_INLINE_DIMS, rank * sizeof(size));
     if (!sizes || 2 * rank * sizeof(size) > layout_size(impl->layout, IMPL_INLINE_DIMS) ||
         record_unsigned(impl, IMPL_SHAPE_POLICY) || record_unsigned(impl, IMPL_SYMBOLIC))
-        return record_unsigned(impl, IMPL_HAS_DEVICE) <= 1 && record_unsigned(impl, IMPL_KEYS) >> 16;
+        return record_unsigned(impl, IMPL_HAS_DEVICE) <= 1 &&
+               record_unsigned(impl, IMPL_KEYS) >> 16;
     for (uint64_t dim = 0; dim < rank; numel *= size)
         memcpy(&size, sizes + dim++ * sizeof(size), sizeof(size));
     return numel == record_unsigned(impl, IMPL_NUMEL);
@@ -68,7 +70,8 @@ static int64_t own_bytes(const tpk_tensor *tensor)
 {
     int64_t bytes = 0;
     if (tensor->rank != NO_SHAPE && !tensor->sparsity)
-        return __builtin_mul_overflow(tensor->numel, tensor->dtype->size, &bytes) ? INT64_MAX : bytes;
+        return __builtin_mul_overflow(tensor->numel, tensor->dtype->size, &bytes) ? INT64_MAX
+                                                                                  : bytes;
     for (const struct part *part = tensor->parts; part; part = part->next)
         if (__builtin_add_overflow(bytes, own_bytes(part->tensor), &bytes))
             return INT64_MAX;
@@ -104,7 +107,8 @@ static tpk_error *note_storage(struct round *round, struct census_entry *entry)
                      record_signed(&storage, STORAGE_DEVICE_INDEX), decoder->arena,
                      &entry->memory_device));
     entry->memory = (struct address_range){data, data + (uint64_t)bytes};
-    if (bytes < LEAST_SKIPPED || !starts_with(entry->memory_device, "cpu") || !owns_its_data(&storage))
+    if (bytes < LEAST_SKIPPED || !starts_with(entry->memory_device, "cpu") ||
+        !owns_its_data(&storage))
         return NULL;
     return array_append(&round->search->skipped, &entry->memory, 1, sizeof(entry->memory));
 }
@@ -183,8 +187,10 @@ static tpk_error *search_heap(struct round *round)
 static void follow_links(const struct round *round)
 {
     struct census *census = round->census;
-    FOR_EACH (struct link, link, &round->links) {
-        struct census_entry *entry = ARRAY_FIND(&census->entries, struct census_entry, link->target);
+    FOR_EACH(struct link, link, &round->links)
+    {
+        struct census_entry *entry =
+            ARRAY_FIND(&census->entries, struct census_entry, link->target);
         const struct census_entry *owner =
             ARRAY_FIND(&census->entries, struct census_entry, link->owner);
         if (!entry || !owner)

@@ -197,9 +197,11 @@ static tpk_error *decode_contents(struct decoder *decoder, const struct record *
     tpk_error *error = torch_need(decoder->build, kind->part);
     error = error ? error : kind->decode(decoder, impl, tensor);
     attribute->text = tensor->kind;
+    base->is_composite = !error && base->values == VALUES_UNKNOWN && base->parts;
     if (error) {
         tensor->form = FORM_UNDECODED;
         base->values = VALUES_UNKNOWN;
+        base->lacks_attributes = true;
         base->sparsity = NULL;
         base->unwrapped = NULL;
         base->parts = NULL;

@@ -12,7 +12,7 @@ enum {
     LEAST_ATTRIBUTES = 8, /* Module.__init__ sets more */
     MOST_ATTRIBUTES = 1 << 12,
     MOST_MEMBERS = 1 << 20,
-    MAX_DEPTH = 64,
+    MAX_DEPTH = 256,
 };
 
 struct member {
@@ -22,7 +22,7 @@ struct member {
 };
 
 struct owner {
-    uint64_t key; /* its torch::nn::Module, or its __dict__ */
+    uint64_t key;      /* its torch::nn::Module, or its __dict__ */
     size_t first, end; /* among the members */
     bool is_child, visited;
 };
@@ -52,7 +52,8 @@ tpk_error *add_module_words(const struct census *census, struct array *words)
 
 static tpk_error *add_owner(struct forest *forest, uint64_t key, size_t first)
 {
-    return ARRAY_PUSH(&forest->owners, struct owner, key, first, forest->members.count, false, false);
+    return ARRAY_PUSH(&forest->owners, struct owner, key, first, forest->members.count, false,
+                      false);
 }
 
 /* Most hits are no module at all, so only what goes wrong after that test is worth telling. */
@@ -103,7 +104,8 @@ static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of
     const struct python *python = forest->census->python;
     AUTO_ARRAY items = {0};
     TRY(python_dict_items(python, dict, 0, MOST_MEMBERS, &items));
-    FOR_EACH (struct dict_item, item, &items) {
+    FOR_EACH(struct dict_item, item, &items)
+    {
         struct member member = {.is_module = of_modules};
         TRY(python_string(python, item->key, decoder->arena, &member.name));
         tpk_error *error = of_modules ? python_instance_dict(python, item->value, &member.target)
@@ -123,7 +125,8 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
     const struct python *python = forest->census->python;
     AUTO_ARENA scratch = {0};
     uint64_t tables[COUNT(names)] = {0};
-    FOR_EACH (struct dict_item, item, items) {
+    FOR_EACH(struct dict_item, item, items)
+    {
         const char *key = "";
         uint64_t type = 0;
         TRY(error_keep_fatal(python_string(python, item->key, &scratch, &key)));
@@ -146,18 +149,19 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
 static tpk_error *consider_dict(struct forest *forest, uint64_t dict)
 {
     AUTO_ARRAY items = {0};
-    TRY(error_keep_fatal(
-        python_dict_items(forest->census->python, dict, LEAST_ATTRIBUTES, MOST_ATTRIBUTES, &items)));
-    FOR_EACH (struct dict_item, item, &items)
-        if (ARRAY_FIND(&forest->marks, uint64_t, item->key))
-            return note_problem(forest, add_python_module(forest, dict, &items));
+    TRY(error_keep_fatal(python_dict_items(forest->census->python, dict, LEAST_ATTRIBUTES,
+                                           MOST_ATTRIBUTES, &items)));
+    FOR_EACH(struct dict_item, item, &items)
+    if (ARRAY_FIND(&forest->marks, uint64_t, item->key))
+        return note_problem(forest, add_python_module(forest, dict, &items));
     return NULL;
 }
 
 static tpk_error *find_marks(struct forest *forest, const struct array *hits)
 {
     const struct python *python = forest->census->python;
-    FOR_EACH (struct hit, hit, hits) {
+    FOR_EACH(struct hit, hit, hits)
+    {
         if (hit->word != mark_word())
             continue;
         AUTO_ARENA scratch = {0};
@@ -173,14 +177,19 @@ static tpk_error *find_marks(struct forest *forest, const struct array *hits)
 static void name_members(struct forest *forest, struct owner *owner, const char *prefix, int depth)
 {
     struct census *census = forest->census;
-    if (!owner || owner->visited || depth > MAX_DEPTH)
+    if (!owner || owner->visited)
         return;
     owner->visited = true;
+    if (depth > MAX_DEPTH) {
+        census->names_problem = "modules nest too deep";
+        return;
+    }
     for (size_t i = owner->first; i < owner->end; i++) {
         const struct member *member = (const struct member *)forest->members.items + i;
-        const char *name = arena_printf(census->decoder->arena, "%s%s%s", prefix,
-                                        depth ? "." : "", member->name);
-        struct census_entry *entry = ARRAY_FIND(&census->entries, struct census_entry, member->target);
+        const char *name =
+            arena_printf(census->decoder->arena, "%s%s%s", prefix, depth ? "." : "", member->name);
+        struct census_entry *entry =
+            ARRAY_FIND(&census->entries, struct census_entry, member->target);
         if (member->is_module) {
             name_members(forest, ARRAY_FIND(&forest->owners, struct owner, member->target), name,
                          depth + 1);
@@ -195,14 +204,16 @@ static void name_members(struct forest *forest, struct owner *owner, const char 
 static void name_trees(struct forest *forest)
 {
     ARRAY_SORT(&forest->owners, struct owner);
-    FOR_EACH (struct member, member, &forest->members) {
+    FOR_EACH(struct member, member, &forest->members)
+    {
         struct owner *child = ARRAY_FIND(&forest->owners, struct owner, member->target);
         if (member->is_module && child)
             child->is_child = true;
     }
-    /* The second time round is for modules that hold each other. */
-    for (int roots_only = 1; roots_only >= 0; roots_only--) {
-        FOR_EACH (struct owner, owner, &forest->owners) {
+    /* The second time round is for modules that hold each other, if no parent can be missing. */
+    for (int roots_only = 1; roots_only >= (forest->census->names_problem != NULL); roots_only--) {
+        FOR_EACH(struct owner, owner, &forest->owners)
+        {
             forest->named_any = false;
             if (!roots_only || !owner->is_child)
                 name_members(forest, owner, "", 0);
@@ -218,7 +229,8 @@ static tpk_error *survey(struct forest *forest, const struct array *hits)
     size_t seen = 0;
     if (python->dict_type)
         TRY(find_marks(forest, hits));
-    FOR_EACH (struct hit, hit, hits) {
+    FOR_EACH(struct hit, hit, hits)
+    {
         if (++seen % PAGE == 0)
             TRY(target_poll(decoder->target, 0, 0));
         if (hit->word == python->dict_type && forest->marks.count)

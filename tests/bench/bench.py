@@ -5,11 +5,12 @@ import tempfile
 from pathlib import Path
 
 import ide
+import listing
 import printing
 import scanning
 from harness import Gdb
 
-BENCHMARKS = {**printing.BENCHMARKS, **ide.BENCHMARKS, **scanning.BENCHMARKS}
+BENCHMARKS = {**printing.BENCHMARKS, **ide.BENCHMARKS, **scanning.BENCHMARKS, **listing.BENCHMARKS}
 
 
 def main(names):

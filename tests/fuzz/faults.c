@@ -1,5 +1,5 @@
-/* Fails the Nth read, and the Nth allocation, of each operation on each subject. The outcome must be
- * the right answer or a named cause. LeakSanitizer judges the rest.
+/* Fails the Nth read, and the Nth allocation, of each operation on each subject. The outcome must
+ * be the right answer or a named cause. LeakSanitizer judges the rest.
  *
  *   faults [STRIDE]    with a stride, only every so many subjects, and Ns of a long operation */
 #include <stdarg.h>
@@ -31,11 +31,11 @@ static enum tpk_answer fail_a_read(uint64_t address, void *buffer, size_t length
 }
 
 /* The linker's --wrap sends our own calls here, and leaves those inside libelf and libc alone. */
-#define WRAP(type, name, failure, parameters, arguments)    \
-    type real_##name parameters __asm__("__real_" #name);   \
-    type wrapped_##name parameters __asm__("__wrap_" #name); \
-    type wrapped_##name parameters                          \
-    {                                                       \
+#define WRAP(type, name, failure, parameters, arguments)           \
+    type real_##name parameters __asm__("__real_" #name);          \
+    type wrapped_##name parameters __asm__("__wrap_" #name);       \
+    type wrapped_##name parameters                                 \
+    {                                                              \
         return strikes(false) ? (failure) : real_##name arguments; \
     }
 
@@ -49,7 +49,8 @@ WRAP(int, vasprintf, -1, (char **ret, const char *format, va_list list), (ret, f
 
 static size_t causes_in(const char *text)
 {
-    static const char *const marks[] = {"<", "\"error\"", "\"no_values\"", "cannot", "incomplete\": \"", "unknown"};
+    static const char *const marks[] = {"cannot",  "wild pointer",     "no layout",
+                                        "no live", "no Python object", "incomplete\": \""};
     size_t count = 0;
     for (size_t i = 0; i < COUNT(marks); i++)
         for (const char *at = text; (at = strstr(at, marks[i])); at++)
@@ -91,17 +92,20 @@ static void sweep(struct trial trial, long stride)
     step = stride == 1 ? 1 : step;
     for (long nth = 1; nth <= total; nth += step) {
         AUTO_FREE char *text = attempt(trial, nth, &refused);
-        if (refused || strcmp(text, right) == 0 || (fault.of_reads && causes_in(text) > causes_in(right)))
+        if (refused || strcmp(text, right) == 0 ||
+            (fault.of_reads && causes_in(text) > causes_in(right)))
             continue;
-        if (failures++ < 8)
-            printf("subject %zu, operation %d, %s %ld:\n%.1500s\ninstead of\n%.1500s\n\n", trial.subject,
-                   trial.operation, fault.of_reads ? "read" : "allocation", nth, text, right);
+        if (failures++ < 30)
+            printf("subject %zu, operation %d, %s %ld:\n%.700s\ninstead of\n%.700s\n\n",
+                   trial.subject, trial.operation, fault.of_reads ? "read" : "allocation", nth,
+                   text, right);
     }
     /* A cause may be remembered until the next refresh, but no wrong answer. */
     trial.cold = trial.cold && fault.of_reads;
     AUTO_FREE char *afterwards = attempt(trial, 0, &refused);
-    if (strcmp(afterwards, right) != 0 && failures++ < 8)
-        printf("subject %zu, operation %d did not recover:\n%s\n", trial.subject, trial.operation, afterwards);
+    if (strcmp(afterwards, right) != 0 && failures++ < 30)
+        printf("subject %zu, operation %d did not recover:\n%s\n", trial.subject, trial.operation,
+               afterwards);
 }
 
 static void sweep_image(struct image *image, long stride)

@@ -51,7 +51,8 @@ static enum tpk_answer tamper(uint64_t address, void *buffer, size_t length, boo
             settle(i, address, buffer, length);
         for (size_t byte = 0; run.addresses[i] && byte < sizeof(run.words[i]); byte++)
             if (run.addresses[i] + byte - address < length)
-                ((uint8_t *)buffer)[run.addresses[i] + byte - address] = (uint8_t)(run.words[i] >> 8 * byte);
+                ((uint8_t *)buffer)[run.addresses[i] + byte - address] =
+                    (uint8_t)(run.words[i] >> 8 * byte);
     }
     run.reads++;
     return succeeded ? TPK_YES : TPK_NO;
@@ -60,7 +61,7 @@ static enum tpk_answer tamper(uint64_t address, void *buffer, size_t length, boo
 static void ask(struct image *image, size_t subject, enum operation operation)
 {
     AUTO_FREE char *text = NULL;
-    image->polls_left = image->tamper ? 64 : INT64_MAX;
+    image->polls_left = operation >= LIST ? 1000 : 3;
     tpk_error *error = image_ask(image, subject, operation, &text);
     check_answer(operation, error, text);
     tpk_error_free(error);

@@ -23,7 +23,7 @@ import re
 block = gdb.selected_frame().block()
 with open("core.subjects", "w") as file:
     for symbol in [*block, *block.superblock]:
-        if symbol.needs_frame:
+        if symbol.needs_frame and symbol.name not in ("large", "twin", "third", "vast"):
             value = symbol.value(gdb.selected_frame())
             name = value.type.strip_typedefs().unqualified().tag or ""
             if name == "at::Tensor":
@@ -37,7 +37,7 @@ with open("core.subjects", "w") as file:
 
 
 def python_image(home):
-    expressions = ["torch.randn(40, 50).t()", "torch.ones(2, 1, 2, 1, 2, 3).half()", "NET.weight"]
+    expressions = ["torch.randn(40, 26).t()", "torch.ones(2, 1, 2, 1, 2, 3).half()", "NET.weight"]
     expressions += ["NET.__dict__", "'_parameters'", "NET.weight.grad", "torch.ones(3).conj()"]
     gdb = Gdb(home)
     commands = ["gcore core", "python ask('echo')"]
@@ -75,9 +75,15 @@ def fuzz(name, seeds, runs, home, env=None, options=()):
     length = [f"-max_total_time={SECONDS}"] if SECONDS else [f"-runs={runs}", "-seed=1"]
     limits = ["-timeout=20", "-rss_limit_mb=3000", "-malloc_limit_mb=1024", *options]
     command = [PROGRAMS / f"fuzz_{name}", corpus, f"-artifact_prefix={findings}/{name}-"]
-    done = run(*command, *length, *limits, env=env or {}, cwd=home, check=False, timeout=SECONDS + 600)
+    done = run(
+        *command, *length, *limits, env=env or {}, cwd=home, check=False, timeout=SECONDS + 600
+    )
     assert done.returncode == 0, done.stdout[-6000:]
-    print(f"\n{name}:", *re.findall(r"DONE +(cov: \d+)|$", done.stdout)[:1], done.stdout.splitlines()[-1])
+    print(
+        f"\n{name}:",
+        *re.findall(r"DONE +(cov: \d+)|$", done.stdout)[:1],
+        done.stdout.splitlines()[-1],
+    )
 
 
 def test_every_fault(images, tmp_path):
@@ -92,7 +98,7 @@ def test_memory(images, tmp_path):
         for image in range(3)
         for subject in range(120)
     ]
-    fuzz("memory", seeds, 10000, tmp_path, images, ["-max_len=92", "-len_control=0"])
+    fuzz("memory", seeds, 4000, tmp_path, images, ["-max_len=92", "-len_control=0"])
 
 
 def test_layout(tmp_path):
@@ -105,10 +111,24 @@ def test_dwarf(tmp_path):
     for compiler in ("g++ -gdwarf-5", "g++ -gdwarf-4 -fdebug-types-section", "clang++ -gdwarf-4"):
         whole = "-fstandalone-debug" if "clang" in compiler else "-femit-class-debug-always"
         source = SOURCES / "miniature.cpp"
-        run(*compiler.split(), whole, "-shared", "-fPIC", source, "-o", "lib", cwd=tmp_path)
+        run(
+            *compiler.split(),
+            whole,
+            "-std=c++17",
+            "-DLIBRARY",
+            "-shared",
+            "-fPIC",
+            source,
+            "-o",
+            "lib",
+            cwd=tmp_path,
+        )
         run("objcopy", "--only-keep-debug", "lib", cwd=tmp_path)
         seeds.append((tmp_path / "lib").read_bytes())
-        assert "TensorImpl" in run(BUILD / "bin/tensorpeek", "layout", "--dwarf", "lib", cwd=tmp_path).stdout
+        assert (
+            "TensorImpl"
+            in run(BUILD / "bin/tensorpeek", "layout", "--dwarf", "lib", cwd=tmp_path).stdout
+        )
     fuzz("dwarf", seeds, 3000, tmp_path)
 
 

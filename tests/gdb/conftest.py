@@ -18,6 +18,14 @@ def installed(name, relative):
     return path
 
 
+@pytest.fixture(autouse=True)
+def remove_cores(tmp_path):
+    yield
+    for core in tmp_path.rglob("core*"):
+        if core.is_file():
+            core.unlink()
+
+
 @pytest.fixture
 def gdb(tmp_path):
     return Gdb(tmp_path)

@@ -1,10 +1,10 @@
 """Damaged tensors and interruptions give a cause, and never a value."""
 
 import re
-import resource
 
 import pytest
 from harness import go, run, start
+from postmortem import need_kernel_cores
 
 CAUSES = {
     "undefined": r"Tensor\(undefined\)",
@@ -64,9 +64,7 @@ def test_what_a_core_lacks_is_not_shown_as_zeros(each_gdb, scenes, writer):
     if writer == "gcore":
         each_gdb.run([*start("damage"), "gcore core"], scenes)
     else:
-        with open("/proc/sys/kernel/core_pattern") as pattern:
-            if pattern.read().strip() != "core" or resource.getrlimit(resource.RLIMIT_CORE)[1] == 0:
-                pytest.skip("NOT RUN: this machine does not write cores to ./core")
+        need_kernel_cores()
         wrapper = "set exec-wrapper prlimit --core=unlimited"
         each_gdb.run([wrapper, *start("damage"), "signal SIGABRT"], scenes)
     core = next(each_gdb.home.glob("core*"))

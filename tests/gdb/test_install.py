@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 from harness import BUILD, ROOT, Gdb, run, start
-
-PROGRAM = BUILD / "bin/tensorpeek"
+from postmortem import PROGRAM
 
 
 def files_under(folder):

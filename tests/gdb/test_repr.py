@@ -24,6 +24,13 @@ def test_matches_pytorch_from_a_shipped_layout_with_no_compiler(gdb, python):
     assert {json.loads(info)["layout_origin"] for info in shown.answers[2]} == {"shipped"}
 
 
+def test_matches_pytorch_in_a_core(gdb, python):
+    commands = [REPR, ask("torch-tensor-repr {object}")]
+    shown = exhibit(gdb, python, commands, core=True, groups=["dense", "autograd", "kinds"])
+    for answers in shown.answers:
+        assert mismatches(shown, answers, shown.expected[0]) == []
+
+
 def test_each_kind_as_print_shows_it(gdb, python):
     kinds = {
         "torch.ones(2, 3).to_mkldnn()": "Tensor(shape=[2, 3], dtype=float32, kind=mkldnn) <",
@@ -74,6 +81,13 @@ def test_each_kind_as_print_shows_it(gdb, python):
     assert len(shown.sources) >= 10
     for source, answer in zip(shown.sources, shown.answers[0]):
         assert answer.startswith(kinds[source]), source
+
+
+def test_a_tangent_never_stands_in_for_missing_values(gdb, recent_python):
+    commands = [ask("tensor stats {impl}"), ask("tensor print {impl}")]
+    shown = exhibit(gdb, recent_python, commands, expressions=["emptied_dual()"], options=[])
+    assert shown.answers[0][0].startswith("error: its storage was emptied")
+    assert "<its storage was emptied" in shown.answers[1][0].partition("tangent")[0]
 
 
 def test_a_replayed_view_is_called_stale_not_guessed(gdb, python):

@@ -1,0 +1,120 @@
+"""tensor list and tensor which."""
+
+import re
+
+from harness import FIXTURES, SOURCES, start
+from postmortem import facts, peek_json
+
+# Runs in gdb: pointers into the fixture's grid, which is 16 rows of 2**17 bytes.
+POINTERS = """
+import json
+data = json.load(open("facts"))["grid"][0]
+gdb.execute(f"set $element = {data + (11 << 17) + 6 * 4}")
+gdb.execute(f"set $end = {data + (16 << 17)}")
+"""
+
+
+def by_address(tensors):
+    return {int(each["address"], 16): each for each in tensors}
+
+
+def test_the_list_agrees_with_pythons_gc(gdb, python):
+    (gdb.home / "pointers.py").write_text(POINTERS)
+    filters = ["-nan", "-min-size 1M -max-size 2MiB", "-device meta", "-dtype qint8", "-limit 2"]
+    lists = [
+        f"tensor list -json {each}"
+        for each in ("", *filters, "-min-size 200 -max-size 400 -dtype float32")
+    ]
+    which = [f"tensor which -json {each}" for each in ("$element + 1", "$end + 8")]
+    commands = ["run", "source pointers.py", *lists, *which, "tensor which $element", "gcore core"]
+    out = gdb.run(commands, "--args", python, SOURCES / "census.py")
+    known, whole = facts(gdb), out.json(lists[0])
+    listed = by_address(whole["tensors"])
+    assert (whole["incomplete"], whole["names_incomplete"]) == (None, None)
+
+    # Beyond what Python knows, there is only what those tensors are made of.
+    own = {
+        str(at): [each["shape"], each["dtype"]]
+        for at, each in listed.items()
+        if not each["part_of"]
+    }
+    assert own == known["tensors"]
+    assert 2000 < len(own) == len(listed) - 2 == whole["count"] - 2
+    sizes = [each["bytes"] for each in whole["tensors"]]
+    assert sizes == sorted(sizes, reverse=True)
+
+    assert {str(at): each["name"] for at, each in listed.items() if each["name"]} == known["names"]
+    assert {each["module"] for each in listed.values()} == {None, 1, 2}
+    assert int(listed[known["leaf"][1]]["grad_of"], 16) == known["leaf"][0]
+
+    nan, middling, meta, quantized, limited, small = map(out.json, lists[1:])
+    assert [(each["name"], each["nan"]) for each in nan["tensors"]] == [("größe.grad", 1)]
+    _, grid, transposed, strided, top, expanded = known["grid"]
+    assert set(by_address(middling["tensors"])) == {grid, transposed}
+    assert (middling["total_bytes"], middling["bytes_by_device"]) == (1 << 21, {"cpu": 1 << 21})
+    assert (meta["count"], meta["total_bytes"], quantized["count"]) == (1, 0, 1)
+    assert (limited["tensors"], limited["count"]) == (whole["tensors"][:2], whole["count"])
+    assert set(by_address(small["tensors"])) == set(known["twins"])
+    assert small["total_bytes"] == 400
+
+    inside, beyond = map(out.json, which)
+    indices = {at: each["index"] for at, each in by_address(inside["tensors"]).items()}
+    assert indices == {
+        grid: [11, 6],
+        transposed: [6, 11],
+        strided: [3, 3],
+        top: None,
+        expanded: [0, 6],
+    }
+    assert by_address(inside["tensors"])[grid]["byte"] == 1
+    assert (beyond["tensors"], beyond["past_end"]["bytes"]) == ([], 8)
+    assert grid in by_address(beyond["past_end"]["tensors"])
+    assert re.search(
+        r"2 MiB +\[16, 32768\] +float32 +cpu +\[11, 6\]\n", out["tensor which $element"]
+    )
+
+    assert peek_json(gdb, "list", "--core", "core") == whole
+
+
+def test_a_program_without_python(each_gdb):
+    commands = [
+        "tensor list -nan",
+        "tensor list -json",
+        "tensor which data + 7",
+        "tensor which data + 24",
+    ]
+    wrong = {
+        "tensor list -min-size big": "not a size",
+        "tensor list -dtype real": "not a dtype",
+        "tensor list x": "Usage",
+        "tensor which x": "not a pointer",
+    }
+    out = each_gdb.run([*start("training"), *commands, *wrong], FIXTURES / "model-gcc-O0")
+    assert re.fullmatch(
+        r"address +size +shape +dtype +device +NaNs +what\n"
+        r"0x\w+ +8 MiB +\[2048, 1024\] +float32 +cpu +1\n0x\w+ +8 B +\[2\] +float32 +cpu +2\n"
+        r"2 tensors, with storage of 8 MiB on cpu.",
+        out[commands[0]],
+    )
+    names = {each["name"] for each in out.json(commands[1])["tensors"]}
+    assert {"fc.weight", "fc.bias.grad", "norm.running_mean"} < names
+    assert len(names) == 12
+    assert "[0, 1, 3]" in out[commands[2]]
+    assert re.search(r"just past the end of the storage of:(\n.*)+\[2, 3, 4\]", out[commands[3]])
+    for command, words in wrong.items():
+        assert words in out[command]
+
+
+def test_damaged_and_device_tensors_are_listed_and_freed_ones_are_not(gdb, scenes):
+    commands = [
+        "tensor list -json",
+        "p/x (long[2]) impls",
+        "tensor list -device cuda",
+        "tensor list -nan",
+    ]
+    out = gdb.run([*start("damage"), *commands], scenes)
+    listed = by_address(out.json(commands[0])["tensors"])
+    assert not {int(at, 16) for at in re.findall(r"0x\w+", out[commands[1]])} & set(listed)
+    assert len(listed) == 7
+    assert out[commands[2]].endswith("1 tensor, with storage of 16 B on cuda:0.")
+    assert "4 could not be scanned for NaNs" in out[commands[3]]
