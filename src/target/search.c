@@ -26,7 +26,8 @@ struct job {
     _Atomic size_t next;
     int page_map;
     pthread_mutex_t lock;
-    bool sieve[SIEVE_SIZE];
+    /* By the low bits of the words sought, and for the few that pass, by the high ones. */
+    bool sieve[SIEVE_SIZE], second_sieve[SIEVE_SIZE];
 };
 
 void word_search_free(struct word_search *search)
@@ -52,7 +53,7 @@ static tpk_error *sift(const struct job *job, uint64_t address, const uint64_t *
                 passes |= job->sieve[sieve_slot(words[first + i])];
         }
         for (size_t i = first; passes && i < first + GROUP && i < count; i++)
-            if (job->sieve[sieve_slot(words[i])] &&
+            if (job->second_sieve[words[i] >> 48] && job->sieve[sieve_slot(words[i])] &&
                 ARRAY_FIND(&job->search->words, uint64_t, words[i]))
                 TRY(ARRAY_PUSH(hits, struct hit, address + i * sizeof(*words), words[i]));
     }
@@ -133,7 +134,7 @@ static tpk_error *run_job(struct job *job, const struct address_range *ranges, s
 {
     struct word_search *search = job->search;
     FOR_EACH(uint64_t, word, &search->words)
-    job->sieve[sieve_slot(*word)] = true;
+    job->sieve[sieve_slot(*word)] = job->second_sieve[*word >> 48] = true;
     for (size_t i = 0; i < count; i++) {
         const struct address_range *range = &ranges[i];
         for (uint64_t start = range->start, end; start < range->end; start = end) {

@@ -1,6 +1,6 @@
 """Makes real inputs, and runs the fault sweep and the fuzzers on them.
 
-A quick, seeded run by default; `make fuzz` sets $FUZZ_SECONDS, and keeps findings in build/findings.
+A quick, seeded run by default; `make fuzz` sets $FUZZ_SECONDS. Findings go to build/findings.
 """
 
 import json

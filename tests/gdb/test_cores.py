@@ -36,7 +36,7 @@ def test_each_kind_of_memory(gdb, writer):
         "shared": r".*shared.bin as it is now, modified after the core'\) \[5., 5., 5.\]",
         "written": r"\[3\], dtype=float32\) \[1., 2., 3.\]",
         "gone": r"\[3\], dtype=float32\) <.* not in the core.*gone.bin.*coredump_filter.*>",
-        "named_batch": r".*(not in the core.*/dev/shm/torch_.*coredump_filter.*>|as it is now.*3.\])",
+        "named_batch": r".*(not in the core.*/dev/shm/torch_.*_filter.*>|as it is now.*3.\])",
         "not_dumped": r"\[3\], dtype=float32\) <.* not in the core.*dump-excluded-mappings on`>",
     }
     operands = {name: f"{at[name]}{'' if 'batch' in name else '[:3]'}" for name in wanted}

@@ -99,7 +99,7 @@ def test_a_busy_process_goes_on_even_if_we_are_killed(gdb):
 
 
 EXTREMES = """
-import functools, json, torch
+import json, torch
 from torch._C import _functorch
 def wrapped(times):
     tensor = torch.ones([1] * times)
@@ -107,7 +107,7 @@ def wrapped(times):
         tensor = _functorch._add_batch_dim(tensor, 0, level + 1)
     return tensor
 def nest(times):
-    return functools.reduce(lambda inner, _: torch.nn.Sequential(inner), range(times), torch.nn.PReLU())
+    return torch.nn.Sequential(nest(times - 1)) if times else torch.nn.PReLU()
 nests = [nest(200), nest(300)]
 tensors = [torch.ones([1] * 4096), torch.ones([1] * 4097), wrapped(30), wrapped(40)]
 tensors += [torch.ones(1).expand(1 << 30, 1 << 30), torch.ones(1 << 40, 0)]
