@@ -41,7 +41,7 @@ class Target:
         files = console.output_of("info files")
         core = _CORE_FILE.search(files)
         self.core = core.group(1) if core else None
-        self.is_native = "\nNative process:" in "\n" + files
+        self.is_native = "\nNative process" in "\n" + files
         self.is_remote = re.search(r"^(Extended r|R)emote ", files, re.MULTILINE) is not None
         self.sysroot = os.fsdecode(_local_path(str(gdb.parameter("sysroot") or ""))).rstrip("/")
         debug_files = {

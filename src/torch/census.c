@@ -44,17 +44,29 @@ tpk_error *census_decode(const struct census *census, uint64_t impl, struct aren
     return NULL;
 }
 
-/* A vtable's address also lies about in stacks, tables and freed memory. */
+/* The strong and the weak count fill what lies before the storage, in halves. The weak one is one
+ * more while there are strong ones, and its top bit is a flag. */
+static bool has_references(const struct record *impl)
+{
+    uint64_t start = layout_offset(impl->layout, IMPL_REFCOUNT), strong = 0, weak = 0,
+             half = (layout_offset(impl->layout, IMPL_STORAGE) - start) / 2;
+    const char *counts = half <= sizeof(weak) ? record_bytes(impl, IMPL_REFCOUNT, 2 * half) : NULL;
+    if (!counts)
+        return record_signed(impl, IMPL_REFCOUNT) != 0;
+    memcpy(&strong, counts, half);
+    memcpy(&weak, counts + half, half);
+    weak &= ~(UINT64_C(1) << 31);
+    return strong > 0 && strong < ABSURD && weak > 0 && weak < ABSURD;
+}
+
+/* A vtable's address also lies about in stacks and tables, and in freed memory that has been partly
+ * written over. */
 static bool looks_alive(const struct record *impl)
 {
-    uint32_t references = (uint32_t)record_unsigned(impl, IMPL_REFCOUNT);
     uint64_t rank = record_unsigned(impl, IMPL_RANK), numel = 1, size;
-    if (references == 0 || references > ABSURD || rank > ABSURD ||
-        !record_unsigned(impl, IMPL_KEYS) || record_signed(impl, IMPL_NUMEL) < 0 ||
-        !layout_enum_name(impl->layout, SCALAR_TYPES, record_signed(impl, IMPL_DTYPE)) ||
-        (record_unsigned(impl, IMPL_STORAGE) | record_unsigned(impl, IMPL_COUNTER) |
-         record_unsigned(impl, IMPL_AUTOGRAD)) %
-            8)
+    if (!has_references(impl) || rank > ABSURD || !record_unsigned(impl, IMPL_KEYS) ||
+        record_signed(impl, IMPL_NUMEL) < 0 ||
+        !layout_enum_name(impl->layout, SCALAR_TYPES, record_signed(impl, IMPL_DTYPE)))
         return false;
     const char *sizes = record_bytes(impl, IMPL_INLINE_DIMS, rank * sizeof(size));
     if (!sizes || 2 * rank * sizeof(size) > layout_size(impl->layout, IMPL_INLINE_DIMS) ||
@@ -64,6 +76,19 @@ static bool looks_alive(const struct record *impl)
     for (uint64_t dim = 0; dim < rank; numel *= size)
         memcpy(&size, sizes + dim++ * sizeof(size), sizeof(size));
     return numel == record_unsigned(impl, IMPL_NUMEL);
+}
+
+static tpk_error *check_belongings(struct decoder *decoder, const struct record *impl)
+{
+    uint64_t storage = record_unsigned(impl, IMPL_STORAGE),
+             counter = record_unsigned(impl, IMPL_COUNTER),
+             autograd = record_unsigned(impl, IMPL_AUTOGRAD);
+    if (counter)
+        TRY(expect_class(decoder->target, counter, "c10::VariableVersion::VersionCounter", NULL));
+    if (storage)
+        TRY(torch_read_storage(decoder, storage, NULL, &(struct record){0}));
+    return autograd ? expect_class(decoder->target, autograd, "c10::AutogradMetaInterface", NULL)
+                    : NULL;
 }
 
 static int64_t own_bytes(const tpk_tensor *tensor)
@@ -152,6 +177,10 @@ static tpk_error *consider(struct round *round, uint64_t address)
     tpk_error *error = record_read(&impl, decoder->target, decoder->layout, IMPL, address);
     if (error || !looks_alive(&impl))
         return error_keep_fatal(error);
+    error = check_belongings(decoder, &impl);
+    if (error && tpk_error_code(error) != TPK_NO_LAYOUT)
+        return error_keep_fatal(error);
+    tpk_error_free(error);
     struct census_entry entry = {address, .numel = -1,
                                  .storage = record_unsigned(&impl, IMPL_STORAGE)};
     TRY(arena_keep_cause(decoder->arena, describe(round, &entry), &entry.problem));

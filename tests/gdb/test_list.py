@@ -105,6 +105,17 @@ def test_a_program_without_python(each_gdb):
         assert words in out[command]
 
 
+def test_freed_memory_that_was_partly_written_over_is_no_tensor(gdb, scenes):
+    # The counts come after the vtable. The second tensor's memory was freed, the first's was not.
+    revive = [f"set ((long *) impls[{nth}])[1] = 1" for nth in (0, 1)]
+    revive += ["set *(long *) impls[1] = *(long *) impls[0]", "set ((long *) impls[0])[2] = 0"]
+    revive += ["set ((long *) impls[1])[2] = 1"]
+    out = gdb.run([*start("damage"), "tensor list", *revive, "tensor list"], scenes)
+    before, after = out.all("tensor list")
+    assert "7 tensors" in before
+    assert after == before
+
+
 def test_damaged_and_device_tensors_are_listed_and_freed_ones_are_not(gdb, scenes):
     commands = [
         "tensor list -json",
