@@ -59,11 +59,15 @@ $(BUILD)/config.h: FORCE
 	@printf '#define TPK_%s "%s"\n' VERSION $(VERSION) DATA_FROM_BIN "$(DATA_FROM_BIN)" \
 		DATA_FROM_LIB "$(DATA_FROM_LIB)" | { $(update); }
 
-$(STAGED_DATA)/tensorpeek_gdb/installed.py: FORCE
-	@printf '%s = "%s"\n' LIBRARY "$(LIB_FROM_DATA)/$(SONAME)" \
-		PROGRAM "$(BIN_FROM_DATA)/tensorpeek" | { $(update); }
+$(BUILD)/libraries.def: FORCE
+	@sed -n 's/^ARRAY_\(LIBRARY([^)]*)\).*/\1/p' $(sort $(LIB_SOURCES)) | { $(update); }
 
-$(BUILD)/obj/%.o: %.c $(BUILD)/config.h
+$(STAGED_DATA)/tensorpeek_gdb/installed.py: $(BUILD)/libraries.def FORCE
+	@{ printf '%s = "%s"\n' LIBRARY "$(LIB_FROM_DATA)/$(SONAME)" PROGRAM "$(BIN_FROM_DATA)/tensorpeek"; \
+		echo 'ARRAY_LIBRARIES = {'; sed 's/LIBRARY(\(\w*\),*\(.*\))/    "\1": [\2],/' $<; echo '}'; \
+		} | { $(update); }
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/config.h $(BUILD)/libraries.def
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 

@@ -50,8 +50,9 @@ enum tpk_answer {
     TPK_NO,
 };
 
-/* Address spaces. Positive numbers are kept for devices. */
+/* Address spaces. Other positive numbers are kept for other devices. */
 #define TPK_SPACE_HOST 0
+#define TPK_SPACE_CUDA 1
 
 enum tpk_origin {
     TPK_FROM_NOWHERE, /* the read succeeded, but the bytes are filler */
@@ -69,8 +70,9 @@ struct tpk_module {
 
 struct tpk_mapping {
     uint64_t start, end;
-    int readable; /* by the debuggee itself; a debugger can read more, and gets zeros */
-    int no_heap;  /* read-only or shared, so that no tensor is searched for in it */
+    int readable;     /* by the debuggee itself; a debugger can read more, and gets zeros */
+    int no_heap;      /* read-only or shared, so that no tensor is searched for in it */
+    const char *path; /* of what is mapped, as in /proc/PID/maps; may be NULL */
 };
 
 struct tpk_symbol {
@@ -106,8 +108,9 @@ struct tpk_callbacks {
     void (*poll)(void *context, uint64_t done, uint64_t total, enum tpk_answer *answer);
 
     /* A member of a type that the debugger has resolved, by the caller's handle for that type.
-     * Members of bases and anonymous unions count. Three names are special: "" is the type itself,
-     * "*" what it points to or is an array of, and "<0>" its first template argument. */
+     * Members of bases and anonymous unions count. Some names are special: "" is the type itself,
+     * "*" what it points to or is an array of, and "<0>" its first template argument. "=3" asks an
+     * enum for the name of that value, as type_name. */
     void (*member)(void *context, uint64_t type, const char *name, struct tpk_member *member,
                    enum tpk_answer *answer);
 
@@ -115,6 +118,10 @@ struct tpk_callbacks {
      * a core. Large reads use it, and fall back to read when it answers TPK_NO. */
     void (*bulk_read)(void *context, uint64_t address, void *buffer, size_t length,
                       enum tpk_origin *origin, enum tpk_answer *answer);
+
+    /* Whether read can serve a device's space now. Without a TPK_YES it is asked for the host's
+     * alone. It must then fail for a bad address: a device's zeros are believed. */
+    void (*has_space)(void *context, int space, enum tpk_answer *answer);
 };
 
 /* ---- Sessions ---- */
@@ -147,7 +154,7 @@ void tpk_session_refresh(tpk_session *session);
 /* The description of a tensor at one stop. Values are read when they are asked for. */
 typedef struct tpk_tensor tpk_tensor;
 
-/* `address` is a Tensor*, a TensorImpl* or the PyObject* of a tensor. */
+/* `address` is a Tensor*, a TensorImpl* or the PyObject* of a tensor or of a NumPy array. */
 tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret);
 /* Accepts NULL. */
 void tpk_tensor_close(tpk_tensor *tensor);

@@ -131,6 +131,7 @@ static tpk_error *add_stats(const tpk_tensor *tensor, const struct tpk_scan *sca
     }
     TRY(describe_tensor(tensor, TPK_STYLE_SUMMARY, NULL, out));
     add_tally_lines(out, tensor, &tally);
+    describe_device_caveat(tensor, out);
     return NULL;
 }
 
@@ -168,6 +169,8 @@ tpk_error *tpk_private_diff(tpk_session *session, const struct tpk_node *a,
     TRY(request_tensor(&request, b, &right));
     TRY(tensor_diff(left, right, tolerance, &difference));
     add_difference(&out, tensor_unwrap(left), tensor_unwrap(right), tolerance, &difference, json);
+    if (!json)
+        describe_device_caveat(left->on_device ? left : right, &out);
     return request_answer(&request, &out, ret);
 }
 
@@ -180,6 +183,7 @@ tpk_error *tpk_private_save(tpk_session *session, const struct tpk_node *node, c
     AUTO_TEXT notes = {0};
     TRY(request_tensor(&request, node, &tensor));
     TRY(tensor_save(tensor, path, &notes));
+    describe_device_caveat(tensor, &notes);
     TRY(text_check(&notes));
     if (wording == TPK_SAVED_JSON) {
         text_add(&out, "{\"file\": ");
@@ -233,5 +237,7 @@ tpk_error *tpk_private_plot(tpk_session *session, const struct tpk_node *node,
     tensor = tensor_unwrap(tensor);
     TRY(path ? plot_png(tensor, scan_options_of(scan), path)
              : plot_text(tensor, scan_options_of(scan), width, colour, &out));
+    if (!path)
+        describe_device_caveat(tensor, &out);
     return request_answer(&request, &out, ret);
 }

@@ -8,6 +8,7 @@
 #include "session.h"
 #include "tensor/view.h"
 #include "torch/listing.h"
+#include "torch/names.h"
 
 static struct census census_for(struct request *request, int64_t threads)
 {
@@ -18,7 +19,6 @@ tpk_error *tpk_private_prepare(tpk_session *session, int for_census)
 {
     REQUEST(request, session);
     AUTO_CENSUS census = census_for(&request, 0);
-    TRY(torch_need(&session->torch, PART_CORE));
     TRY(error_keep_fatal(torch_need(&session->torch, PART_AUTOGRAD)));
     TRY(error_keep_fatal(torch_need(&session->torch, PART_PYTHON)));
     return for_census ? census_prepare(&census) : NULL;
@@ -58,6 +58,19 @@ static bool is_on(const char *device, const char *wanted)
     return device && starts_with(device, wanted) && strchr(":", device[strlen(wanted)]);
 }
 
+static tpk_error *check_device(const struct layout *layout, const char *wanted, struct arena *arena)
+{
+    for (const struct enumerator *type = layout->fields[DEVICE_TYPES].enumerators; wanted && type;
+         type = type->next) {
+        const char *name = "?";
+        TRY(error_keep_fatal(torch_device(layout, type->value, -1, arena, &name)));
+        if (is_on(wanted, name))
+            return NULL;
+    }
+    return wanted ? error_new(TPK_INVALID, "'%.40s' is not a device, such as cpu or cuda:0", wanted)
+                  : NULL;
+}
+
 static tpk_error *count_nans(const tpk_tensor *tensor, struct scan_options options, int64_t *nans)
 {
     tensor = tensor_unwrap(tensor);
@@ -88,6 +101,7 @@ static tpk_error *scan_entry(const struct census *census, const struct census_en
 
 struct selection {
     const struct tpk_filter *filter;
+    const char *dtype;
     int64_t least, most;
     struct array rows, unscanned;
 };
@@ -104,7 +118,7 @@ static tpk_error *select_entry(const struct census *census, const struct census_
     const struct tpk_filter *filter = selection->filter;
     struct arena *arena = census->decoder->arena;
     if (entry->bytes < selection->least || entry->bytes > selection->most ||
-        (filter->dtype && (!entry->dtype || strcmp(entry->dtype, filter->dtype) != 0)) ||
+        (selection->dtype && (!entry->dtype || strcmp(entry->dtype, selection->dtype) != 0)) ||
         (filter->device && !is_on(entry->device, filter->device)))
         return NULL;
     if (!filter->nan)
@@ -160,9 +174,13 @@ tpk_error *tpk_private_list(tpk_session *session, const struct tpk_filter *filte
     AUTO_TEXT out = {0};
     TRY(parse_size(filter->min_size, &selection.least));
     TRY(parse_size(filter->max_size, &selection.most));
-    if (filter->dtype && !dtype_named(filter->dtype))
+    if (filter->dtype)
+        selection.dtype =
+            filter->dtype + (starts_with(filter->dtype, "torch.") ? strlen("torch.") : 0);
+    if (filter->dtype && !dtype_named(selection.dtype))
         return error_new(TPK_INVALID, "'%.40s' is not a dtype, such as float32", filter->dtype);
     TRY(census_take(&census));
+    TRY(check_device(request.decoder.layout, filter->device, &request.arena));
     FOR_EACH(struct census_entry, entry, &census.entries)
     TRY(select_entry(&census, entry, &selection));
     TRY(target_poll(&session->target, READING_IS_OVER, READING_IS_OVER));
@@ -181,7 +199,10 @@ tpk_error *tpk_private_named(tpk_session *session, const char *name, uint64_t *r
     TRY(census_take(&census));
     FOR_EACH(struct census_entry, entry, &census.entries)
     {
-        if (!entry->name || strcmp(entry->name, name) != 0)
+        const struct name *own = entry->names;
+        while (own && strcmp(own->text, name) != 0)
+            own = own->next;
+        if (!own)
             continue;
         if (found)
             return error_new(TPK_NOT_FOUND,

@@ -1,6 +1,7 @@
 /* The private entry points that show things. */
 #include <inttypes.h>
 
+#include "array/libraries.h"
 #include "format/describe.h"
 #include "object/show.h"
 #include "object/tree.h"
@@ -13,6 +14,12 @@
 const char *tpk_private_printer_of(const char *type_name)
 {
     return companion_group(type_name);
+}
+
+tpk_error *tpk_private_printer_at(tpk_session *session, uint64_t address, const char **ret)
+{
+    REQUEST(request, session);
+    return error_keep_fatal(library_read_at(request.reader, address, ret, &(struct object){0}));
 }
 
 static struct tree_range range_of(const struct tpk_node *node)

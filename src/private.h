@@ -18,6 +18,9 @@ const char *tpk_private_missed_part(const tpk_session *session, size_t index);
 /* The subprinter that shows a type, or NULL. */
 const char *tpk_private_printer_of(const char *type_name);
 
+/* The same for a Python object. */
+tpk_error *tpk_private_printer_at(tpk_session *session, uint64_t address, const char **ret);
+
 enum tpk_root {
     TPK_ROOT_IMPL,     /* the address of a TensorImpl */
     TPK_ROOT_ADDRESS,  /* as for tpk_tensor_open */
@@ -45,7 +48,7 @@ struct tpk_shown {
     int64_t children;       /* in a tree */
     int64_t foreign_items;  /* if not 0, the text is only a heading, and gdb must show these */
     uint64_t type, address; /* if the type is not 0, gdb must show this value instead */
-    bool lacks_values;   /* a cause stands in the place of some */
+    bool lacks_values;      /* a cause stands in the place of some */
 };
 
 /* With `tensor_only`, anything but a tensor is an error. */
@@ -110,7 +113,8 @@ tpk_error *tpk_private_plot(tpk_session *session, const struct tpk_node *node,
                             int colour, char **ret);
 
 /* The description of TPK_STYLE_JSON, with the values as nested lists, or else null. */
-tpk_error *tpk_private_values(tpk_session *session, const struct tpk_node *node, int *is_partial, char **ret);
+tpk_error *tpk_private_values(tpk_session *session, const struct tpk_node *node, int *is_partial,
+                              char **ret);
 
 /* Any string may be NULL. */
 struct tpk_filter {

@@ -8,14 +8,19 @@
 #include "torch/accessor.h"
 #include "torch/open.h"
 
-void request_begin(struct request *request, tpk_session *session)
+static void begin_in(struct request *request, tpk_session *session, struct arena *arena)
 {
     session_begin_request(session);
     *request = (struct request){.session = session, .files = {-1, -1}};
-    request->decoder = (struct decoder){.build = &session->torch,
-                                        .target = &session->target,
-                                        .layout = &session->torch.layout,
-                                        .arena = &request->arena};
+    request->reader =
+        (struct reader){&session->target, arena, &session->python, .states = session->libraries};
+    request->decoder = (struct decoder){&session->torch, &session->target, &session->torch.layout,
+                                        arena, .reader = &request->reader};
+}
+
+void request_begin(struct request *request, tpk_session *session)
+{
+    begin_in(request, session, &request->arena);
 }
 
 void request_end(struct request *request)
@@ -36,17 +41,45 @@ static tpk_error *read_npy(struct request *request, const char *path, struct obj
                  : NULL;
 }
 
+static tpk_error *read_at(struct request *request, uint64_t address, struct object *ret)
+{
+    const char *library;
+    uint64_t impl = 0;
+    TRY(error_keep_fatal(torch_find_cxx_impl(request->decoder.target, address, &impl)));
+    if (!impl) {
+        TRY(library_read_at(request->reader, address, &library, ret));
+        if (library)
+            return NULL;
+        TRY(torch_find_impl(&request->decoder, address, &impl));
+    }
+    return read_impl(&request->decoder, impl, ret);
+}
+
+tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret)
+{
+    struct request request;
+    struct object object;
+    struct arena *arena = tensor_arena_create();
+    if (!arena)
+        return error_no_memory();
+    begin_in(&request, session, arena);
+    tpk_error *error = read_at(&request, address, &object);
+    if (error)
+        arena_free(arena);
+    else
+        *ret = (tpk_tensor *)object.tensor;
+    return error;
+}
+
 static tpk_error *read_root(struct request *request, const struct tpk_node *node,
                             struct object *ret)
 {
     struct decoder *decoder = &request->decoder;
-    uint64_t impl = node->address;
     struct lent value = {.type = node->detail, .name = "", .address = node->address};
     struct span items;
     switch (node->root) {
     case TPK_ROOT_ADDRESS:
-        TRY(torch_find_impl(decoder, node->address, &impl));
-        return read_impl(decoder, impl, ret);
+        return read_at(request, node->address, ret);
     case TPK_ROOT_TYPED:
         TRY(lent_find(decoder->target, decoder->arena, value, "", &value));
         return companion_read(decoder, value, ret);
@@ -60,7 +93,7 @@ static tpk_error *read_root(struct request *request, const struct tpk_node *node
     case TPK_ROOT_NPY:
         return read_npy(request, node->text, ret);
     default:
-        return read_impl(decoder, impl, ret);
+        return read_impl(decoder, node->address, ret);
     }
 }
 

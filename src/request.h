@@ -8,6 +8,7 @@
 struct request {
     tpk_session *session;
     struct arena arena;
+    struct reader reader;
     struct decoder decoder;
     int files[2]; /* that its tensors are in */
 };

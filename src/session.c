@@ -7,7 +7,6 @@
 #include "config.h"
 #include "private.h"
 #include "target/core.h"
-#include "torch/open.h"
 #include "torch/store.h"
 
 const char *tpk_version(void)
@@ -53,8 +52,7 @@ void tpk_session_destroy(tpk_session *session)
 {
     if (!session)
         return;
-    torch_build_reset(&session->torch);
-    python_reset(&session->python);
+    tpk_session_refresh(session);
     target_deinit(&session->target);
     arena_free(&session->arena);
     free(session);
@@ -64,6 +62,7 @@ void tpk_session_refresh(tpk_session *session)
 {
     torch_build_reset(&session->torch);
     python_reset(&session->python);
+    library_states_reset(session->libraries);
     target_refresh(&session->target);
 }
 
@@ -110,12 +109,6 @@ void session_begin_request(tpk_session *session)
     if (session->target.arena.failed || session->torch.arena.failed ||
         session->torch.layout.arena.failed || session->python.layout.arena.failed)
         tpk_session_refresh(session);
-}
-
-tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret)
-{
-    session_begin_request(session);
-    return torch_open(&session->torch, address, ret);
 }
 
 tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret)

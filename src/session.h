@@ -1,8 +1,8 @@
 /* A debuggee, and what is known of each array library in it. */
 #pragma once
 
+#include "array/libraries.h"
 #include "torch/build.h"
-#include "python/python.h"
 
 struct tpk_session {
     struct target target;
@@ -10,6 +10,7 @@ struct tpk_session {
     struct search_paths paths;
     struct torch_build torch;
     struct python python;
+    struct library_state libraries[LIBRARY_COUNT];
 };
 
 /* Forgets what was learnt if memory ran short meanwhile: it may hold empty strings for real ones.

@@ -46,9 +46,12 @@ FUZZ_SECONDS ?= 600
 fuzz: sanitized ## fail every read and allocation, and fuzz each parser for ten minutes
 	FUZZ_SECONDS=$(FUZZ_SECONDS) PYTHONPATH=tests/gdb $(PYTEST) -n $(JOBS) -rP tests/fuzz
 
-C_FILES = $(wildcard include/*.h src/*.[ch] src/*/*.[ch] tests/*/*.[ch] fixtures/*.cpp fixtures/*.h)
+check-cuda: all ## compare with repr() under cuda-gdb, on a GPU; CUDA_PYTHON has PyTorch
+	PYTHONPATH=tests/gdb $(PYTEST) -s tests/cuda
 
-lint: $(BUILD)/config.h ## run clang-format, clang-tidy, ruff and mypy
+C_FILES = $(wildcard include/*.h src/*.[ch] src/*/*.[ch] tests/*/*.[ch] fixtures/*.c* fixtures/*.h)
+
+lint: $(BUILD)/config.h $(BUILD)/libraries.def ## run clang-format, clang-tidy, ruff and mypy
 	clang-format --dry-run -Werror $(C_FILES)
 	$(MAKE) -j$(JOBS) $(addprefix tidy/,$(filter %.c %.cpp,$(C_FILES)))
 	ruff format --check .
@@ -58,8 +61,12 @@ lint: $(BUILD)/config.h ## run clang-format, clang-tidy, ruff and mypy
 tidy/%.c:
 	@clang-tidy --quiet $*.c -- $(ALL_CFLAGS) -Ifixtures 2>/dev/null
 
+tidy/fixtures/%.c:
+	@clang-tidy --quiet fixtures/$*.c -- $(shell $(PYTHON)-config --includes) -I/usr/include/dlpack 2>/dev/null
+
 tidy/%.cpp:
 	@clang-tidy --quiet $*.cpp -- $(TORCH_CXXFLAGS) $(shell $(PYTHON)-config --includes) \
+		$(MATRIX_INCLUDES) $(XLA_HEADERS:%=-isystem %) \
 		-I/usr/include/torch/csrc/api/include 2>/dev/null
 
 matrix: all ## compare with repr() on every release, one environment at a time
@@ -72,4 +79,4 @@ bench: all $(BUILD)/bare-copy $(addprefix $(FIXTURES)/,scenes-gcc-O0 companions-
 	TENSORPEEK_BUILD=$(BUILD) PYTHONPATH=tests/gdb $(PYTHON) -B tests/bench/bench.py $(BENCHMARKS)
 
 .SECONDARY: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c))
-.PHONY: sanitized sanitized-programs fuzz check check-sanitized lint matrix bench
+.PHONY: sanitized sanitized-programs fuzz check-cuda check check-sanitized lint matrix bench

@@ -13,5 +13,7 @@ PYTHON_RELEASES="3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15"
 RECENT_TORCH=conda-2.14
 OLDEST_GDB=gdb-10.2
 NEWEST_GDB=gdb-18.1
+CUDA_GDB=cuda-gdb-13.2
+JAX=jax-0.10.2
 # A wheel with the old string ABI, the newest wheel, and the releases that only PyPI has.
 MATRIX_WHEELS="2.2.2 2.11.0 2.15.0 2.16.0"

@@ -13,6 +13,7 @@ import gdb
 from . import installed
 
 YES, NO = 1, 2
+SPACE_CUDA = 1
 FROM_PROCESS, FROM_CORE = 1, 2
 PATH_DEBUG, PATH_CORE, PATH_SYSROOT = 2, 3, 4
 SAVED_SUMMARY, SAVED_SENTENCE, SAVED_JSON = range(3)
@@ -31,7 +32,13 @@ class Module(ctypes.Structure):
 
 
 class Mapping(ctypes.Structure):
-    _fields_ = (("start", c_uint64), ("end", c_uint64), ("readable", c_int), ("no_heap", c_int))
+    _fields_ = (
+        ("start", c_uint64),
+        ("end", c_uint64),
+        ("readable", c_int),
+        ("no_heap", c_int),
+        ("path", c_char_p),
+    )
 
 
 class Member(ctypes.Structure):
@@ -121,6 +128,7 @@ _CALLBACK_TYPES = {
     "poll": _callback(c_uint64, c_uint64),
     "member": _callback(c_uint64, c_char_p, POINTER(Member)),
     "bulk_read": _callback(c_uint64, c_void_p, c_size_t, POINTER(c_int)),
+    "has_space": _callback(c_int),
 }
 
 
@@ -140,6 +148,7 @@ _FALLIBLE = {
     "tpk_private_children": (c_void_p, _NODE, c_int64, c_int64, c_int, c_void_p),
     "tpk_private_index": (c_void_p, _NODE, c_int64, c_void_p),
     "tpk_private_method": (c_void_p, _NODE, c_char_p, c_void_p, c_void_p),
+    "tpk_private_printer_at": (c_void_p, c_uint64, c_void_p),
     "tpk_private_candidate": (c_void_p, c_uint64, c_void_p),
     "tpk_private_arguments": (c_void_p, POINTER(Call), c_int, _OPTIONS, c_void_p),
     "tpk_private_stats": (c_void_p, _NODE, POINTER(Scan), c_void_p),

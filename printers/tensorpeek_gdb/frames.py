@@ -12,7 +12,6 @@ import gdb
 
 from . import binding, console, nodes, options, session, subjects
 from .binding import Error, lib
-from .lookup import plain_type
 
 _ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
@@ -121,7 +120,7 @@ def _declared_arguments(frame: gdb.Frame) -> list[gdb.Symbol] | None:
 
 
 def _as_json(value: gdb.Value) -> Any:
-    if subjects.known_type(plain_type(value)) is None:
+    if subjects.known_type(value.type) is None:
         return str(value)
     return json.loads(nodes.show(subjects.of_any(value).node, binding.JSON).text)
 

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import re
+
 import gdb
 
+from . import cuda
+from .lookup import REFERENCES, name_of
 from .table import Table
 
 _VALUE_TAG = 0x7E58  # DEBUGGER_VALUES in src/target/target.h
 _OFFSET_BITS = 16
 
 _types: Table[gdb.Type] = Table(1 << 12)
-_values: Table[gdb.Value] = Table(1 << 12)
+_values: Table[gdb.Value | bytes] = Table(1 << 12)
 _members: dict[tuple[int, str], tuple[int, int, int, bytes] | None] = {}
 
 
+def _full_name(type_: gdb.Type) -> str:
+    """Without cuda-gdb's marks of memory, such as @generic."""
+    return (
+        name_of(type_) or re.sub(r"@\w+ ?", "", str(type_.strip_typedefs().unqualified())).strip()
+    )
+
+
 def handle_of(type_: gdb.Type) -> int:
-    type_ = type_.strip_typedefs().unqualified()
-    return _types.number((str(type_), type_.sizeof), type_)
+    return _types.number((_full_name(type_), type_.sizeof), type_)
 
 
 def type_of(handle: int) -> gdb.Type:
@@ -45,6 +55,7 @@ def _field(type_: gdb.Type, name: str) -> tuple[int, gdb.Type] | None:
 def _find(type_: gdb.Type, name: str) -> tuple[int, gdb.Type] | None:
     if name == "":
         return 0, type_
+    type_ = type_.strip_typedefs()
     if name == "*":
         return 0, type_.target()
     if name == "<0>":
@@ -53,28 +64,64 @@ def _find(type_: gdb.Type, name: str) -> tuple[int, gdb.Type] | None:
     return _field(type_, name)
 
 
+def _describe(handle: int, name: str) -> tuple[int, int, int, bytes] | None:
+    if name.startswith("="):
+        values = type_of(handle).strip_typedefs().fields()
+        names = [
+            each.name or "" for each in values if getattr(each, "enumval", None) == int(name[1:])
+        ]
+        return (0, 0, handle, names[0].encode()) if names else None
+    found = _find(type_of(handle), name)
+    if found is None:
+        return None
+    offset, type_ = found
+    return offset, 8 * type_.strip_typedefs().sizeof, handle_of(type_), _full_name(type_).encode()
+
+
 def member(handle: int, name: str) -> tuple[int, int, int, bytes] | None:
     """The fields of struct tpk_member."""
     if (handle, name) not in _members:
         try:
-            found = _find(type_of(handle), name)
-        except RuntimeError:
-            found = None
-        answer = None
-        if found is not None:
-            inner = handle_of(found[1])
-            type_ = type_of(inner)
-            answer = found[0], 8 * type_.sizeof, inner, (type_.tag or str(type_)).encode()
-        _members[handle, name] = answer
+            _members[handle, name] = _describe(handle, name)
+        except (RuntimeError, TypeError):
+            _members[handle, name] = None
     return _members[handle, name]
+
+
+def _holds_a_pointer(type_: gdb.Type) -> bool:
+    type_ = type_.strip_typedefs()
+    if type_.code == gdb.TYPE_CODE_ARRAY:
+        return _holds_a_pointer(type_.target())
+    if type_.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
+        return type_.code in (gdb.TYPE_CODE_PTR, *REFERENCES)
+    fields = [each.type for each in type_.fields() if hasattr(each, "bitpos")]
+    return not type_.sizeof or any(each is None or _holds_a_pointer(each) for each in fields)
+
+
+def _earlier_bytes(value: gdb.Value) -> bytes | None:
+    """Of a value from the history or a watchpoint, which gdb has kept while its memory changed."""
+    if value.is_lazy or value.is_optimized_out or _holds_a_pointer(value.type):
+        return None
+    size = value.type.sizeof
+    kept = _as_array(value).string("latin-1", length=size).encode("latin-1")
+    now = gdb.selected_inferior().read_memory(int(value.address or 0), size)
+    return None if kept == bytes(now) else kept
+
+
+def _as_array(value: gdb.Value) -> gdb.Value:
+    return value.cast(gdb.lookup_type("unsigned char").array(value.type.sizeof - 1))
 
 
 def address_of(value: gdb.Value) -> int:
     """Its own, or one that `read` serves."""
-    if value.address is not None:
-        return int(value.address)
-    number = _values.number(object(), value)
-    return _VALUE_TAG << 48 | number << _OFFSET_BITS
+    served: gdb.Value | bytes | None = value
+    if cuda.in_kernel():
+        served = cuda.bytes_of(value)
+    elif value.address is not None:
+        served = _earlier_bytes(value)
+    if served is None:
+        return int(value.address or 0)
+    return _VALUE_TAG << 48 | _values.number(object(), served) << _OFFSET_BITS
 
 
 def is_lent(address: int) -> bool:
@@ -84,10 +131,13 @@ def is_lent(address: int) -> bool:
 def read(address: int, length: int) -> bytes:
     value = _values.get(address % 2**48 >> _OFFSET_BITS)
     offset = address % 2**_OFFSET_BITS
-    if value is None or offset + length > value.type.sizeof:
+    size = len(value) if isinstance(value, bytes) else 0 if value is None else value.type.sizeof
+    if value is None or offset + length > size:
         raise gdb.error("no such value")
+    if isinstance(value, bytes):
+        return value[offset : offset + length]
     # Byte by byte, since its padding may be optimized out.
-    array = value.cast(gdb.lookup_type("unsigned char").array(value.type.sizeof - 1))
+    array = _as_array(value)
     return bytes(int(array[index]) for index in range(offset, offset + length))
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import gdb
 
+from .installed import ARRAY_LIBRARIES
+
 TYPE_CHECKING = False  # Importing typing would slow gdb's start.
 if TYPE_CHECKING:
     from typing import Any
 
 TENSOR_TYPES = ("at::Tensor", "at::TensorBase")
 NAMESPACES = ("at::", "c10::", "torch::", "caffe2::")
+PREFIXES = NAMESPACES + tuple(each for some in ARRAY_LIBRARIES.values() for each in some)
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 HANDLE_TAG = 0x7E57  # The top 16 bits of a word that `handles` made; no address has them.
 
@@ -18,6 +21,27 @@ def plain_type(value: gdb.Value) -> gdb.Type:
     """The type without typedefs and reference."""
     type_ = value.type.strip_typedefs()
     return type_.target().strip_typedefs() if type_.code in REFERENCES else type_
+
+
+def name_of(type_: gdb.Type) -> str | None:
+    """Of a struct or of a reference's; in C, that may be a typedef's."""
+    name = None
+    while type_.code == gdb.TYPE_CODE_TYPEDEF or type_.code in REFERENCES:
+        name, type_ = type_.name, type_.target()
+    return type_.tag or (name if type_.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_ENUM) else None)
+
+
+_python_objects: dict[str, bool] = {"_object": True}
+
+
+def is_python_object(type_: gdb.Type) -> bool:
+    """PyObject, or a struct that starts with one."""
+    name = type_.tag
+    if name is None or type_.code != gdb.TYPE_CODE_STRUCT:
+        return False
+    if name not in _python_objects:
+        _python_objects[name] = [each.name for each in type_.fields()[:1]] == ["ob_base"]
+    return _python_objects[name]
 
 
 _module_access: dict[str, str] = {}
@@ -72,6 +96,7 @@ class Printers:
             "iterators",
             "autograd",
             "modules",
+            *ARRAY_LIBRARIES,
         )
         self.subprinters = [Subprinter(name) for name in names]
         self.has_handles = False
@@ -90,12 +115,18 @@ class Printers:
 
     def __call__(self, value: gdb.Value) -> Any:
         type_ = plain_type(value)
-        name = type_.tag
+        is_pointer = type_.code == gdb.TYPE_CODE_PTR
+        if is_python_object(type_.target().strip_typedefs() if is_pointer else type_):
+            from . import subjects
+
+            subprinter = self._by_name.get(subjects.printer_at(value) or "")
+            return subprinter.invoke(value) if subprinter and subprinter.enabled else None
+        name = type_.tag or (name_of(value.type) if type_.code == gdb.TYPE_CODE_STRUCT else None)
         if name is None:
             return self.subprinters[0].invoke(value) if self._is_handle(value) else None
         if self._by_name["modules"].enabled and module_access(type_):
             return self._by_name["modules"].invoke(value)
-        if name.startswith(NAMESPACES):
+        if name.startswith(PREFIXES):
             from . import subjects
 
             subprinter = self._by_name.get(subjects.printer_of(name) or "")

@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterator
 import gdb
 
 from . import binding, budget, handles, lent, nodes, options, subjects
-from .lookup import plain_type
+from .lookup import NAMESPACES, is_python_object, name_of, plain_type
 from .nodes import Node, Shown
 
 _BATCH = 250
@@ -116,8 +116,10 @@ class Printer(_Base):  # type: ignore[misc]
 
 
 def for_value(value: gdb.Value) -> object:
-    name = plain_type(value).tag or "Tensor"
-    title = name.partition("<")[0].rpartition("::")[2].replace("TensorBase", "Tensor")
+    name = (name_of(value.type) or "Tensor").partition("<")[0].replace("TensorBase", "Tensor")
+    title = name.rpartition("::")[2] if name.startswith(NAMESPACES) else name
+    if plain_type(value).code == gdb.TYPE_CODE_PTR or is_python_object(plain_type(value)):
+        title = "PyObject"
     try:
         entry, caveat = subjects.of_known(value)
     except binding.Error as error:

@@ -87,7 +87,7 @@ def _indexes_as_in_c(value: gdb.Value) -> bool:
         return not (subjects.is_found_by_address(target) or target.code == gdb.TYPE_CODE_VOID)
     name = type_.tag or ""
     is_list = subjects.printer_of(name) == "lists" or name.startswith("std::vector<")
-    return is_list or (type_.code != gdb.TYPE_CODE_INT and subjects.known_type(type_) is None)
+    return is_list or (type_.code != gdb.TYPE_CODE_INT and subjects.known_type(value.type) is None)
 
 
 def _named(node: nodes.Node, dotted: str) -> nodes.Node:

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import sys
 from typing import NamedTuple
 
 import gdb
 
-from . import handles, lent, nodes, scope
+from . import binding, handles, lent, nodes, scope, session
 from .binding import Error, lib
-from .lookup import PRINTERS, REFERENCES, TENSOR_TYPES, module_access, plain_type
+from .lookup import (
+    PRINTERS,
+    REFERENCES,
+    TENSOR_TYPES,
+    is_python_object,
+    module_access,
+    name_of,
+    plain_type,
+)
 from .nodes import Node
 
 _WORD = 8
@@ -31,6 +40,25 @@ class Subject(NamedTuple):
 def printer_of(type_name: str) -> str | None:
     group = lib.tpk_private_printer_of(type_name.encode())
     return str(group.decode()) if group else None
+
+
+def _object_address(value: gdb.Value) -> int:
+    value = referent(value)
+    return int(value if plain_type(value).code == gdb.TYPE_CODE_PTR else value.address or 0)
+
+
+def printer_at(value: gdb.Value) -> str | None:
+    """For a Python object or a pointer to one, whose type does not tell what it is."""
+    try:
+        address = _object_address(value)
+        if not address or not gdb.selected_inferior().pid:
+            return None
+        found = binding.call_for_pointer(
+            lib.tpk_private_printer_at, session.current().handle, address
+        )
+    except (gdb.error, Error):
+        return None
+    return ctypes.string_at(found).decode() if found else None
 
 
 def referent(value: gdb.Value) -> gdb.Value:
@@ -78,7 +106,10 @@ def _points_to_module(type_: gdb.Type) -> bool:
     )
 
 
-def _entry(value: gdb.Value, type_: gdb.Type) -> handles.Entry:
+def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
+    type_ = named.strip_typedefs()
+    if type_.code == gdb.TYPE_CODE_PTR or is_python_object(type_):
+        return Node(nodes.ADDRESS, _object_address(value))
     own = _own_entry(value)
     if own is not None:
         return own
@@ -89,25 +120,28 @@ def _entry(value: gdb.Value, type_: gdb.Type) -> handles.Entry:
     if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
         word = _first_word(value)
         return handles.entry_of(word) or Node(nodes.IMPL, word)
-    return Node(nodes.TYPED, lent.address_of(value), lent.handle_of(type_))
+    return Node(nodes.TYPED, lent.address_of(value), lent.handle_of(named))
 
 
 def of_known(value: gdb.Value, type_: gdb.Type | None = None) -> Subject:
     """For a type that has a printer, or a reference to one; `type_` may name a base."""
     try:
         caveat = _caveat(value)
-        return Subject(_entry(referent(value), type_ or plain_type(value)), caveat)
+        value = referent(value)
+        return Subject(_entry(value, type_ or value.type), caveat)
     except gdb.error as error:
         raise Error(str(error)) from None
 
 
-def known_type(type_: gdb.Type) -> gdb.Type | None:
+def known_type(named: gdb.Type) -> gdb.Type | None:
     """The type itself, or a base at its start, if the library can show that."""
-    type_ = type_.strip_typedefs()
+    if named.strip_typedefs().code in REFERENCES:
+        named = named.strip_typedefs().target()
+    type_ = named.strip_typedefs()
     if type_.code != gdb.TYPE_CODE_STRUCT:
         return None
-    if printer_of(type_.tag or "") or module_access(type_) or _points_to_module(type_):
-        return type_
+    if printer_of(name_of(named) or "") or module_access(type_) or _points_to_module(type_):
+        return named
     for field in type_.fields():
         if field.is_base_class and field.bitpos == 0 and field.type is not None:
             return known_type(field.type)
@@ -116,13 +150,13 @@ def known_type(type_: gdb.Type) -> gdb.Type | None:
 
 def is_found_by_address(type_: gdb.Type) -> bool:
     """A TensorImpl or a Python object, which the library tells apart by itself."""
-    return (type_.tag or "").endswith(("TensorImpl", "THPVariable", "_object"))
+    return (type_.tag or "").endswith(("TensorImpl", "THPVariable")) or is_python_object(type_)
 
 
 def of_any(value: gdb.Value) -> Subject:
     """For whatever a command accepts as EXP."""
     type_ = plain_type(value)
-    known = known_type(type_)
+    known = known_type(value.type)
     if known is not None:
         return of_known(value, known)
     caveat = _caveat(value)

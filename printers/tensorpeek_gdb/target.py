@@ -9,14 +9,14 @@ from typing import Any
 
 import gdb
 
-from . import binding, console, lent, progress
+from . import binding, console, cuda, lent, progress
 
 _TEXT_SECTION = re.compile(
     r"^\s*(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.text(?: in (.*))?$", re.MULTILINE
 )
 _CORE_FILE = re.compile(r"^Local core dump file:\s*`(.*)',\s+file type", re.MULTILINE)
 _REMOTE_MAPPING = re.compile(
-    r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps])", re.MULTILINE
+    r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps].*)", re.MULTILINE
 )
 
 
@@ -35,6 +35,7 @@ class Target:
         self.code = range(0)  # The addresses of PyTorch's machine code.
         self._modules: list[tuple[bytes, bytes | None, int]] = []
         self._mappings: list[bytes] | None = None
+        self._lent_mapping: binding.Mapping | None = None  # It keeps its path alive.
 
     def survey(self) -> None:
         """Looks at what is loaded. No gdb has an API that gives load addresses."""
@@ -68,13 +69,16 @@ class Target:
     def read(self, space: int, address: int, buffer: int, length: int, origin: Any) -> bool:
         try:
             read = lent.read if lent.is_lent(address) else self.inferior.read_memory
-            memory = read(address, length)
+            memory = (cuda.read if space == binding.SPACE_CUDA else read)(address, length)
         except gdb.error:
             return False
         ctypes.memmove(buffer, bytes(memory), length)
         # The library looks into the core itself to see which bytes are really there.
         origin[0] = binding.FROM_CORE if self.core else binding.FROM_PROCESS
         return True
+
+    def has_space(self, space: int) -> bool:
+        return space == binding.SPACE_CUDA and not self.core and cuda.has_context()
 
     def module(self, index: int, module: Any) -> bool:
         if index >= len(self._modules):
@@ -91,7 +95,7 @@ class Target:
             text = "" if self.core else console.output_of("info proc mappings")
         except (OSError, gdb.error):
             return []
-        return [f"{a}-{b} {access}".encode() for a, b, access in _REMOTE_MAPPING.findall(text)]
+        return [os.fsencode(f"{a}-{b} {rest}") for a, b, rest in _REMOTE_MAPPING.findall(text)]
 
     def mapping(self, address: int, mapping: Any) -> bool:
         if self._mappings is None:
@@ -105,8 +109,9 @@ class Target:
             if end <= address:
                 low = middle + 1
             else:
-                mapping[0] = binding.Mapping(
-                    start, end, not access.startswith(b"---"), access[1::2] != b"wp"
+                _, slash, path = self._mappings[middle].partition(b"/")
+                self._lent_mapping = mapping[0] = binding.Mapping(
+                    start, end, not access.startswith(b"---"), access[1::2] != b"wp", slash + path
                 )
                 high = low if start <= address else middle
         return low < len(self._mappings)

@@ -67,10 +67,10 @@ static tpk_error *add_module(struct debuggee *debuggee, const struct file_mappin
 {
     static const char deleted[] = " (deleted)";
     size_t length = strlen(first->name) - (ends_with(first->name, deleted) ? strlen(deleted) : 0);
-    struct tpk_module module = {
-        arena_printf(&debuggee->arena, "%s%.*s", debuggee->sysroot ? debuggee->sysroot : "",
-                     (int)length, first->name),
-        NULL, first->start};
+    struct tpk_module module = {arena_printf(&debuggee->arena, "%s%.*s",
+                                             debuggee->sysroot ? debuggee->sysroot : "",
+                                             (int)length, first->name),
+                                NULL, first->start};
     bool is_executable = first->start <= executable && executable < first->end;
     AUTO_ELF file = ELF_FILE_CLOSED;
     GElf_Shdr text;
@@ -80,7 +80,8 @@ static tpk_error *add_module(struct debuggee *debuggee, const struct file_mappin
     if (file.elf && elf_file_section(&file, ".text", &text)) {
         module.text_address += text.sh_addr - elf_file_base(&file);
         /* A backtrace library maps whole files too, as plain data and in one piece. */
-        if (!is_executable && (first + 1 == files + count || strcmp(first[1].name, first->name) != 0))
+        if (!is_executable &&
+            (first + 1 == files + count || strcmp(first[1].name, first->name) != 0))
             return NULL;
         if (!is_covered(files, count, first->name, module.text_address))
             module.text_address = first->start;
@@ -95,8 +96,8 @@ static tpk_error *list_modules(struct debuggee *debuggee, const struct file_mapp
 {
     TRY(ARRAY_PUSH(&debuggee->modules, struct tpk_module, "the executable", NULL, 0));
     for (size_t i = 0; i < count; i++)
-        if (files[i].offset == 0 && (i == 0 || files[i - 1].offset != 0 ||
-                                     strcmp(files[i - 1].name, files[i].name) != 0))
+        if (files[i].offset == 0 &&
+            (i == 0 || files[i - 1].offset != 0 || strcmp(files[i - 1].name, files[i].name) != 0))
             TRY(add_module(debuggee, files, count, &files[i], program_headers));
     return arena_check(&debuggee->arena);
 }
@@ -112,9 +113,10 @@ static tpk_error *parse_mapping(struct debuggee *debuggee, char *line, struct ar
     mapping.no_heap = line[2] != 'w' || line[4] != 'p';
     uint64_t offset = strtoull(line + strlen(" rwxp "), NULL, 16);
     const char *name = strchr(line, '/');
+    mapping.path = name ? arena_copy(&debuggee->arena, name) : NULL;
     if (name && files)
         TRY(ARRAY_PUSH(files, struct file_mapping, mapping.start, mapping.end, offset,
-                       arena_copy(&debuggee->arena, name)));
+                       mapping.path));
     return array_append(&debuggee->mappings, &mapping, 1, sizeof(mapping));
 }
 
@@ -162,7 +164,8 @@ static tpk_error *open_process(struct debuggee *debuggee)
     AUTO_CLOSE int descriptor = -1;
     tpk_error *error = file_open(memory, &descriptor);
     if (error)
-        return error_replace(error, TPK_SYSTEM, "%s", why_not_traceable(debuggee->pid, &debuggee->arena));
+        return error_replace(error, TPK_SYSTEM, "%s",
+                             why_not_traceable(debuggee->pid, &debuggee->arena));
     if (!debuggee->sysroot)
         debuggee->sysroot = root_of(debuggee);
     tpk_private_read_directly(debuggee->session, debuggee->pid, false);
@@ -173,8 +176,10 @@ static tpk_error *open_process(struct debuggee *debuggee)
 static tpk_error *open_core(struct debuggee *debuggee)
 {
     struct core *core = NULL;
-    TRY(core_open(debuggee->core, &core));
-    tpk_error *error =
+    tpk_error *error = core_open(debuggee->core, &core);
+    if (error)
+        return error_replace(error, TPK_CORRUPT, "%s", tpk_error_message(error));
+    error =
         core->file_count
             ? list_modules(debuggee, core->files, core->file_count, core->program_headers)
             : error_new(TPK_CORRUPT, "%s does not name its libraries%s", debuggee->core,
@@ -185,8 +190,8 @@ static tpk_error *open_core(struct debuggee *debuggee)
 
 tpk_error *debuggee_open(struct debuggee *debuggee)
 {
-    static const struct tpk_callbacks callbacks = {
-        sizeof(callbacks), refuse_read, give_module, give_mapping, .poll = poll};
+    static const struct tpk_callbacks callbacks = {sizeof(callbacks), refuse_read, give_module,
+                                                   give_mapping, .poll = poll};
     if (debuggee->sysroot && !file_exists(debuggee->sysroot))
         return error_from_errno("%s", debuggee->sysroot);
     const char *layouts;

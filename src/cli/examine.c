@@ -67,19 +67,29 @@ static tpk_error *parse(int argc, char **argv, const char *own, int operands,
                         struct invocation *invocation)
 {
     static const struct option options[] = {
-        {"pid", required_argument, NULL, 'p'},      {"core", required_argument, NULL, 'c'},
-        {"sysroot", required_argument, NULL, 's'},  {"json", no_argument, NULL, 'j'},
-        {"min-size", required_argument, NULL, 'm'}, {"max-size", required_argument, NULL, 'M'},
-        {"dtype", required_argument, NULL, 't'},    {"device", required_argument, NULL, 'd'},
-        {"nan", no_argument, NULL, 'n'},            {"limit", required_argument, NULL, 'l'},
-        {"full", no_argument, NULL, 'f'},           {"precision", required_argument, NULL, 'P'},
+        {"pid", required_argument, NULL, 'p'},
+        {"core", required_argument, NULL, 'c'},
+        {"sysroot", required_argument, NULL, 's'},
+        {"json", no_argument, NULL, 'j'},
+        {"min-size", required_argument, NULL, 'm'},
+        {"max-size", required_argument, NULL, 'M'},
+        {"dtype", required_argument, NULL, 't'},
+        {"device", required_argument, NULL, 'd'},
+        {"nan", no_argument, NULL, 'n'},
+        {"limit", required_argument, NULL, 'l'},
+        {"full", no_argument, NULL, 'f'},
+        {"precision", required_argument, NULL, 'P'},
         {0},
     };
     *invocation = (struct invocation){.filter.limit = -1, .print = TPK_PRINT_DEFAULTS};
     opterr = 0;
-    for (int option, index = 0; (option = getopt_long(argc, argv, "", options, &index)) != -1;) {
+    for (int option, index = 0;
+         (option = getopt_long_only(argc, argv, ":", options, &index)) != -1;) {
+        if (option == ':')
+            return usage_error("%s needs a value", argv[optind - 1]);
         if (!strchr("pcsj", option) && !strchr(own, option))
-            return usage_error("bad option '%s%s'; see `tensorpeek help %s`", option == '?' ? "" : "--",
+            return usage_error("bad option '%s%s'; see `tensorpeek help %s`",
+                               option == '?' ? "" : "--",
                                option == '?' ? argv[optind - 1] : options[index].name, argv[0]);
         TRY(take_option(invocation, option));
     }
@@ -103,13 +113,13 @@ static tpk_error *begin(struct invocation *invocation, bool for_census)
 /* "[0, 2:5][1]" as tensor_slice takes it. */
 static tpk_error *parse_slices(const char *text, struct arena *arena, const char **ret)
 {
-    struct text slices = {0};
+    AUTO_TEXT slices = {0};
     if (!*text)
         return NULL;
-    if (!ends_with(text, "]"))
-        return usage_error("a slice must end in ']'");
     for (text++; text[1]; text++) {
         bool between = starts_with(text, "][");
+        if (*text == ' ' && !strchr("[,: ", text[-1]) && !strchr("],:", text[strspn(text, " ")]))
+            return usage_error("a comma is missing before '%s'", text + 1);
         text_add_bytes(&slices, between ? ";" : text, *text != ' ');
         text += between;
         if (!text[1])
@@ -123,7 +133,11 @@ static tpk_error *parse_slices(const char *text, struct arena *arena, const char
 static tpk_error *begin_with_tensor(struct invocation *invocation, struct arena *arena)
 {
     const char *operand = invocation->operands[0];
-    size_t length = strcspn(operand, "[");
+    size_t length = strlen(operand);
+    /* A name may have brackets of its own, but does not end in one. */
+    for (const char *open;
+         length && operand[length - 1] == ']' && (open = memrchr(operand, '[', length));)
+        length = (size_t)(open - operand);
     const char *name = arena_printf(arena, "%.*s", (int)length, operand);
     struct tpk_node *node = &invocation->node;
     TRY(parse_slices(operand + length, arena, &node->slice));
@@ -178,13 +192,15 @@ static tpk_error *print(int argc, char **argv, struct arena *arena)
     TRY(begin_with_tensor(&invocation, arena));
     tpk_session *session = invocation.debuggee.session;
     if (invocation.scan.json) {
-        TRY(tpk_private_values(session, &invocation.node, &invocation.is_partial, &invocation.answer));
+        TRY(tpk_private_values(session, &invocation.node, &invocation.is_partial,
+                               &invocation.answer));
         return finish(&invocation);
     }
     int64_t budget = 16 << 20;
     struct tpk_shown shown;
     invocation.print.scan_budget = &budget;
-    TRY(tpk_private_show(session, &invocation.node, TPK_STYLE_FULL, &invocation.print, true, &shown));
+    TRY(tpk_private_show(session, &invocation.node, TPK_STYLE_FULL, &invocation.print, true,
+                         &shown));
     invocation.answer = shown.text;
     invocation.is_partial = shown.lacks_values;
     return finish(&invocation);
@@ -204,15 +220,16 @@ static tpk_error *save(int argc, char **argv, struct arena *arena)
     INVOCATION("", 2);
     TRY(begin_with_tensor(&invocation, arena));
     TRY(tpk_private_save(invocation.debuggee.session, &invocation.node, invocation.operands[1],
-                         invocation.scan.json ? TPK_SAVED_JSON : TPK_SAVED_SENTENCE, &invocation.answer));
+                         invocation.scan.json ? TPK_SAVED_JSON : TPK_SAVED_SENTENCE,
+                         &invocation.answer));
     return finish(&invocation);
 }
 
 #define SOURCE "(--pid N | --core FILE)"
-#define COMMON_HELP                                                                      \
-    "  --pid N          a live process, which is stopped while it is read\n"             \
-    "  --core FILE      a core from the kernel or from gcore\n"                          \
-    "  --sysroot DIR    look for its libraries and mapped files under DIR\n"             \
+#define COMMON_HELP                                                          \
+    "  --pid N          a live process, which is stopped while it is read\n" \
+    "  --core FILE      a core from the kernel or from gcore\n"              \
+    "  --sysroot DIR    look for its libraries and mapped files under DIR\n" \
     "  --json           print one JSON value\n"
 #define TENSOR_HELP                                                                            \
     "TENSOR is an address or a name from `tensorpeek list`, or the address of a Tensor or a\n" \
@@ -222,7 +239,8 @@ const struct command list_command = {
     "list",
     "list the live tensors of a process or a core",
     "usage: tensorpeek list " SOURCE " [OPTIONS]\n\n"
-    "Lists every live tensor, largest first, with its name in a module where it has one.\n\n" COMMON_HELP
+    "Lists every live tensor, largest first, with its name in a module where it has "
+    "one.\n\n" COMMON_HELP
     "  --min-size SIZE  only those of at least SIZE bytes, such as 4096 or 1.5M\n"
     "  --max-size SIZE  only those of at most SIZE bytes\n"
     "  --dtype NAME     only those of this dtype, such as float32\n"
@@ -236,7 +254,8 @@ const struct command which_command = {
     "which",
     "find the tensors that a pointer points into",
     "usage: tensorpeek which " SOURCE " [OPTIONS] ADDRESS\n\n"
-    "Shows the tensors whose storage holds ADDRESS, with the element's index; or else the nearest.\n\n" COMMON_HELP,
+    "Shows the tensors whose storage holds ADDRESS, with the element's index; or else the "
+    "nearest.\n\n" COMMON_HELP,
     which,
 };
 

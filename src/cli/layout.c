@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "array/libraries.h"
 #include "cli/cli.h"
 #include "cli/probe.h"
 #include "cli/process.h"
 #include "layout/layout_file.h"
 #include "layout/resolve.h"
-#include "python/python.h"
 
 struct layout_request {
     const char *torch, *output, *abi, *python, *dwarf;
@@ -37,26 +37,18 @@ static tpk_error *parse_parts(const char *list, unsigned *ret)
 
 static tpk_error *parse_library(const char *name, const struct library **ret)
 {
-    static const struct library *const libraries[] = {&python_library};
-    for (size_t i = 0; i < COUNT(libraries); i++)
-        if (strcmp(libraries[i]->name, name) == 0)
-            *ret = libraries[i];
+    *ret = library_with_layouts(name);
     return *ret ? NULL : usage_error("no library '%s'; see `tensorpeek help layout`", name);
 }
 
 static tpk_error *parse_request(int argc, char **argv, struct layout_request *request)
 {
     static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"parts", required_argument, NULL, 'p'},
-        {"abi", required_argument, NULL, 'a'},
-        {"python", required_argument, NULL, 'y'},
-        {"dwarf", required_argument, NULL, 'd'},
-        {"library", required_argument, NULL, 'l'},
-        {"force", no_argument, NULL, 'f'},
-        {"quiet", no_argument, NULL, 'q'},
-        {"types", no_argument, NULL, 't'},
-        {0},
+        {"output", required_argument, NULL, 'o'}, {"parts", required_argument, NULL, 'p'},
+        {"abi", required_argument, NULL, 'a'},    {"python", required_argument, NULL, 'y'},
+        {"dwarf", required_argument, NULL, 'd'},  {"library", required_argument, NULL, 'l'},
+        {"force", no_argument, NULL, 'f'},        {"quiet", no_argument, NULL, 'q'},
+        {"types", no_argument, NULL, 't'},        {0},
     };
     opterr = 0;
     for (int option; (option = getopt_long(argc, argv, "o:fq", options, NULL)) != -1;) {
@@ -334,6 +326,6 @@ const struct command layout_command = {
     "  --python PROGRAM   take Python.h from beside this interpreter\n"
     "  --abi ABI          cxx11 or precxx11, in place of the library's own string ABI\n"
     "  --dwarf FILE       compile nothing: print the layout in FILE's debug info\n"
-    "  --library NAME     with --dwarf, that of python in place of PyTorch's\n",
+    "  --library NAME     with --dwarf, that of python, numpy or opencv instead\n",
     run,
 };

@@ -3,7 +3,9 @@
 
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {&gdb_command, &setup_command, &list_command, &which_command, &print_command, &stats_command, &save_command, &layout_command};
+static const struct command *const commands[] = {&gdb_command,   &setup_command, &list_command,
+                                                 &which_command, &print_command, &stats_command,
+                                                 &save_command,  &layout_command};
 
 static bool is_partial;
 
@@ -15,7 +17,9 @@ tpk_error *partial_answer(void)
 
 static void print_usage(FILE *stream)
 {
-    fputs("usage: tensorpeek COMMAND [ARGUMENTS]\n\nShows the tensors of a process or a core, in gdb or without it.\n\n", stream);
+    fputs("usage: tensorpeek COMMAND [ARGUMENTS]\n\nShows the tensors of a process or a core, in "
+          "gdb or without it.\n\n",
+          stream);
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`tensorpeek help COMMAND` tells more; `tensorpeek --version` gives the release.\n",
@@ -49,7 +53,7 @@ static tpk_error *dispatch(int argc, char **argv)
     const struct command *command = find_command(argv[help]);
     if (!command)
         return usage_error("no command '%s'; try `tensorpeek help`", argv[help]);
-    if (help || (argc == 2 && asks_for_help(argv[1]))) {
+    if (help || (asks_for_help(argv[argc - 1]) && (argc == 2 || command != &gdb_command))) {
         fputs(command->help, stdout);
         return NULL;
     }

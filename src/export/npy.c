@@ -129,5 +129,8 @@ tpk_error *npy_read(int descriptor, const tpk_tensor *like, const tpk_tensor **r
         *order == 'T' && file.numel ? ARENA_NEW(like->arena, int64_t, (size_t)rank) : NULL;
     for (int dim = 0; strides && dim < rank; dim++)
         strides[dim] = dim ? strides[dim - 1] * shape[dim - 1] : 1;
-    return tensor_over_memory(&file, rank, shape, strides, ret);
+    tpk_tensor *tensor = NULL;
+    TRY(tensor_over_memory(&file, &(struct strided){rank, shape, .strides = strides}, &tensor));
+    *ret = tensor;
+    return NULL;
 }

@@ -6,6 +6,7 @@
 #include "format/findings.h"
 #include "format/grid.h"
 #include "format/number.h"
+#include "tensor/place.h"
 
 enum {
     BRIEF_DIMS = 12, /* more would not be a short line */
@@ -33,7 +34,8 @@ static void add_summary(const tpk_tensor *tensor, enum prominence detail, struct
     }
     text_printf(out, "%s(shape=", tensor->family->name);
     describe_shape(tensor, detail == IN_BRIEF ? BRIEF_DIMS : MAX_RANK, out);
-    text_printf(out, ", dtype=%s", tensor->dtype->name);
+    text_printf(out, ", dtype=%s%s", tensor->dtype->name,
+                tensor->byte_swapped ? ", byteorder=big" : "");
     for (const struct attribute *item = tensor->attributes; item; item = item->next)
         if (item->prominence <= detail)
             text_printf(out, item->quoted ? ", %s='%s'" : ", %s=%s", item->name, item->text);
@@ -42,8 +44,8 @@ static void add_summary(const tpk_tensor *tensor, enum prominence detail, struct
     text_add(out, ")");
 }
 
-tpk_error *describe_in_full(const tpk_tensor *tensor, const struct tpk_print_options *options,
-                            struct text *out, bool *lacks_values)
+static tpk_error *add_full(const tpk_tensor *tensor, const struct tpk_print_options *options,
+                           struct text *out, bool *lacks_values)
 {
     add_summary(tensor, IN_SUMMARY, out);
     if (!tensor->dtype)
@@ -70,13 +72,27 @@ tpk_error *describe_in_full(const tpk_tensor *tensor, const struct tpk_print_opt
             continue;
         }
         AUTO_TEXT inner = {0};
-        TRY(describe_in_full(part->tensor, options, &inner, lacks_values));
+        TRY(add_full(part->tensor, options, &inner, lacks_values));
         TRY(text_check(&inner));
         text_printf(out, "\n  %s: ", part->name);
         text_add_indented(out, text_string(&inner), 2);
     }
     if (abridged && options->scan_budget)
         text_add(out, "\n<the other components were not scanned: use `tensor stats`>");
+    return NULL;
+}
+
+void describe_device_caveat(const tpk_tensor *tensor, struct text *out)
+{
+    text_add(out, tensor->on_device ? "\n<" DEVICE_CAVEAT ">" : "");
+}
+
+tpk_error *describe_in_full(const tpk_tensor *tensor, const struct tpk_print_options *options,
+                            struct text *out, bool *lacks_values)
+{
+    TRY(add_full(tensor, options, out, lacks_values));
+    if (!*lacks_values)
+        describe_device_caveat(tensor, out);
     return NULL;
 }
 
@@ -130,6 +146,7 @@ static void add_json(const tpk_tensor *tensor, struct text *out)
     if (tensor->dtype) {
         text_add(out, ", \"dtype\": ");
         text_add_quoted(out, tensor->dtype->name);
+        text_add(out, tensor->byte_swapped ? ", \"byteorder\": \"big\"" : "");
     }
     for (const struct attribute *item = tensor->attributes; item; item = item->next) {
         text_printf(out, ", \"%s\": ", item->name);
@@ -164,9 +181,10 @@ tpk_error *describe_tensor(const tpk_tensor *tensor, enum tpk_style style,
             text_printf(out, " <%s>", tensor->why_no_values);
         return NULL;
     case TPK_STYLE_FULL:
-        return describe_in_full(tensor, options, out, &(bool){false});
     case TPK_STYLE_REPR:
-        return tensor->family->repr(tensor, options, out);
+        return style == TPK_STYLE_REPR && tensor->family->repr
+                   ? tensor->family->repr(tensor, options, out)
+                   : describe_in_full(tensor, options, out, &(bool){false});
     case TPK_STYLE_INFO:
         add_info(tensor, out);
         return NULL;

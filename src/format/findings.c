@@ -232,9 +232,11 @@ void add_difference(struct text *out, const tpk_tensor *a, const tpk_tensor *b,
 tpk_error *add_elided_note(struct text *out, const tpk_tensor *tensor, int64_t *budget)
 {
     int64_t cost = stats_cost(tensor);
-    if (cost > *budget) {
+    if (cost > *budget || tensor->on_device) {
         text_printf(out, "\n<the rest was not scanned (%s): use `tensor stats`>",
-                    *budget < 0 ? "remote target" : "over `tensor scan-budget`");
+                    tensor->on_device ? "device memory"
+                    : *budget < 0     ? "remote target"
+                                      : "over `tensor scan-budget`");
         return NULL;
     }
     *budget -= cost;

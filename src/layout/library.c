@@ -20,7 +20,8 @@ static tpk_error *load(const struct library *library, const struct library_insta
         TRY(layout_load(layout, path));
     } else {
         struct resolve_request request = {
-            .source = {instance->module->path, instance->module->debug_path, instance->paths->debug},
+            .source = {instance->module->path, instance->module->debug_path,
+                       instance->paths->debug},
             .parts = ~0U,
             .unit_hints = library->units,
             .budget = UINT64_MAX,
@@ -30,7 +31,7 @@ static tpk_error *load(const struct library *library, const struct library_insta
     }
     if (!layout_has_parts(layout, ~0U))
         return error_new(TPK_NO_LAYOUT, "it is incomplete");
-    return library->fits(layout, instance->context);
+    return library->fits ? library->fits(layout, instance->context) : NULL;
 }
 
 tpk_error *library_layout(const struct library *library, const struct library_instance *instance,
@@ -39,7 +40,8 @@ tpk_error *library_layout(const struct library *library, const struct library_in
     tpk_error *not_shipped = load(library, instance, true, layout);
     if (!not_shipped)
         return NULL;
-    tpk_error *error = error_is_fatal(not_shipped) ? not_shipped : load(library, instance, false, layout);
+    tpk_error *error =
+        error_is_fatal(not_shipped) ? not_shipped : load(library, instance, false, layout);
     if (error) {
         layout_deinit(layout);
         error = error_replace(error, TPK_NO_LAYOUT,
@@ -48,4 +50,16 @@ tpk_error *library_layout(const struct library *library, const struct library_in
     }
     tpk_error_free(not_shipped);
     return error;
+}
+
+tpk_error *layout_borrow(struct layout *layout, struct target *target, struct lent value)
+{
+    for (size_t i = 0; i < layout->schema->count; i++) {
+        const char *path = layout->schema->wants[i].paths;
+        struct lent member;
+        TRY(lent_find(target, &layout->arena, value, path + (*path == '.'), &member));
+        layout->fields[i] =
+            (struct field){path, 8 * (member.address - value.address), 8 * member.size, NULL};
+    }
+    return NULL;
 }

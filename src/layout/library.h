@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layout/record.h"
+#include "target/lent.h"
 #include "target/module.h"
 
 /* Any of them may be NULL. */
@@ -13,7 +14,7 @@ struct library {
     const char *name; /* shipped layouts are NAME-RELEASE.layout */
     struct schema schema;
     const char *units; /* source files that define its types, as in struct type_index */
-    /* Checks a layout against the debuggee. */
+    /* Checks a layout against the debuggee; may be NULL. */
     tpk_error *(*fits)(const struct layout *layout, void *context);
 };
 
@@ -28,3 +29,7 @@ struct library_instance {
 /* The shipped layout of that very release if it fits; else the one in the module's own DWARF. */
 tpk_error *library_layout(const struct library *library, const struct library_instance *instance,
                           struct layout *layout);
+
+/* For a schema of one type: takes its layout from the debugger. TPK_NOT_FOUND if it is only
+ * declared. */
+tpk_error *layout_borrow(struct layout *layout, struct target *target, struct lent value);

@@ -172,7 +172,7 @@ static void add_scalar(const tpk_tensor *row, int64_t index, const struct elemen
     bool widened = row->quantization ||
                    (dtype->kind == DTYPE_FLOAT && dtype_component_size(dtype) < sizeof(float));
     bool in_place = row->values == VALUES_IN_MEMORY && row->space == TPK_SPACE_HOST &&
-                    !row->negated && !row->conjugated;
+                    !row->negated && !row->conjugated && !row->byte_swapped;
     uint64_t address =
         in_place && row->rank ? row->data + (uint64_t)(index * row->byte_strides[0]) : row->data;
     if (in_place && !widened) {

@@ -86,12 +86,20 @@ tpk_error *python_string(const struct python *python, uint64_t object, struct ar
     uint64_t length = record_unsigned(&string, PY_STRING_LENGTH),
              width = record_unsigned(&string, PY_STRING_WIDTH),
              shown = length < MAX_CHARACTERS ? length : MAX_CHARACTERS;
-    if (record_unsigned(&string, PY_TYPE) != python->string_type ||
-        !record_unsigned(&string, PY_STRING_IS_COMPACT) || width < 1 || width > sizeof(uint32_t))
-        return error_new(TPK_CORRUPT, "no plain str at 0x%" PRIx64, object);
+    uint64_t type = record_unsigned(&string, PY_TYPE);
+    bool is_compact = record_unsigned(&string, PY_STRING_IS_COMPACT);
+    /* An instance of a subclass, such as an Enum's member, keeps its characters apart. */
+    if (!is_compact)
+        TRY(python_ancestor_named(python, object, "str", &type));
+    if (type != python->string_type || width < 1 || width > sizeof(uint32_t))
+        return error_new(TPK_CORRUPT, "no str at 0x%" PRIx64, object);
     char units[MAX_CHARACTERS * sizeof(uint32_t)];
-    size_t header = record_unsigned(&string, PY_STRING_IS_ASCII) ? PY_ASCII : PY_WIDE;
-    TRY(target_read(python->target, object + layout_size(layout, header), units, shown * width));
+    uint64_t data =
+        object +
+        layout_size(layout, record_unsigned(&string, PY_STRING_IS_ASCII) ? PY_ASCII : PY_WIDE);
+    if (!is_compact)
+        TRY(member_read(python->target, layout, PY_STRING_DATA, object, &data));
+    TRY(target_read(python->target, data, units, shown * width));
     AUTO_TEXT text = {0};
     for (uint64_t i = 0; i < shown; i++) {
         uint32_t point = 0;
@@ -104,21 +112,38 @@ tpk_error *python_string(const struct python *python, uint64_t object, struct ar
     return arena_check(arena);
 }
 
+static tpk_error *read_type_name(const struct python *python, uint64_t type, char *name)
+{
+    uint64_t address;
+    TRY(member_read(python->target, &python->layout, PY_TYPE_NAME, type, &address));
+    return target_read_name(python->target, address, name, MAX_TYPE_NAME);
+}
+
+tpk_error *python_name_of_type(const struct python *python, uint64_t type, struct arena *arena,
+                               const char **ret)
+{
+    char name[MAX_TYPE_NAME];
+    TRY(read_type_name(python, type, name));
+    const char *dot = strrchr(name, '.');
+    *ret = arena_copy(arena, dot ? dot + 1 : name);
+    return arena_check(arena);
+}
+
 tpk_error *python_ancestor_named(const struct python *python, uint64_t object, const char *name,
                                  uint64_t *ret)
 {
-    TRY(member_read(python->target, &python->layout, PY_TYPE, object, ret));
-    for (int depth = 0; *ret; depth++) {
-        uint64_t address;
+    uint64_t type;
+    TRY(member_read(python->target, &python->layout, PY_TYPE, object, &type));
+    for (int depth = 0; type; depth++) {
         char own[MAX_TYPE_NAME];
         if (depth == MAX_ANCESTORS)
             return error_new(TPK_CORRUPT, "the bases of a Python type form a cycle");
-        TRY(member_read(python->target, &python->layout, PY_TYPE_NAME, *ret, &address));
-        TRY(target_read_name(python->target, address, own, sizeof(own)));
+        TRY(read_type_name(python, type, own));
         if (strcmp(own, name) == 0)
             break;
-        TRY(member_read(python->target, &python->layout, PY_TYPE_BASE, *ret, ret));
+        TRY(member_read(python->target, &python->layout, PY_TYPE_BASE, type, &type));
     }
+    *ret = type;
     return NULL;
 }
 

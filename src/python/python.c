@@ -21,7 +21,8 @@ static tpk_error *expect_type(const struct layout *layout, struct target *target
 static tpk_error *fits(const struct layout *layout, void *context)
 {
     const struct python *python = context;
-    TRY(expect_type(layout, python->target, python->dict_type, "dict", layout_size(layout, PY_DICT)));
+    TRY(expect_type(layout, python->target, python->dict_type, "dict",
+                    layout_size(layout, PY_DICT)));
     return expect_type(layout, python->target, python->string_type, "str",
                        layout_size(layout, PY_WIDE));
 }
@@ -37,6 +38,7 @@ const struct library python_library = {
 void python_reset(struct python *python)
 {
     layout_deinit(&python->layout);
+    tpk_error_free(python->problem);
     *python = (struct python){.target = python->target, .paths = python->paths};
 }
 
@@ -69,16 +71,14 @@ static tpk_error *find_release(struct target *target, const struct module *modul
 
 static tpk_error *identify(struct python *python)
 {
-    const struct module *modules = NULL;
-    TRY(target_modules(python->target, &modules));
-    struct library_instance instance = {python->target, python->paths, modules, NULL, python};
-    for (const struct module *module = modules; module; module = module->next)
-        if (starts_with(path_base(module->path), "libpython3."))
-            instance.module = module;
+    struct library_instance instance = {python->target, python->paths, .context = python};
+    TRY(target_module_named(python->target, "libpython3.", &instance.module));
+    if (!instance.module)
+        TRY(target_modules(python->target, &instance.module));
     if (instance.module) {
         tpk_error *error =
             find_symbol(python->target, instance.module, "PyDict_Type", &python->dict_type);
-        if (error && strstr(path_base(instance.module->path), "python"))
+        if (error && strstr(instance.module->name, "python"))
             return error_replace(error, TPK_NO_LAYOUT, "%s", tpk_error_message(error));
         TRY(error_keep_fatal(error));
     }
@@ -92,8 +92,13 @@ static tpk_error *identify(struct python *python)
 
 tpk_error *python_need(struct python *python)
 {
-    tpk_error *error = python->layout.fields ? NULL : identify(python);
+    tpk_error *error = python->layout.fields || python->problem ? NULL : identify(python);
     if (error)
         python_reset(python);
-    return error;
+    if (error_is_fatal(error))
+        return error;
+    python->problem = error ? error : python->problem;
+    return python->problem ? error_new(tpk_error_code(python->problem), "%s",
+                                       tpk_error_message(python->problem))
+                           : NULL;
 }

@@ -18,6 +18,7 @@ struct python {
 
     struct layout layout;
     uint64_t dict_type, string_type;
+    tpk_error *problem;
 };
 
 void python_reset(struct python *python);
@@ -36,6 +37,9 @@ tpk_error *python_dict_items(const struct python *python, uint64_t dict, uint64_
 tpk_error *python_string(const struct python *python, uint64_t object, struct arena *arena,
                          const char **ret);
 
+/* As type.__name__. */
+tpk_error *python_name_of_type(const struct python *python, uint64_t type, struct arena *arena,
+                               const char **ret);
 /* The object's type, or the base of that, with this tp_name; else 0. */
 tpk_error *python_ancestor_named(const struct python *python, uint64_t object, const char *name,
                                  uint64_t *ret);

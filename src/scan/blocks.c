@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "scan/entries.h"
 #include "tensor/gather.h"
-#include "base/file.h"
 
 enum {
     WINDOW = 1 << 18,
@@ -149,7 +149,7 @@ static tpk_error *read_box(const struct block *block, const tpk_tensor *tensor, 
     if (packed)
         return fetch(block, tensor, address, to, useful);
     int64_t length = extent.high - extent.low;
-    if (length <= WINDOW && length <= FREE_BYTES + WASTE_FACTOR * useful) {
+    if (length <= WINDOW && (tensor->on_device || length <= FREE_BYTES + WASTE_FACTOR * useful)) {
         TRY(fetch(block, tensor, address + (uint64_t)extent.low, block->window, length));
         scatter(block->window - extent.low, to, axes, rank, (size_t)size);
         return NULL;
@@ -170,7 +170,7 @@ static void apply_flags(const struct block *block, const tpk_tensor *tensor)
         uint64_t bits = 0;
         memcpy(&bits, block->bytes + (size_t)i * size, size);
         if (tensor->byte_swapped)
-            bits = __builtin_bswap64(bits) >> (64 - 8 * size);
+            bits = swap_bytes(bits, size);
         if (tensor->negated != (tensor->conjugated && tensor->dtype->complex && i % 2))
             bits = dtype_negate(tensor->dtype, bits);
         memcpy(block->bytes + (size_t)i * size, &bits, size);

@@ -1,6 +1,7 @@
 #include "target/lent.h"
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 tpk_error *lent_find(struct target *target, struct arena *arena, struct lent owner,
@@ -36,4 +37,18 @@ tpk_error *lent_read(struct target *target, struct arena *arena, struct lent own
         return error_new(TPK_NOT_FOUND, "%s in %s is not a word", path, owner.name);
     *ret = 0;
     return target_read(target, member.address, ret, member.size);
+}
+
+tpk_error *lent_enumerator(struct target *target, struct arena *arena, struct lent owner,
+                           const char *path, const char **ret)
+{
+    uint64_t value;
+    TRY(lent_read(target, arena, owner, path, &value));
+    tpk_error *error =
+        lent_find(target, arena, owner, arena_printf(arena, "%s.=%" PRIu64, path, value), &owner);
+    if (error)
+        return error_replace(error, TPK_CORRUPT, "its %s has the unknown value %" PRIu64, path,
+                             value);
+    *ret = owner.name;
+    return NULL;
 }

@@ -15,6 +15,10 @@ struct lent {
 tpk_error *lent_find(struct target *target, struct arena *arena, struct lent owner,
                      const char *path, struct lent *ret);
 
+/* The name of the enumerator that a member holds. */
+tpk_error *lent_enumerator(struct target *target, struct arena *arena, struct lent owner,
+                           const char *path, const char **ret);
+
 /* Reads a member of at most 64 bits, without its sign. */
 tpk_error *lent_read(struct target *target, struct arena *arena, struct lent owner,
                      const char *path, uint64_t *ret);

@@ -23,6 +23,7 @@ static tpk_error *list_modules(struct target *target)
         if (!module)
             return error_no_memory();
         module->path = arena_copy(&target->arena, lent.path);
+        module->name = path_base(module->path);
         module->debug_path = lent.debug_path ? arena_copy(&target->arena, lent.debug_path) : NULL;
         module->text_address = lent.text_address;
         *tail = module;
@@ -40,9 +41,17 @@ tpk_error *target_modules(struct target *target, const struct module **ret)
     return NULL;
 }
 
+tpk_error *target_module_named(struct target *target, const char *prefix, const struct module **ret)
+{
+    TRY(target_modules(target, ret));
+    while (*ret && !starts_with((*ret)->name, prefix))
+        *ret = (*ret)->next;
+    return NULL;
+}
+
 /* The first page holds the program headers and any build ID, and cores keep it. */
-tpk_error *module_check(struct target *target, const struct elf_file *file,
-                                   uint64_t bias, const char *path)
+tpk_error *module_check(struct target *target, const struct elf_file *file, uint64_t bias,
+                        const char *path)
 {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {

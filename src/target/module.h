@@ -6,12 +6,16 @@
 
 struct module {
     struct module *next;
-    const char *path, *debug_path;
+    const char *path, *name, *debug_path;
     uint64_t text_address;
 };
 
 /* The executable comes first. The list lives until target_refresh. */
 tpk_error *target_modules(struct target *target, const struct module **ret);
+
+/* The first whose file's name starts with `prefix`, or NULL. */
+tpk_error *target_module_named(struct target *target, const char *prefix,
+                               const struct module **ret);
 
 /* Opens the module's file, having checked that it is the one in memory, and gives what to add to
  * the addresses in it. */
@@ -19,7 +23,8 @@ tpk_error *module_open(struct target *target, const struct module *module, struc
                        uint64_t *bias);
 
 /* That check alone. */
-tpk_error *module_check(struct target *target, const struct elf_file *file, uint64_t bias, const char *path);
+tpk_error *module_check(struct target *target, const struct elf_file *file, uint64_t bias,
+                        const char *path);
 
 enum {
     MAX_DEFINITIONS = 4,

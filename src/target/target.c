@@ -89,7 +89,8 @@ static tpk_error *ask_debugger(struct target *target, int space, uint64_t addres
     if (answer != TPK_YES && target->lost_a_read && !wraps && space == TPK_SPACE_HOST)
         TRY(note_if_mapped(target, address, length));
     if (answer != TPK_YES)
-        return error_new(TPK_UNREADABLE, "cannot read memory at 0x%" PRIx64, address);
+        return error_new(TPK_UNREADABLE, "cannot read %smemory at 0x%" PRIx64,
+                         space == TPK_SPACE_HOST ? "" : "device ", address);
     if (origin == TPK_FROM_NOWHERE || (origin == TPK_FROM_FILE && !files_will_do))
         return error_new(TPK_UNREADABLE, "memory at 0x%" PRIx64 " is not in the core", address);
     return NULL;
@@ -180,7 +181,8 @@ static tpk_error *check_readable(struct target *target, uint64_t address, size_t
             break;
         if (!mapping.readable)
             return error_new(TPK_UNREADABLE,
-                             "the process cannot read 0x%" PRIx64 " itself: a device pointer?",
+                             "the process cannot read 0x%" PRIx64
+                             " itself: a device pointer? cuda-gdb reads those",
                              mapping.start > address ? mapping.start : address);
     }
     return NULL;

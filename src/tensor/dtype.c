@@ -32,6 +32,9 @@ static const struct dtype dtypes[] = {
     {"float8_e4m3fnuz", DTYPE_FLOAT, 1, false, 4, 3, 8, SPECIALS_NEGATIVE_ZERO},
     {"float8_e8m0fnu", DTYPE_FLOAT, 1, false, 8, 0, 127, SPECIALS_ALL_ONES},
     {"float8_e5m3fnu", DTYPE_FLOAT, 1, false, 5, 3, 15, SPECIALS_ALL_ONES},
+    {"float8_e3m4", DTYPE_FLOAT, 1, false, 3, 4, 3, SPECIALS_IEEE},
+    {"float8_e4m3", DTYPE_FLOAT, 1, false, 4, 3, 7, SPECIALS_IEEE},
+    {"float8_e4m3b11fnuz", DTYPE_FLOAT, 1, false, 4, 3, 11, SPECIALS_NEGATIVE_ZERO},
     PLAIN("qint8", DTYPE_SIGNED, 1),
     PLAIN("quint8", DTYPE_UNSIGNED, 1),
     PLAIN("qint32", DTYPE_SIGNED, 4),
@@ -65,6 +68,58 @@ const struct dtype *dtype_named(const char *name)
         if (strcmp(dtypes[i].name, name) == 0)
             return &dtypes[i];
     return NULL;
+}
+
+static const struct {
+    const char *c_type, *dtype;
+} c_types[] = {
+    {"float", "float32"},
+    {"double", "float64"},
+    {"bool", "bool"},
+    {"char", "int8"},
+    {"signed char", "int8"},
+    {"unsigned char", "uint8"},
+    {"short", "int16"},
+    {"unsigned short", "uint16"},
+    {"int", "int32"},
+    {"unsigned int", "uint32"},
+    {"long", "int64"},
+    {"unsigned long", "uint64"},
+    {"long long", "int64"},
+    {"unsigned long long", "uint64"},
+    {"_Float16", "float16"},
+    {"__half", "float16"},
+    {"__nv_bfloat16", "bfloat16"},
+    {"Eigen::half", "float16"},
+    {"Eigen::bfloat16", "bfloat16"},
+    {"c10::Half", "float16"},
+    {"c10::complex<c10::Half>", "complex32"},
+    {"c10::complex<float>", "complex64"},
+    {"c10::complex<double>", "complex128"},
+    {"std::complex<float>", "complex64"},
+    {"std::complex<double>", "complex128"},
+};
+
+const struct dtype *dtype_of_c_type(const char *name, struct arena *arena)
+{
+    for (size_t i = 0; i < COUNT(c_types); i++)
+        if (strcmp(c_types[i].c_type, name) == 0)
+            return dtype_named(c_types[i].dtype);
+    /* BFloat16, Float8_e5m2 and the like. */
+    return starts_with(name, "c10::") ? dtype_named(lower_case(arena, name + strlen("c10::")))
+                                      : NULL;
+}
+
+const struct dtype *dtype_or_undecoded(const char *name, struct arena *arena)
+{
+    static const struct dtype unknown = {.name = "unknown"};
+    const struct dtype *known = dtype_named(name);
+    if (known && known->kind != DTYPE_OPAQUE)
+        return known;
+    struct dtype *made = ARENA_NEW(arena, struct dtype, 1);
+    if (made)
+        made->name = printable(arena, name);
+    return made ? made : &unknown;
 }
 
 static uint64_t low_bits(unsigned count)

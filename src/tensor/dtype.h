@@ -1,7 +1,7 @@
 /* Element types, and what their bits mean. Every array library uses the same names. */
 #pragma once
 
-#include "base/error.h"
+#include "base/text.h"
 
 enum dtype_kind {
     DTYPE_OPAQUE, /* known by name only */
@@ -30,6 +30,11 @@ struct dtype {
 /* NULL for a name that we do not know. */
 const struct dtype *dtype_named(const char *name);
 
+/* For any name but that of a number, makes a dtype of size 0, whose values are not read. */
+const struct dtype *dtype_or_undecoded(const char *name, struct arena *arena);
+/* NULL if the C++ type is not an element type. */
+const struct dtype *dtype_of_c_type(const char *name, struct arena *arena);
+
 static inline unsigned dtype_components(const struct dtype *dtype)
 {
     return dtype->complex ? 2 : 1;
@@ -45,6 +50,11 @@ double dtype_to_double(const struct dtype *dtype, uint64_t bits);
 int64_t dtype_to_signed(const struct dtype *dtype, uint64_t bits);
 bool dtype_can_negate(const struct dtype *dtype);
 uint64_t dtype_negate(const struct dtype *dtype, uint64_t bits);
+
+static inline uint64_t swap_bytes(uint64_t bits, size_t size)
+{
+    return __builtin_bswap64(bits) >> (64 - 8 * size);
+}
 
 /* Of a complex number; NaN if either part is. */
 double dtype_magnitude(const double parts[2]);

@@ -7,6 +7,7 @@
 /* One read fetches a whole block when little of it is wasted: a read costs far more than a byte. */
 enum {
     FREE_BYTES = 256,
+    FREE_DEVICE_BYTES = 1 << 17, /* there a read takes 2 ms, in which 140 KB could be copied */
     WASTE_FACTOR = 8,
     MAX_WINDOW = 32 << 20,
     MAX_RUN = 1 << 16,
@@ -44,7 +45,8 @@ static tpk_error *fetch_if_dense(struct gatherer *gatherer, int64_t offset, stru
     int64_t length = wanted.high - wanted.low, left = gatherer->sample->count - gatherer->filled;
     int64_t useful = (block.shown < left ? block.shown : left) * tensor->dtype->size;
     if ((wanted.low >= gatherer->held.low && wanted.high <= gatherer->held.high) ||
-        length > MAX_WINDOW || length > FREE_BYTES + WASTE_FACTOR * useful)
+        length > MAX_WINDOW ||
+        length > (tensor->on_device ? FREE_DEVICE_BYTES : FREE_BYTES) + WASTE_FACTOR * useful)
         return NULL;
     if ((size_t)length > gatherer->window_capacity) {
         free(gatherer->window);
@@ -66,6 +68,8 @@ void element_decode(const tpk_tensor *tensor, const void *bytes, int64_t channel
     *element = (struct element){0};
     for (unsigned i = 0; i < dtype_components(dtype); i++) {
         memcpy(&element->bits[i], (const char *)bytes + i * size, size);
+        if (tensor->byte_swapped)
+            element->bits[i] = swap_bytes(element->bits[i], size);
         if (tensor->negated != (i == 1 && tensor->conjugated))
             element->bits[i] = dtype_negate(dtype, element->bits[i]);
         element->value[i] = dtype_to_double(dtype, element->bits[i]);

@@ -1,5 +1,4 @@
 #include "tensor/tensor.h"
-#include "target/core_memory.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -78,27 +77,6 @@ bool tensor_extent(const tpk_tensor *tensor, struct extent *ret)
     return true;
 }
 
-tpk_error *tensor_trace_values(tpk_tensor *tensor)
-{
-    struct extent extent;
-    const char *label = NULL, *cause = NULL;
-    if (tensor->space != TPK_SPACE_HOST || !tensor->numel || !tensor->target ||
-        !tensor->target->core || tensor->data >> 48 == DEBUGGER_VALUES ||
-        !tensor_extent(tensor, &extent))
-        return NULL;
-    TRY(arena_keep_cause(tensor->arena,
-                         core_survey(tensor->target, tensor->data + (uint64_t)extent.low,
-                                     (uint64_t)(extent.high - extent.low), &label),
-                         &cause));
-    if (cause)
-        tensor_lacks_values(tensor, cause);
-    if (label) {
-        tensor->space = SPACE_WITH_FILES;
-        tensor->values_from = arena_copy(tensor->arena, label);
-    }
-    return arena_check(tensor->arena);
-}
-
 static struct attribute *add_attribute(tpk_tensor *tensor, enum prominence prominence,
                                        const char *name, const char *text, const char *json)
 {
@@ -156,6 +134,7 @@ void tensor_add_part(tpk_tensor *tensor, const char *name, const tpk_tensor *par
     *(tensor->parts ? &tensor->last_part->next : &tensor->parts) = added;
     tensor->last_part = added;
     tensor->part_count++;
+    tensor->on_device |= part->on_device;
     if (part->values_from)
         tensor->values_from = part->values_from;
 }

@@ -17,7 +17,7 @@ enum {
 /* The array library that a tensor belongs to. */
 struct family {
     const char *name;
-    /* Adds the text that the library itself would print. */
+    /* Adds the text that the library itself would print; if NULL, ours stands in. */
     tpk_error *(*repr)(const tpk_tensor *tensor, const struct tpk_print_options *options,
                        struct text *out);
 };
@@ -83,11 +83,12 @@ struct tpk_tensor {
     bool lacks_attributes; /* for the same cause */
     /* For VALUES_IN_MEMORY; tensor_extent must succeed on them. */
     int space;
-    int descriptor;    /* for SPACE_FILE */
-    bool byte_swapped; /* likewise */
+    int descriptor; /* for SPACE_FILE */
+    bool byte_swapped;
     uint64_t data;
     const int64_t *byte_strides; /* with `data`, also set if the place is known but out of reach */
     const char *values_from;     /* set if they, or a part's, come from a file and not the core */
+    bool on_device;              /* they, or a part's, are read from one */
     bool conjugated, negated;    /* to be applied to what memory holds */
     const struct quantization *quantization;
     /* Its values are unknown because its parts make them up; either pointer may say how. */
@@ -106,10 +107,6 @@ struct arena *tensor_arena_create(void);
 /* Checks the sizes and counts the elements. The tensor keeps the array. */
 tpk_error *tensor_set_shape(tpk_tensor *tensor, int rank, const int64_t *shape);
 void tensor_lacks_values(tpk_tensor *tensor, const char *cause);
-
-/* For a tensor whose place in the host is set: sees whether a core has its values. Only fatal
- * errors are returned. */
-tpk_error *tensor_trace_values(tpk_tensor *tensor);
 
 /* The tensor whose values a wrapper stands for; any other tensor itself. */
 static inline const tpk_tensor *tensor_unwrap(const tpk_tensor *tensor)

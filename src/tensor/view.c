@@ -1,4 +1,5 @@
 #include "tensor/view.h"
+#include "tensor/place.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,19 +11,28 @@ bool tensor_is_contiguous(const tpk_tensor *tensor)
          dim >= 0 && tensor->values == VALUES_IN_MEMORY && tensor->numel; dim--) {
         if (tensor->shape[dim] > 1 && tensor->byte_strides[dim] != expected)
             return false;
-        expected *= tensor->shape[dim];
+        if (__builtin_mul_overflow(expected, tensor->shape[dim], &expected))
+            return false;
     }
     return true;
 }
 
+static void add_strides(tpk_tensor *tensor)
+{
+    int64_t *strides = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank), rest = 0;
+    for (int dim = 0; strides && dim < tensor->rank; dim++) {
+        strides[dim] = tensor->byte_strides[dim] / tensor->dtype->size;
+        rest |= tensor->byte_strides[dim] % tensor->dtype->size;
+    }
+    if (strides)
+        tensor_add_integers(tensor, IN_SUMMARY, rest ? "byte_strides" : "strides",
+                            rest ? tensor->byte_strides : strides, tensor->rank);
+}
+
 static void add_slice_attributes(const tpk_tensor *whole, tpk_tensor *slice)
 {
-    int64_t *strides =
-        tensor_is_contiguous(slice) ? NULL : ARENA_NEW(slice->arena, int64_t, (size_t)slice->rank);
-    for (int dim = 0; strides && dim < slice->rank; dim++)
-        strides[dim] = slice->byte_strides[dim] / slice->dtype->size;
-    if (strides)
-        tensor_add_integers(slice, IN_SUMMARY, "strides", strides, slice->rank);
+    if (!tensor_is_contiguous(slice))
+        add_strides(slice);
     for (const struct attribute *item = whole->attributes; item; item = item->next) {
         struct attribute *copy =
             item->lasting ? tensor_add_text(slice, item->prominence, "", "") : NULL;
@@ -138,27 +148,48 @@ tpk_error *tensor_unsqueeze(const tpk_tensor *tensor, int dim, const tpk_tensor 
     return make_view(&wider, dim, (struct range){0, 1, 1}, false, ret);
 }
 
-tpk_error *tensor_over_memory(const tpk_tensor *like, int rank, const int64_t *shape,
-                              const int64_t *strides, const tpk_tensor **ret)
+static tpk_error *set_strides(tpk_tensor *tensor, const struct strided *layout)
+{
+    int64_t *byte_strides = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank), inner = 1,
+            unit = layout->strides && layout->in_bytes ? 1 : tensor->dtype->size;
+    TRY(arena_check(tensor->arena));
+    tensor->byte_strides = byte_strides;
+    bool overflow = false;
+    for (int dim = tensor->rank - 1; dim >= 0 && tensor->numel; inner *= tensor->shape[dim--]) {
+        /* The stride of a dimension of size 1 can be anything. */
+        if (__builtin_mul_overflow(layout->strides ? layout->strides[dim] : inner, unit,
+                                   &byte_strides[dim]) ||
+            byte_strides[dim] == INT64_MIN) {
+            overflow |= tensor->shape[dim] > 1;
+            byte_strides[dim] = 0;
+        }
+    }
+    if (overflow || (tensor->numel && !tensor_extent(tensor, &(struct extent){0})))
+        return error_new(TPK_CORRUPT, "its strides overflow");
+    return NULL;
+}
+
+tpk_error *tensor_over_memory(const tpk_tensor *like, const struct strided *layout,
+                              tpk_tensor **ret)
 {
     tpk_tensor *tensor = ARENA_NEW(like->arena, tpk_tensor, 1);
-    int64_t *byte_strides = ARENA_NEW(like->arena, int64_t, (size_t)rank);
-    if (!tensor || !byte_strides)
+    if (!tensor)
         return error_no_memory();
     *tensor = *like;
     tensor->values = VALUES_IN_MEMORY;
-    tensor->byte_strides = byte_strides;
-    TRY(tensor_set_shape(tensor, rank, shape));
-    bool overflow = false;
-    int64_t inner = 1;
-    for (int dim = rank - 1; dim >= 0 && tensor->numel; inner *= shape[dim--])
-        overflow |= shape[dim] > 1 && __builtin_mul_overflow(strides ? strides[dim] : inner,
-                                                             like->dtype->size, &byte_strides[dim]);
-    if (overflow || (tensor->numel && !tensor_extent(tensor, &(struct extent){0})))
-        return error_new(TPK_CORRUPT, "its strides overflow");
-    add_slice_attributes(like, tensor);
-    TRY(tensor_trace_values(tensor));
+    TRY(tensor_set_shape(tensor, layout->rank, layout->shape));
     *ret = tensor;
+    if (tensor->dtype->size) {
+        TRY(set_strides(tensor, layout));
+        if (!tensor_is_contiguous(tensor))
+            add_strides(tensor);
+    }
+    if (layout->device)
+        tensor_add_device(tensor, layout->device);
+    if (tensor->dtype->size)
+        return tensor_place(tensor, layout->device);
+    tensor_lacks_values(tensor,
+                        arena_printf(like->arena, "%s values are not decoded", like->dtype->name));
     return arena_check(like->arena);
 }
 

@@ -17,10 +17,17 @@ tpk_error *tensor_select(const tpk_tensor *tensor, int dim, int64_t index, const
 /* Adds a dimension of size 1. */
 tpk_error *tensor_unsqueeze(const tpk_tensor *tensor, int dim, const tpk_tensor **ret);
 
-/* A tensor with no owner to vouch for it, from `like`'s arena, target, family, dtype and data.
- * It keeps the shape. `strides` count elements; NULL means contiguous. */
-tpk_error *tensor_over_memory(const tpk_tensor *like, int rank, const int64_t *shape,
-                              const int64_t *strides, const tpk_tensor **ret);
+struct strided {
+    int rank;
+    const int64_t *shape;   /* which the tensor keeps */
+    const int64_t *strides; /* in elements; NULL for row-major order */
+    bool in_bytes;          /* the strides count those instead */
+    const char *device;     /* as for tensor_place */
+};
+
+/* A tensor from `like`'s arena, target, family, dtype, data and byte order. */
+tpk_error *tensor_over_memory(const tpk_tensor *like, const struct strided *layout,
+                              tpk_tensor **ret);
 
 /* Whether the elements follow each other in memory in row-major order. */
 bool tensor_is_contiguous(const tpk_tensor *tensor);

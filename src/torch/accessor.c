@@ -4,44 +4,9 @@
 #include <string.h>
 
 #include "format/number.h"
+#include "target/type_name.h"
 #include "tensor/slice.h"
 #include "tensor/view.h"
-
-static const struct {
-    const char *c_type, *dtype;
-} c_types[] = {
-    {"float", "float32"},
-    {"double", "float64"},
-    {"bool", "bool"},
-    {"char", "int8"},
-    {"signed char", "int8"},
-    {"unsigned char", "uint8"},
-    {"short", "int16"},
-    {"unsigned short", "uint16"},
-    {"int", "int32"},
-    {"unsigned int", "uint32"},
-    {"long", "int64"},
-    {"unsigned long", "uint64"},
-    {"long long", "int64"},
-    {"unsigned long long", "uint64"},
-    {"_Float16", "float16"},
-    {"c10::Half", "float16"},
-    {"c10::complex<c10::Half>", "complex32"},
-    {"c10::complex<float>", "complex64"},
-    {"c10::complex<double>", "complex128"},
-    {"std::complex<float>", "complex64"},
-    {"std::complex<double>", "complex128"},
-};
-
-const struct dtype *dtype_of_c_type(const char *name, struct arena *arena)
-{
-    for (size_t i = 0; i < COUNT(c_types); i++)
-        if (strcmp(c_types[i].c_type, name) == 0)
-            return dtype_named(c_types[i].dtype);
-    /* BFloat16, Float8_e5m2 and the like. */
-    return starts_with(name, "c10::") ? dtype_named(lower_case(arena, name + strlen("c10::")))
-                                      : NULL;
-}
 
 tpk_error *read_small_float(struct decoder *decoder, struct lent value, struct object *ret)
 {
@@ -58,43 +23,44 @@ tpk_error *read_small_float(struct decoder *decoder, struct lent value, struct o
 }
 
 /* The first template argument that is a number. Its place differs between releases. */
-static long rank_in(const char *name)
+static long rank_in(const char *name, struct arena *arena)
 {
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        depth += (*at == '<') - (*at == '>');
-        if (depth == 1 && starts_with(at, ", ") && at[2] >= '0' && at[2] <= '9')
-            return strtol(at + 2, NULL, 10);
-    }
+    const char *argument;
+    for (int nth = 0; *(argument = template_argument(name, nth, arena)); nth++)
+        if (*argument >= '0' && *argument <= '9')
+            return strtol(argument, NULL, 10);
     return -1;
 }
 
-/* A plain accessor points at its sizes; a packed one holds them, perhaps in 32 bits. */
-static tpk_error *read_indices(struct decoder *decoder, struct lent accessor, const char *name,
-                               long rank, int64_t **ret)
+/* A packed accessor holds its sizes, perhaps in 32 bits. A plain one points at them, and in a
+ * kernel that is device memory: so they are read as a tensor is. */
+static tpk_error *read_indices(const struct reader *reader, struct lent accessor, const char *name,
+                               int64_t rank, int64_t **ret)
 {
     struct lent member, item;
-    TRY(lent_find(decoder->target, decoder->arena, accessor, name, &member));
-    TRY(lent_find(decoder->target, decoder->arena, member, "*", &item));
-    if (!strchr(member.name, '['))
-        TRY(target_read_word(decoder->target, member.address, &member.address));
-    const struct dtype *dtype = dtype_of_c_type(item.name, decoder->arena);
+    TRY(reader_find(reader, accessor, name, &member));
+    TRY(reader_find(reader, member, "*", &item));
+    const struct dtype *dtype = dtype_of_c_type(item.name, reader->arena);
     if (!dtype || (dtype->kind != DTYPE_SIGNED && dtype->kind != DTYPE_UNSIGNED))
         return error_new(TPK_INVALID, "its indices are of type %s", item.name);
-    *ret = ARENA_NEW(decoder->arena, int64_t, (size_t)rank);
-    for (long i = 0; *ret && i < rank; i++) {
-        uint64_t bits = 0;
-        TRY(target_read(decoder->target, member.address + (uint64_t)i * dtype->size, &bits,
-                        dtype->size));
-        (*ret)[i] = dtype->kind == DTYPE_SIGNED ? dtype_to_signed(dtype, bits) : (int64_t)bits;
-    }
-    return *ret ? NULL : error_no_memory();
+    if (strchr(member.name, '['))
+        return reader_dims(reader, member.address, rank, dtype->size, ret);
+    struct object indices;
+    AUTO_FREE struct element *elements = NULL;
+    TRY(reader_unsigned(reader, member, "", &member.address));
+    TRY(reader_make(reader, (tpk_tensor){.dtype = dtype, .data = member.address},
+                    &(struct strided){1, .shape = &rank}, &indices, NULL));
+    TRY(tensor_read_first(indices.tensor, rank, &elements));
+    *ret = ARENA_NEW(reader->arena, int64_t, (size_t)rank);
+    for (int64_t i = 0; *ret && i < rank; i++)
+        (*ret)[i] = dtype_to_signed(dtype, elements[i].bits[0]);
+    return arena_check(reader->arena);
 }
 
 static tpk_error *accessor_repr(const tpk_tensor *tensor, const struct tpk_print_options *options,
                                 struct text *out)
 {
-    struct torch_tensor plain = {.base = *tensor};
+    struct torch_tensor plain = {.base = *tensor, .device = tensor_attribute(tensor, "device")};
     plain.base.native = &plain;
     return torch_family.repr(&plain.base, options, out);
 }
@@ -102,24 +68,20 @@ static tpk_error *accessor_repr(const tpk_tensor *tensor, const struct tpk_print
 tpk_error *read_accessor(struct decoder *decoder, struct lent value, struct object *ret)
 {
     static const struct family accessor_family = {"TensorAccessor", accessor_repr};
+    const struct reader *reader = decoder->reader;
     struct lent element;
-    long rank = rank_in(value.name);
-    TRY(lent_find(decoder->target, decoder->arena, value, "data_.*", &element));
-    const struct dtype *dtype = dtype_of_c_type(element.name, decoder->arena);
-    if (!dtype || rank < 1 || rank > MAX_RANK)
+    long rank = rank_in(value.name, reader->arena);
+    TRY(reader_find(reader, value, "data_.*", &element));
+    tpk_tensor like = {.family = &accessor_family,
+                       .dtype = dtype_of_c_type(element.name, reader->arena)};
+    if (!like.dtype || rank < 1 || rank > MAX_RANK)
         return error_new(TPK_INVALID, "an accessor of %s is not decoded", element.name);
     int64_t *shape = NULL, *strides = NULL;
-    uint64_t data;
-    TRY(read_indices(decoder, value, "sizes_", rank, &shape));
-    TRY(read_indices(decoder, value, "strides_", rank, &strides));
-    TRY(lent_read(decoder->target, decoder->arena, value, "data_", &data));
-    tpk_tensor raw = {.arena = decoder->arena,
-                      .target = decoder->target,
-                      .family = &accessor_family,
-                      .dtype = dtype,
-                      .data = data};
-    *ret = tensor_object(NULL);
-    return tensor_over_memory(&raw, (int)rank, shape, strides, &ret->tensor);
+    TRY(read_indices(reader, value, "sizes_", rank, &shape));
+    TRY(read_indices(reader, value, "strides_", rank, &strides));
+    TRY(reader_unsigned(reader, value, "data_", &like.data));
+    return reader_make(reader, like, &(struct strided){(int)rank, shape, .strides = strides}, ret,
+                       NULL);
 }
 
 tpk_error *read_raw(struct decoder *decoder, uint64_t address, const char *description,
@@ -142,11 +104,7 @@ tpk_error *read_raw(struct decoder *decoder, uint64_t address, const char *descr
     TRY(parse_integers(&rest, arena, &stride_count, &strides));
     if (stride_count && stride_count != rank)
         return error_new(TPK_INVALID, "there must be as many strides as sizes");
-    tpk_tensor raw = {.arena = arena,
-                      .target = decoder->target,
-                      .family = &memory_family,
-                      .dtype = dtype,
-                      .data = address};
-    *ret = tensor_object(NULL);
-    return tensor_over_memory(&raw, rank, shape, stride_count ? strides : NULL, &ret->tensor);
+    return reader_make(
+        decoder->reader, (tpk_tensor){.family = &memory_family, .dtype = dtype, .data = address},
+        &(struct strided){rank, shape, .strides = stride_count ? strides : NULL}, ret, NULL);
 }

@@ -9,6 +9,3 @@ tpk_error *read_small_float(struct decoder *decoder, struct lent value, struct o
 /* Bare memory, described as for TPK_ROOT_RAW. */
 tpk_error *read_raw(struct decoder *decoder, uint64_t address, const char *description,
                     struct object *ret);
-
-/* NULL if the type is not an element type. */
-const struct dtype *dtype_of_c_type(const char *name, struct arena *arena);

@@ -11,6 +11,7 @@
 
 enum {
     BATCH_BYTES = 1 << 27,
+    MOST_NAMES = 1 << 10, /* of one tensor */
     LEAST_SKIPPED = 1 << 20,
     ABSURD = 1 << 24, /* as a count of references or dimensions */
 };
@@ -31,6 +32,18 @@ struct round {
 void census_free(struct census *census)
 {
     array_free(&census->entries);
+}
+
+void census_add_name(struct census *census, struct census_entry *entry, const char *text,
+                     int module)
+{
+    struct name **tail = &entry->names;
+    for (int count = 0; *tail; tail = &(*tail)->next)
+        if (++count == MOST_NAMES)
+            return;
+    *tail = ARENA_NEW(census->decoder->arena, struct name, 1);
+    if (*tail)
+        **tail = (struct name){NULL, text, module};
 }
 
 tpk_error *census_decode(const struct census *census, uint64_t impl, struct arena *scratch,
@@ -157,6 +170,7 @@ static tpk_error *describe(struct round *round, struct census_entry *entry)
     entry->kind = keep(arena, torch->kind);
     entry->grad_fn = keep(arena, tensor_attribute(tensor, "grad_fn"));
     entry->values_from = keep(arena, tensor->values_from);
+    entry->lacks_storage = !entry->storage && entry->bytes;
     entry->requires_grad = torch->requires_grad;
     entry->knows_autograd = !torch->autograd_problem;
     if (torch->autograd_problem)
@@ -226,10 +240,11 @@ static void follow_links(const struct round *round)
             continue;
         *(link->part ? &entry->part_of : &entry->grad_of) = link->owner;
         entry->part_name = link->part ? link->part : entry->part_name;
-        if (!link->part && owner->name && !entry->name) {
-            entry->name = arena_printf(census->decoder->arena, "%s.grad", owner->name);
-            entry->module = owner->module;
-        }
+        for (const struct name *name = link->part || entry == owner ? NULL : owner->names; name;
+             name = name->next)
+            census_add_name(census, entry,
+                            arena_printf(census->decoder->arena, "%s.grad", name->text),
+                            name->module);
     }
 }
 

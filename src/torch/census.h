@@ -5,6 +5,13 @@
 #include "target/search.h"
 #include "torch/decode.h"
 
+/* A tensor that is tied, or whose layer is in several containers, has more than one. */
+struct name {
+    struct name *next;
+    const char *text;
+    int module; /* which tree of modules it is in, from 1 */
+};
+
 /* What is kept of a tensor; there may be millions. Any string may be NULL. */
 struct census_entry {
     uint64_t impl;
@@ -12,14 +19,13 @@ struct census_entry {
     const char *shape, *dtype, *device, *kind, *grad_fn, *values_from;
     int64_t numel; /* -1 if it has no plain shape */
     int64_t bytes;
-    bool requires_grad, knows_autograd;
+    bool requires_grad, knows_autograd, lacks_storage;
 
     uint64_t storage;
     struct address_range memory; /* of the storage; empty if it has no data */
     const char *memory_device;
 
-    const char *name; /* in a module */
-    int module;       /* which tree of modules that is, from 1 */
+    struct name *names; /* those in the largest tree first */
     uint64_t grad_of, part_of;
     const char *part_name;
 };
@@ -31,7 +37,7 @@ struct census {
 
     struct array entries; /* by address */
     int modules;
-    const char *incomplete;   /* why tensors may be missing */
+    const char *incomplete;    /* why tensors may be missing */
     const char *names_problem; /* why names may be */
 };
 
@@ -44,6 +50,9 @@ void census_free(struct census *census);
 /* Decodes into a scratch arena, since a decoded tensor is many times the size of its entry. */
 tpk_error *census_decode(const struct census *census, uint64_t impl, struct arena *scratch,
                          const struct torch_tensor **ret);
+
+void census_add_name(struct census *census, struct census_entry *entry, const char *text,
+                     int module);
 
 /* owners.c: the words that lead to modules, and naming the entries from their hits. */
 tpk_error *add_module_words(const struct census *census, struct array *words);

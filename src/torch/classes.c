@@ -49,7 +49,7 @@ static tpk_error *read_sections(struct quarry *quarry, const struct module *modu
         TRY(target_read_constant(target, bias + section.sh_addr, words, count * 8));
         TRY(ARRAY_PUSH(&quarry->sections, struct constants, bias + section.sh_addr, words, count));
     }
-    if (!starts_with(path_base(module->path), "libtorch_cpu"))
+    if (!starts_with(module->name, "libtorch_cpu"))
         return NULL;
     struct definitions found;
     TRY(target_symbol(target, module, "_ZTIN5torch2nn6ModuleE", &found));
@@ -68,7 +68,8 @@ static tpk_error *note_reference(const struct constants *section, size_t at, str
     /* Several bases follow their number, each with its offset; a single one follows the name. */
     for (size_t nth = 0; nth < MOST_BASES && at >= 3 + 2 * nth; nth++) {
         uint64_t flags_and_count = *(word - 1 - 2 * nth);
-        if (flags_and_count >> 32 > nth && flags_and_count >> 32 < 256 && (uint32_t)flags_and_count < 4)
+        if (flags_and_count >> 32 > nth && flags_and_count >> 32 < 256 &&
+            (uint32_t)flags_and_count < 4)
             TRY(ARRAY_PUSH(heirs, uint64_t, address - 24 - 16 * nth));
     }
     return at >= 2 ? ARRAY_PUSH(heirs, uint64_t, address - 16) : NULL;
@@ -79,13 +80,13 @@ static tpk_error *search_generation(const struct quarry *quarry, struct array *p
 {
     bool sieve[SIEVE_SIZE] = {0};
     ARRAY_SORT(parents, uint64_t);
-    FOR_EACH (uint64_t, parent, parents)
-        sieve[*parent / 8 % SIEVE_SIZE] = true;
-    FOR_EACH (struct constants, section, &quarry->sections)
-        for (size_t i = 0; i < section->count && heirs->count + vtables->count < MAX_CLASSES; i++)
-            if (sieve[section->words[i] / 8 % SIEVE_SIZE] &&
-                ARRAY_FIND(parents, uint64_t, section->words[i]))
-                TRY(note_reference(section, i, heirs, vtables));
+    FOR_EACH(uint64_t, parent, parents)
+    sieve[*parent / 8 % SIEVE_SIZE] = true;
+    FOR_EACH(struct constants, section, &quarry->sections)
+    for (size_t i = 0; i < section->count && heirs->count + vtables->count < MAX_CLASSES; i++)
+        if (sieve[section->words[i] / 8 % SIEVE_SIZE] &&
+            ARRAY_FIND(parents, uint64_t, section->words[i]))
+            TRY(note_reference(section, i, heirs, vtables));
     return NULL;
 }
 

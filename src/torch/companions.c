@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "array/libraries.h"
+#include "target/type_name.h"
 #include "torch/accessor.h"
 
 typedef tpk_error *template_reader(struct decoder *decoder, struct lent value, struct object *ret);
@@ -85,23 +87,12 @@ tpk_error *list_object(struct decoder *decoder, const char *title, struct span i
                      ret);
 }
 
-static tpk_error *find(struct decoder *decoder, struct lent owner, const char *path,
-                       struct lent *ret)
-{
-    return lent_find(decoder->target, decoder->arena, owner, path, ret);
-}
-
-static tpk_error *fetch(struct decoder *decoder, struct lent owner, const char *path, uint64_t *ret)
-{
-    return lent_read(decoder->target, decoder->arena, owner, path, ret);
-}
-
 static tpk_error *typed_list(struct decoder *decoder, const char *title, struct lent list,
                              uint64_t data, uint64_t count, struct object *ret)
 {
     struct list_context context = {.decoder = decoder};
     struct span items;
-    TRY(find(decoder, list, "<0>", &context.item));
+    TRY(reader_find(decoder->reader, list, "<0>", &context.item));
     if (strcmp(context.item.name, "long") == 0)
         context.read_item = read_long;
     else if (strcmp(context.item.name, "c10::SymInt") == 0)
@@ -122,17 +113,17 @@ static tpk_error *typed_list(struct decoder *decoder, const char *title, struct 
 static tpk_error *read_array_ref(struct decoder *decoder, struct lent value, struct object *ret)
 {
     uint64_t data, count;
-    TRY(fetch(decoder, value, "Length", &count));
-    TRY(fetch(decoder, value, "Data", &data));
+    TRY(reader_unsigned(decoder->reader, value, "Length", &count));
+    TRY(reader_unsigned(decoder->reader, value, "Data", &data));
     return typed_list(decoder, "ArrayRef", value, data, count, ret);
 }
 
 static tpk_error *read_small_vector(struct decoder *decoder, struct lent value, struct object *ret)
 {
     uint64_t data, count, capacity;
-    TRY(fetch(decoder, value, "BeginX", &data));
-    TRY(fetch(decoder, value, "Size", &count));
-    TRY(fetch(decoder, value, "Capacity", &capacity));
+    TRY(reader_unsigned(decoder->reader, value, "BeginX", &data));
+    TRY(reader_unsigned(decoder->reader, value, "Size", &count));
+    TRY(reader_unsigned(decoder->reader, value, "Capacity", &capacity));
     if (count > capacity)
         return error_new(TPK_CORRUPT, "its size %" PRIu64 " is over its capacity", count);
     return typed_list(decoder, "SmallVector", value, data, count, ret);
@@ -142,7 +133,7 @@ static tpk_error *read_vector(struct decoder *decoder, struct lent value, struct
 {
     struct lent item;
     struct span items;
-    TRY(find(decoder, value, "_M_impl._M_start.*", &item));
+    TRY(reader_find(decoder->reader, value, "_M_impl._M_start.*", &item));
     TRY(vector_read(decoder->target, value.address, item.size, &items));
     return typed_list(decoder, "vector", value, items.data, (uint64_t)items.count, ret);
 }
@@ -156,14 +147,14 @@ static tpk_error *read_contained(struct decoder *decoder, struct lent value, uin
     ret->json = "null";
     if (!engaged)
         return NULL;
-    TRY(find(decoder, value, path, &value));
+    TRY(reader_find(decoder->reader, value, path, &value));
     return companion_read(decoder, value, ret);
 }
 
 static tpk_error *read_std_optional(struct decoder *decoder, struct lent value, struct object *ret)
 {
     uint64_t engaged;
-    TRY(fetch(decoder, value, "_M_payload._M_engaged", &engaged));
+    TRY(reader_unsigned(decoder->reader, value, "_M_payload._M_engaged", &engaged));
     return read_contained(decoder, value, engaged, "_M_payload._M_payload._M_value", ret);
 }
 
@@ -172,11 +163,11 @@ static tpk_error *read_c10_optional(struct decoder *decoder, struct lent value, 
     uint64_t engaged, data, count;
     if (starts_with(value.name, "c10::optional<c10::ArrayRef<")) {
         /* This one has no flag: an impossible ArrayRef stands for none. */
-        TRY(fetch(decoder, value, "storage_.value_.Data", &data));
-        TRY(fetch(decoder, value, "storage_.value_.Length", &count));
+        TRY(reader_unsigned(decoder->reader, value, "storage_.value_.Data", &data));
+        TRY(reader_unsigned(decoder->reader, value, "storage_.value_.Length", &count));
         engaged = data || !count;
     } else {
-        TRY(fetch(decoder, value, "init_", &engaged));
+        TRY(reader_unsigned(decoder->reader, value, "init_", &engaged));
     }
     return read_contained(decoder, value, engaged, "storage_.value_", ret);
 }
@@ -184,21 +175,21 @@ static tpk_error *read_c10_optional(struct decoder *decoder, struct lent value, 
 static tpk_error *read_optional_array(struct decoder *decoder, struct lent value,
                                       struct object *ret)
 {
-    TRY(find(decoder, value, "wrapped_opt_array_ref", &value));
+    TRY(reader_find(decoder->reader, value, "wrapped_opt_array_ref", &value));
     return companion_read(decoder, value, ret);
 }
 
 static tpk_error *read_maybe_owned(struct decoder *decoder, struct lent value, struct object *ret)
 {
     /* A borrowed tensor is a handle too, in the same place. */
-    TRY(find(decoder, value, "own_", &value));
+    TRY(reader_find(decoder->reader, value, "own_", &value));
     return read_handle(decoder, value.address, ret);
 }
 
 static tpk_error *read_stable_tensor(struct decoder *decoder, struct lent value, struct object *ret)
 {
     uint64_t handle;
-    TRY(fetch(decoder, value, "ath_._M_ptr", &handle));
+    TRY(reader_unsigned(decoder->reader, value, "ath_._M_ptr", &handle));
     return handle ? read_handle(decoder, handle, ret) : error_new(TPK_CORRUPT, "moved from");
 }
 
@@ -247,34 +238,18 @@ static const struct companion {
     {"c10::intrusive_ptr<c10::TensorImpl,", "std", read_handle, NULL},
 };
 
-/* Whether the name ends where its first template arguments do, unlike "ArrayRef<T>::iterator". */
-static bool has_no_nested_name(const char *name)
-{
-    int depth = 0;
-    for (; *name; name++) {
-        depth += (*name == '<') - (*name == '>');
-        if (*name == '>' && depth == 0)
-            return name[1] == '\0';
-    }
-    return true;
-}
-
 static const struct companion *companion_named(const char *name)
 {
-    for (const struct companion *known = companions; known < companions + COUNT(companions);
-         known++) {
-        bool is_prefix = strchr("<,_", known->name[strlen(known->name) - 1]);
-        if (is_prefix ? starts_with(name, known->name) && has_no_nested_name(name)
-                      : strcmp(name, known->name) == 0)
-            return known;
-    }
+    for (size_t i = 0; i < COUNT(companions); i++)
+        if (type_matches(name, companions[i].name))
+            return &companions[i];
     return NULL;
 }
 
 const char *companion_group(const char *type_name)
 {
     const struct companion *known = companion_named(type_name);
-    return known ? known->group : NULL;
+    return known ? known->group : library_of_type(type_name);
 }
 
 tpk_error *companion_read(struct decoder *decoder, struct lent value, struct object *ret)
@@ -284,6 +259,8 @@ tpk_error *companion_read(struct decoder *decoder, struct lent value, struct obj
         return known->read_plain(decoder, value.address, ret);
     if (known)
         return known->read_template(decoder, value, ret);
+    if (library_of_type(value.name))
+        return library_read(*decoder->reader, value, ret);
     *ret = (struct object){.form = OBJECT_FOREIGN,
                            .text = arena_printf(decoder->arena, "<%.200s>", value.name),
                            .type = value.type,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tensor/place.h"
 #include "torch/autograd.h"
 #include "torch/dim_names.h"
 #include "torch/kinds.h"
@@ -119,11 +120,7 @@ static tpk_error *read_impl_device(struct decoder *decoder, const struct record 
     }
     TRY(torch_device(decoder->layout, record_signed(impl, IMPL_DEVICE_TYPE),
                      record_signed(impl, IMPL_DEVICE_INDEX), decoder->arena, &tensor->device));
-    struct attribute *device =
-        tensor_add_text(&tensor->base, starts_with(tensor->device, "cpu") ? IN_TREE : IN_SUMMARY,
-                        "device", tensor->device);
-    if (device)
-        device->quoted = device->lasting = true;
+    tensor_add_device(&tensor->base, tensor->device);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* From the address of a TensorImpl to a tensor, checking everything on the way. */
 #pragma once
 
+#include "array/reader.h"
 #include "target/rtti.h"
 #include "tensor/tensor.h"
 #include "torch/build.h"
@@ -45,6 +46,7 @@ struct decoder {
     struct target *target;
     const struct layout *layout;
     struct arena *arena;
+    const struct reader *reader; /* for lent types, and the other libraries */
     int depth, decoded;
 };
 

@@ -67,7 +67,7 @@ static tpk_error *name_of(struct decoder *decoder, uint64_t symbol, const char *
     const struct module *module = NULL;
     TRY(target_modules(decoder->target, &module));
     for (; module && !decoder->build->symbol_table; module = module->next)
-        if (starts_with(path_base(module->path), "libtorch_cpu"))
+        if (starts_with(module->name, "libtorch_cpu"))
             TRY(search_module(decoder, module, symbol));
     if (!decoder->build->symbol_table)
         return error_new(TPK_NOT_FOUND, "PyTorch's interned strings were not found");

@@ -6,15 +6,19 @@
 
 #include "format/number.h"
 
+enum {
+    NAMES_SHOWN = 3,
+};
+
 static int by_size(const void *left, const void *right)
 {
     const struct census_entry *a = ((const struct row *)left)->entry,
                               *b = ((const struct row *)right)->entry;
     if (a->bytes != b->bytes)
         return a->bytes < b->bytes ? 1 : -1;
-    if (!a->name != !b->name)
-        return a->name ? -1 : 1;
-    int order = a->name ? strverscmp(a->name, b->name) : 0;
+    if (!a->names != !b->names)
+        return a->names ? -1 : 1;
+    int order = a->names ? strverscmp(a->names->text, b->names->text) : 0;
     return order ? order : (a->impl > b->impl) - (a->impl < b->impl);
 }
 
@@ -42,11 +46,14 @@ static void add_remarks(struct text *out, const struct census *census,
                         const struct census_entry *entry)
 {
     AUTO_TEXT remarks = {0};
-    if (entry->name)
-        text_printf(&remarks, ", %s", entry->name);
-    if (entry->name && census->modules > 1)
-        text_printf(&remarks, " in module %d", entry->module);
-    if (entry->grad_of && !entry->name)
+    const struct name *name = entry->names;
+    for (int shown = 0; name && shown < NAMES_SHOWN; name = name->next, shown++) {
+        text_printf(&remarks, shown ? " = %s" : ", %s", name->text);
+        if (census->modules > 1)
+            text_printf(&remarks, " in module %d", name->module);
+    }
+    text_add(&remarks, name ? " = ..." : "");
+    if (entry->grad_of && !entry->names)
         text_printf(&remarks, ", grad of 0x%" PRIx64, entry->grad_of);
     if (entry->part_of)
         text_printf(&remarks, ", %s of 0x%" PRIx64, entry->part_name, entry->part_of);
@@ -58,6 +65,8 @@ static void add_remarks(struct text *out, const struct census *census,
         text_add(&remarks, ", in a storage of ");
         add_size(&remarks, length_of(entry->memory));
     }
+    if (entry->storage && entry->bytes && !length_of(entry->memory) && !entry->kind)
+        text_add(&remarks, ", its storage has no data");
     if (entry->values_from)
         text_printf(&remarks, ", values from %s", entry->values_from);
     if (entry->problem)
@@ -120,13 +129,23 @@ static void add_entry_json(struct text *out, const struct census_entry *entry)
     add_count(out, "bytes", entry->shape, (uint64_t)entry->bytes);
     add_address(out, "storage", entry->storage);
     add_address(out, "storage_data", entry->memory.start);
-    add_count(out, "storage_bytes", !entry->problem, length_of(entry->memory));
+    add_count(out, "storage_bytes", entry->storage && !entry->problem, length_of(entry->memory));
     add_string(out, "kind", entry->kind);
     text_printf(out, ", \"requires_grad\": %s",
-                !entry->knows_autograd ? "null" : entry->requires_grad ? "true" : "false");
+                !entry->knows_autograd ? "null"
+                : entry->requires_grad ? "true"
+                                       : "false");
     add_string(out, "grad_fn", entry->grad_fn);
-    add_string(out, "name", entry->name);
-    add_count(out, "module", entry->name, (uint64_t)entry->module);
+    const struct name *first = entry->names;
+    add_string(out, "name", first ? first->text : NULL);
+    add_count(out, "module", first, first ? (uint64_t)first->module : 0);
+    text_add(out, ", \"other_names\": [");
+    for (const struct name *name = first ? first->next : NULL; name; name = name->next) {
+        text_printf(out, "{\"module\": %d", name->module);
+        add_string(out, "name", name->text);
+        text_add(out, name->next ? "}, " : "}");
+    }
+    text_add(out, "]");
     add_address(out, "grad_of", entry->grad_of);
     add_address(out, "part_of", entry->part_of);
     if (entry->values_from)
@@ -155,15 +174,16 @@ static int by_device_and_address(const void *left, const void *right)
 {
     const struct holding *a = left, *b = right;
     int order = strcmp(a->device, b->device);
-    return order ? order : (a->memory.start > b->memory.start) - (a->memory.start < b->memory.start);
+    return order ? order
+                 : (a->memory.start > b->memory.start) - (a->memory.start < b->memory.start);
 }
 
 tpk_error *add_totals(struct text *out, const struct array *rows, bool json)
 {
     AUTO_ARRAY holdings = {0};
-    FOR_EACH (struct row, row, rows)
-        if (length_of(row->entry->memory))
-            TRY(ARRAY_PUSH(&holdings, struct holding, row->entry->memory, row->entry->memory_device));
+    FOR_EACH(struct row, row, rows)
+    if (length_of(row->entry->memory))
+        TRY(ARRAY_PUSH(&holdings, struct holding, row->entry->memory, row->entry->memory_device));
     struct holding *all = holdings.items;
     if (all)
         qsort(all, holdings.count, sizeof(*all), by_device_and_address);
@@ -188,7 +208,14 @@ tpk_error *add_totals(struct text *out, const struct array *rows, bool json)
             text_printf(out, " on %s", all[first].device);
         }
     }
-    text_printf(out, json ? "}, \"total_bytes\": %" PRIu64 : ".", total);
+    size_t uncounted = 0;
+    FOR_EACH(struct row, row, rows)
+    uncounted += row->entry->lacks_storage || row->entry->problem;
+    if (json)
+        text_printf(out, "}, \"total_bytes\": %" PRIu64 ", \"uncounted\": %zu", total, uncounted);
+    else
+        text_printf(out, uncounted ? "; that leaves out %zu with no known storage." : ".",
+                    uncounted);
     return NULL;
 }
 

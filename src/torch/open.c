@@ -40,19 +40,3 @@ tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *
                      ": freed, or a wild pointer",
                      address);
 }
-
-tpk_error *torch_open(struct torch_build *build, uint64_t address, tpk_tensor **ret)
-{
-    struct decoder decoder = {build, build->target, &build->layout, tensor_arena_create(), 0, 0};
-    if (!decoder.arena)
-        return error_no_memory();
-    uint64_t impl = 0;
-    struct torch_tensor *tensor = NULL;
-    tpk_error *error = torch_find_impl(&decoder, address, &impl);
-    error = error ? error : torch_decode(&decoder, impl, &tensor);
-    if (error)
-        arena_free(decoder.arena);
-    else
-        *ret = &tensor->base;
-    return error;
-}

@@ -5,8 +5,6 @@
 
 /* Finds the TensorImpl behind a Tensor*, a TensorImpl* or a PyObject*. */
 tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *ret);
-/* The same for the first two alone; gives 0 if there is none. TPK_NO_LAYOUT if a library is missing. */
+/* The same for the first two alone; gives 0 if there is none. TPK_NO_LAYOUT if a library is
+ * missing. */
 tpk_error *torch_find_cxx_impl(struct target *target, uint64_t address, uint64_t *ret);
-
-/* The tensor has an arena of its own. */
-tpk_error *torch_open(struct torch_build *build, uint64_t address, tpk_tensor **ret);

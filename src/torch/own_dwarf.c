@@ -18,7 +18,7 @@ static bool links_to_torch(const struct module *module)
 
 static bool is_torch_library(const struct module *module)
 {
-    const char *name = path_base(module->path);
+    const char *name = module->name;
     return starts_with(name, "libtorch_cpu.so") || starts_with(name, "libtorch_python.so");
 }
 

@@ -13,6 +13,7 @@ enum {
     MOST_ATTRIBUTES = 1 << 12,
     MOST_MEMBERS = 1 << 20,
     MAX_DEPTH = 256,
+    MAX_STEPS = 1 << 22, /* shared layers can make very many paths */
 };
 
 struct member {
@@ -24,14 +25,14 @@ struct member {
 struct owner {
     uint64_t key;      /* its torch::nn::Module, or its __dict__ */
     size_t first, end; /* among the members */
-    bool is_child, visited;
+    bool is_child, visited, on_path;
 };
 
 struct forest {
     struct census *census;
     struct array owners, members;
     struct array marks; /* the strings that equal MARK */
-    bool named_any;
+    int64_t steps, named;
 };
 
 static uint64_t mark_word(void)
@@ -52,8 +53,8 @@ tpk_error *add_module_words(const struct census *census, struct array *words)
 
 static tpk_error *add_owner(struct forest *forest, uint64_t key, size_t first)
 {
-    return ARRAY_PUSH(&forest->owners, struct owner, key, first, forest->members.count, false,
-                      false);
+    return ARRAY_PUSH(&forest->owners, struct owner, key, first, forest->members.count,
+                      .is_child = false);
 }
 
 /* Most hits are no module at all, so only what goes wrong after that test is worth telling. */
@@ -106,8 +107,8 @@ static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of
     TRY(python_dict_items(python, dict, 0, MOST_MEMBERS, &items));
     FOR_EACH(struct dict_item, item, &items)
     {
-        struct member member = {.is_module = of_modules};
-        TRY(python_string(python, item->key, decoder->arena, &member.name));
+        struct member member = {"?", .is_module = of_modules};
+        TRY(note_problem(forest, python_string(python, item->key, decoder->arena, &member.name)));
         tpk_error *error = of_modules ? python_instance_dict(python, item->value, &member.target)
                                       : python_tensor_impl(decoder, item->value, &member.target);
         if (error && tpk_error_code(error) != TPK_INVALID) /* None is no tensor */
@@ -174,35 +175,43 @@ static tpk_error *find_marks(struct forest *forest, const struct array *hits)
     return NULL;
 }
 
+/* Counts the names under a module; with a prefix, also gives them. */
 static void name_members(struct forest *forest, struct owner *owner, const char *prefix, int depth)
 {
     struct census *census = forest->census;
-    if (!owner || owner->visited)
+    if (!owner || owner->on_path)
         return;
     owner->visited = true;
-    if (depth > MAX_DEPTH) {
+    if (depth > MAX_DEPTH || (forest->steps += (int64_t)(owner->end - owner->first)) > MAX_STEPS) {
         census->names_problem = "modules nest too deep";
         return;
     }
+    owner->on_path = true;
     for (size_t i = owner->first; i < owner->end; i++) {
         const struct member *member = (const struct member *)forest->members.items + i;
-        const char *name =
-            arena_printf(census->decoder->arena, "%s%s%s", prefix, depth ? "." : "", member->name);
+        const char *name = prefix ? arena_printf(census->decoder->arena, "%s%s%s", prefix,
+                                                 depth ? "." : "", member->name)
+                                  : NULL;
         struct census_entry *entry =
             ARRAY_FIND(&census->entries, struct census_entry, member->target);
-        if (member->is_module) {
+        if (member->is_module)
             name_members(forest, ARRAY_FIND(&forest->owners, struct owner, member->target), name,
                          depth + 1);
-        } else if (entry && !entry->name) {
-            entry->name = name;
-            entry->module = census->modules + 1;
-            forest->named_any = true;
-        }
+        else if (entry && name)
+            census_add_name(census, entry, name, census->modules);
+        forest->named += !member->is_module && entry;
     }
+    owner->on_path = false;
 }
 
-static void name_trees(struct forest *forest)
+struct root {
+    uint64_t rank; /* lowest for the tree with the most names */
+    struct owner *owner;
+};
+
+static tpk_error *name_trees(struct forest *forest)
 {
+    AUTO_ARRAY roots = {0};
     ARRAY_SORT(&forest->owners, struct owner);
     FOR_EACH(struct member, member, &forest->members)
     {
@@ -211,15 +220,25 @@ static void name_trees(struct forest *forest)
             child->is_child = true;
     }
     /* The second time round is for modules that hold each other, if no parent can be missing. */
-    for (int roots_only = 1; roots_only >= (forest->census->names_problem != NULL); roots_only--) {
+    for (int round = 0; round == 0 || (round == 1 && !forest->census->names_problem); round++) {
         FOR_EACH(struct owner, owner, &forest->owners)
         {
-            forest->named_any = false;
-            if (!roots_only || !owner->is_child)
-                name_members(forest, owner, "", 0);
-            forest->census->modules += forest->named_any;
+            forest->named = 0;
+            if (round == 0 ? !owner->is_child : !owner->visited)
+                name_members(forest, owner, NULL, 0);
+            if (forest->named)
+                TRY(ARRAY_PUSH(&roots, struct root,
+                               (uint64_t)(INT32_MAX - forest->named) << 32 | roots.count, owner));
         }
     }
+    ARRAY_SORT(&roots, struct root);
+    forest->steps = 0;
+    FOR_EACH(struct root, root, &roots)
+    {
+        forest->census->modules++;
+        name_members(forest, root->owner, "", 0);
+    }
+    return NULL;
 }
 
 static tpk_error *survey(struct forest *forest, const struct array *hits)
@@ -238,8 +257,7 @@ static tpk_error *survey(struct forest *forest, const struct array *hits)
         else if (ARRAY_FIND(&decoder->build->module_vtables, uint64_t, hit->word))
             TRY(consider_cxx(forest, hit->address));
     }
-    name_trees(forest);
-    return NULL;
+    return name_trees(forest);
 }
 
 tpk_error *name_entries(struct census *census, const struct array *hits)

@@ -1,7 +1,9 @@
 #include "torch/storage.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "tensor/place.h"
 #include "torch/names.h"
 
 tpk_error *torch_read_storage(struct decoder *decoder, uint64_t address, tpk_tensor *tensor,
@@ -64,13 +66,20 @@ static tpk_error *place_in_storage(const struct record *storage, int64_t offset,
     return NULL;
 }
 
-static tpk_error *check_on_host(const char *device)
+/* Any shared, anonymous mapping looks like pinned memory; but only that has a CUDA allocator. */
+static tpk_error *note_if_pinned(const struct record *storage, tpk_tensor *tensor)
 {
-    if (!device)
-        return error_new(TPK_UNREADABLE, "its device is unknown");
-    if (!starts_with(device, "cpu"))
-        return error_new(TPK_UNREADABLE, "the values are on device %s, which gdb cannot read",
-                         device);
+    enum residence residence;
+    bool pinned = false;
+    TRY(target_residence(tensor->target, tensor->data, &residence));
+    for (size_t at = 0; residence == IN_SHARED_PAGES && !pinned && at + 8 <= storage->size;
+         at += 8) {
+        uint64_t word;
+        memcpy(&word, storage->bytes + at, sizeof(word));
+        TRY(target_is_in_file(tensor->target, word, "libtorch_cuda", &pinned));
+    }
+    if (pinned)
+        tensor_add_memory(tensor, "pinned");
     return NULL;
 }
 
@@ -104,10 +113,12 @@ static tpk_error *locate(struct decoder *decoder, const struct record *storage, 
                      record_signed(storage, STORAGE_DEVICE_INDEX), decoder->arena,
                      &storage_device));
     TRY(place_in_storage(storage, offset, torch->strides, tensor));
-    TRY(check_on_host(torch->device));
-    TRY(check_on_host(storage_device));
-    tensor->values = VALUES_IN_MEMORY;
-    return tensor_trace_values(tensor);
+    if (!torch->device)
+        return error_new(TPK_UNREADABLE, "its device is unknown");
+    bool on_host = starts_with(torch->device, "cpu");
+    if (on_host)
+        TRY(note_if_pinned(storage, tensor));
+    return tensor_place(tensor, on_host ? storage_device : torch->device);
 }
 
 tpk_error *torch_locate_in(struct decoder *decoder, const struct record *storage, int64_t offset,

@@ -59,10 +59,10 @@ static void give_mapping(void *context, uint64_t address, struct tpk_mapping *ma
                    *page = last_at_most(pages, image->pages.count, sizeof(*page), start),
                    *next = page ? page + 1 : pages;
     bool is_heap = page && *page == start;
-    uint64_t end = is_heap ? start + PAGE
+    uint64_t end = is_heap                                                     ? start + PAGE
                    : next < pages + image->pages.count && *next < segment->end ? *next
                                                                                : segment->end;
-    *mapping = (struct tpk_mapping){start, end, segment->accessible, !is_heap};
+    *mapping = (struct tpk_mapping){start, end, segment->accessible, !is_heap, NULL};
 }
 
 /* A type's handle is its name. */
@@ -82,8 +82,8 @@ static void poll(void *context, uint64_t done, uint64_t total, enum tpk_answer *
 
 static void open_image(struct image *image, const char *core)
 {
-    static const struct tpk_callbacks callbacks = {
-        sizeof(callbacks), read_image, give_module, give_mapping, .poll = poll, give_member};
+    static const struct tpk_callbacks callbacks = {sizeof(callbacks), read_image,   give_module,
+                                                   give_mapping,      .poll = poll, give_member};
     struct arena *arena = &image->real.arena;
     AUTO_TEXT listing = {0};
     image->real.core = core;
@@ -95,11 +95,13 @@ static void open_image(struct image *image, const char *core)
         if (strcmp(line + 1, "heap") == 0)
             must(ARRAY_PUSH(&image->pages, uint64_t, address - address % PAGE));
         else
-            must(ARRAY_PUSH(&image->subjects, struct subject, address, arena_copy(arena, line + 1)));
+            must(
+                ARRAY_PUSH(&image->subjects, struct subject, address, arena_copy(arena, line + 1)));
     }
     ARRAY_SORT(&image->pages, uint64_t);
     must(tpk_session_create(&callbacks, image, &image->session));
-    must(tpk_session_set_path(image->session, TPK_PATH_LAYOUTS, image->real.session->paths.layouts));
+    must(
+        tpk_session_set_path(image->session, TPK_PATH_LAYOUTS, image->real.session->paths.layouts));
     image->polls_left = INT64_MAX;
     must(tpk_private_prepare(image->session, true));
 }
@@ -157,8 +159,8 @@ tpk_error *image_ask(struct image *image, size_t number, enum operation operatio
     case SAVE:
         return tpk_private_save(session, &node, "saved.npy", TPK_SAVED_JSON, ret);
     case LIST:
-        return tpk_private_list(session, &(struct tpk_filter){.nan = number % 2, .limit = -1}, &scan,
-                                &is_partial, ret);
+        return tpk_private_list(session, &(struct tpk_filter){.nan = number % 2, .limit = -1},
+                                &scan, &is_partial, ret);
     case WHICH:
         return tpk_private_which(session, subject->address, &scan, &is_partial, ret);
     default:

@@ -9,10 +9,11 @@ import re
 import struct
 from pathlib import Path
 
-import numpy as np
 import pytest
 from exhibition import exhibit
 from harness import BUILD, DEBIAN_PYTHON, FIXTURES, ROOT, SOURCES, Gdb, run, start
+
+import numpy as np
 
 PROGRAMS = BUILD / "sanitized/bin"
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))
@@ -39,11 +40,12 @@ with open("core.subjects", "w") as file:
 def python_image(home):
     expressions = ["torch.randn(40, 26).t()", "torch.ones(2, 1, 2, 1, 2, 3).half()", "NET.weight"]
     expressions += ["NET.__dict__", "'_parameters'", "NET.weight.grad", "torch.ones(3).conj()"]
+    expressions += ["torch.ones(2, 3).numpy().astype('>f4')[::-1]", "torch.ones(2).int().numpy()"]
     gdb = Gdb(home)
     commands = ["gcore core", "python ask('echo')"]
     exhibit(gdb, DEBIAN_PYTHON, commands, groups=["autograd", "kinds"], expressions=expressions)
     objects = json.loads((home / "job.objects").read_text())[::-1]
-    lines = [f"{each['object']} tensor" for each in objects if each["impl"]]
+    lines = [f"{each['object']} tensor" for each in objects]
     for each in objects[: len(expressions)]:
         lines += [f"{each['object'] + 40} heap", f"{each['impl'] or each['object']} heap"]
     (home / "core.subjects").write_text("\n".join(lines))

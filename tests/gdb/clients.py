@@ -65,8 +65,9 @@ class Client:
 class Mi(Client):
     """Sends what VS Code's cppdbg does."""
 
-    def __init__(self, gdb, program, pretty=True):
-        super().__init__(gdb, "--interpreter=mi", program)
+    def __init__(self, gdb, *command, pretty=True):
+        super().__init__(gdb, "--interpreter=mi", "--args", *command)
+        self.home = gdb.home
         self.ask("-inferior-tty-set /dev/null")
         if pretty:
             self.ask("-enable-pretty-printing")
@@ -86,12 +87,22 @@ class Mi(Client):
         assert not answer.startswith("^error"), f"{command}: {answer}"
         return parse_mi(answer.partition(",")[2])
 
+    def console(self, command):
+        """What a command prints, or its error."""
+        first = len(self.log)
+        answer = self.ask_raw(f"-interpreter-exec console {json.dumps(command)}")
+        if answer.startswith("^error"):
+            return parse_mi(answer.partition(",")[2])["msg"]
+        return "".join(
+            ast.literal_eval(line[1:]) for line in self.log[first:] if line[0] == "~"
+        ).rstrip()
+
     def resume(self, command):
         self.ask(command)
         self.wait_for("*stopped")
 
     def go(self, name):
-        self.ask(f"-break-insert -t {stop(name)}")
+        self.ask(f"-break-insert -f -t {stop(name)}")
         self.resume(self._resume)
         self._resume = "-exec-continue"
 

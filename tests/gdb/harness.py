@@ -36,7 +36,7 @@ def env_prefix(name):
 
 def stop(name):
     """The location of the fixtures' line that is marked `// stop: NAME`."""
-    for path in SOURCES.glob("*.cpp"):
+    for path in SOURCES.glob("*.c*"):
         for number, line in enumerate(path.read_text().splitlines(), 1):
             if line.endswith(f"// stop: {name}"):
                 return f"{path.name}:{number}"

@@ -3,7 +3,7 @@
 import re
 
 from harness import FIXTURES, SOURCES, start
-from postmortem import facts, peek_json
+from postmortem import facts, peek, peek_json
 
 # Runs in gdb: pointers into the fixture's grid, which is 16 rows of 2**17 bytes.
 POINTERS = """
@@ -45,6 +45,7 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
 
     assert {str(at): each["name"] for at, each in listed.items() if each["name"]} == known["names"]
     assert {each["module"] for each in listed.values()} == {None, 1, 2}
+    assert listed[known["shared"]]["other_names"] == [{"module": 3, "name": "0.weight"}]
     assert int(listed[known["leaf"][1]]["grad_of"], 16) == known["leaf"][0]
 
     nan, middling, meta, quantized, limited, small = map(out.json, lists[1:])
@@ -74,6 +75,9 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
     )
 
     assert peek_json(gdb, "list", "--core", "core") == whole
+    assert "several modules" in peek(gdb, "print", "--core", "core", "layers.0.weight", status=1)
+    assert "shape=[3]" in peek(gdb, "print", "--core", "core", "0.weight.grad[1, :]")
+    assert "comma" in peek(gdb, "print", "--core", "core", "0.weight[1 2]", status=2)
 
 
 def test_a_program_without_python(each_gdb):
@@ -86,6 +90,7 @@ def test_a_program_without_python(each_gdb):
     wrong = {
         "tensor list -min-size big": "not a size",
         "tensor list -dtype real": "not a dtype",
+        "tensor list -device gpu": "not a device",
         "tensor list x": "Usage",
         "tensor which x": "not a pointer",
     }

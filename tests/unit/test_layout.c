@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/libraries.h"
 #include "base/file.h"
 #include "layout/layout_file.h"
 #include "layout/resolve.h"
-#include "python/python.h"
 #include "torch/members.h"
 #include "unit.h"
 
@@ -17,8 +17,10 @@ START_TEST(shipped_layouts_are_complete_and_in_canonical_form)
         AUTO_LAYOUT layout = {0};
         AUTO_TEXT stored = {0};
         AUTO_TEXT printed = {0};
-        bool of_torch = starts_with(path_base(files.gl_pathv[i]), "torch-");
-        ASSERT_OK(layout_init(&layout, of_torch ? &torch_schema : &python_library.schema));
+        const char *file = path_base(files.gl_pathv[i]);
+        AUTO_FREE char *name = strndup(file, strcspn(file, "-"));
+        const struct library *library = library_with_layouts(name);
+        ASSERT_OK(layout_init(&layout, library ? &library->schema : &torch_schema));
         ASSERT_OK(layout_load(&layout, files.gl_pathv[i]));
         ck_assert_msg(layout_has_parts(&layout, ALL_PARTS), "%s is outdated: make layouts",
                       files.gl_pathv[i]);

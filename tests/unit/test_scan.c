@@ -36,10 +36,12 @@ static const tpk_tensor *random_tensor(struct arena *arena, struct target *targe
                        .target = target,
                        .dtype = dtype_named(dtypes[below(COUNT(dtypes))]),
                        .data = (uintptr_t)memory + sizeof(memory) / 2};
-    const tpk_tensor *tensor = NULL;
-    ASSERT_OK(tensor_over_memory(&like, rank, shape, strides, &tensor));
-    ASSERT_OK(tensor_slice(tensor, slices[below(COUNT(slices))], &tensor));
-    return tensor;
+    tpk_tensor *tensor = NULL;
+    ASSERT_OK(
+        tensor_over_memory(&like, &(struct strided){rank, shape, .strides = strides}, &tensor));
+    const tpk_tensor *slice = NULL;
+    ASSERT_OK(tensor_slice(tensor, slices[below(COUNT(slices))], &slice));
+    return slice;
 }
 
 static void check_blocks(const tpk_tensor *tensor, const struct element *elements)
