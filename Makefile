@@ -1,6 +1,7 @@
 # `make help` lists the targets. Settings can go on the command line, or in config.mak, which
 # ./configure writes (`make configure` makes that script; neither is required).
--include config.mak
+CONFIG ?= config.mak
+-include $(CONFIG)
 
 VERSION := 0.1.0
 SONAME := libtensorpeek.so.0
@@ -26,7 +27,7 @@ ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNING
 # libstdc++, which gdb has loaded anyway, lends its demangler.
 ALL_LIBS = $(DEP_LIBS) -l:libstdc++.so.6 -lm -ldl -pthread $(LIBS)
 
-CLI_SOURCES := $(wildcard src/cli/*.c)
+CLI_SOURCES := $(wildcard src/cli/*.c src/cli/*/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*.c src/*/*.c))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -70,6 +71,8 @@ $(STAGED_DATA)/tensorpeek_gdb/installed.py: $(BUILD)/libraries.def FORCE
 $(BUILD)/obj/%.o: %.c $(BUILD)/config.h $(BUILD)/libraries.def
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/src/report.o: src/report/page.css src/report/page.js
 
 $(LIBRARY): $(LIB_OBJECTS) src/libtensorpeek.map
 	@mkdir -p $(@D)
@@ -142,7 +145,7 @@ ifneq ($(filter deps clean,$(MAKECMDGOALS)),)
 endif
 
 include fixtures/fixtures.mk tests/tests.mk
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
 
 .PHONY: all help install uninstall dist deps layouts clean FORCE
 .DELETE_ON_ERROR:

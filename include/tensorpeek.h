@@ -5,7 +5,7 @@
  * opened from it belong to one thread at a time; separate sessions are independent.
  *
  * A function that can fail returns NULL on success, or an error that the caller frees. On failure
- * it leaves its results (`ret`) alone. */
+ * it leaves its results (`ret`) alone. examples/peek.c is a whole program. */
 #ifndef TENSORPEEK_H
 #define TENSORPEEK_H
 
@@ -92,7 +92,7 @@ struct tpk_callbacks {
     void (*read)(void *context, int space, uint64_t address, void *buffer, size_t length,
                  enum tpk_origin *origin, enum tpk_answer *answer);
 
-    /* Required. The executable is module 0; TPK_NO ends the list. */
+    /* Required. They are asked for in order. The executable is module 0; TPK_NO ends the list. */
     void (*module)(void *context, size_t index, struct tpk_module *module, enum tpk_answer *answer);
 
     /* The first mapping that ends after `address`; TPK_NO if there is none or they are unknown. */

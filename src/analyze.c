@@ -50,11 +50,6 @@ static tpk_error *add_row(struct survey *survey, const char *name, const tpk_ten
     return NULL;
 }
 
-static const char *join(struct arena *arena, const char *outer, const char *inner)
-{
-    return arena_printf(arena, "%s%s%s", outer, *outer && *inner != '[' ? "." : "", inner);
-}
-
 static tpk_error *visit_tensor(struct survey *survey, const char *name, const tpk_tensor *tensor)
 {
     if (!tensor->dtype)
@@ -62,7 +57,7 @@ static tpk_error *visit_tensor(struct survey *survey, const char *name, const tp
     if (!tensor_is_several(tensor))
         return add_row(survey, name, tensor);
     for (const struct part *part = tensor_unwrap(tensor)->parts; part; part = part->next)
-        TRY(visit_tensor(survey, join(tensor->arena, name, part->name), part->tensor));
+        TRY(visit_tensor(survey, object_path(tensor->arena, name, part->name), part->tensor));
     return NULL;
 }
 
@@ -87,12 +82,12 @@ static tpk_error *visit(struct survey *survey, const char *name, const struct ob
         if (!torch->grad)
             return NULL;
         TRY(read_impl(&survey->request->decoder, torch->grad, &grad));
-        return visit_tensor(survey, join(arena, name, "grad"), grad.tensor);
+        return visit_tensor(survey, object_path(arena, name, "grad"), grad.tensor);
     }
     for (int64_t i = 0; object->form != OBJECT_TEXT && i < object->items.count; i++) {
         struct object child;
         TRY(object_child(object, i, &child));
-        TRY(visit(survey, join(arena, name, child.name), &child, depth + 1));
+        TRY(visit(survey, object_path(arena, name, child.name), &child, depth + 1));
     }
     return NULL;
 }

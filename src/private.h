@@ -133,3 +133,31 @@ tpk_error *tpk_private_named(tpk_session *session, const char *name, uint64_t *r
 
 /* Does what needs no stopped process, so that a stop is short. */
 tpk_error *tpk_private_prepare(tpk_session *session, int for_census);
+
+struct tpk_variable {
+    const char *name;
+    const char *text;            /* as the debugger shows it in brief */
+    const struct tpk_node *node; /* if it may hold tensors; else NULL */
+};
+
+/* Strings may be empty, but not NULL. */
+struct tpk_frame {
+    int64_t level, line;
+    const char *function, *place; /* such as "model.cpp:12", or its library */
+    const char *source;           /* the path of the file */
+    const char *remark;           /* about its variables */
+    const struct tpk_variable *variables;
+    size_t variable_count;
+};
+
+struct tpk_stop {
+    const char *title, *reason, *remark; /* the last is about the stack */
+    const struct tpk_frame *frames;
+    size_t frame_count, selected;
+    int64_t selected_only; /* the other frames are only named */
+};
+
+/* Writes the stop as one HTML page. */
+tpk_error *tpk_private_report(tpk_session *session, const struct tpk_stop *stop,
+                              const struct tpk_print_options *options, const struct tpk_scan *scan,
+                              const char *path);

@@ -7,7 +7,20 @@ from typing import Callable
 
 import gdb
 
-from . import analysis, binding, budget, finding, frames, nodes, options, progress, session
+from . import (
+    analysis,
+    binding,
+    budget,
+    doctor,
+    finding,
+    frames,
+    nodes,
+    options,
+    probe,
+    progress,
+    report,
+    session,
+)
 from .binding import Error
 from .request import Request, parse
 
@@ -60,8 +73,6 @@ def _args(request: Request) -> str:
 
 
 def _probe(request: Request) -> str:
-    from . import probe
-
     if request.operand:
         raise Error("Usage: tensor probe [-types]")
     return probe.run_asked(session.current(), "-types" in request.flags)
@@ -84,6 +95,8 @@ _ACTIONS: dict[str, Callable[[Request], str]] = {
     "tensor list": finding.list_tensors,
     "tensor which": finding.which,
     "tensor probe": _probe,
+    "tensor report": report.write,
+    "tensor doctor": doctor.run,
 }
 
 

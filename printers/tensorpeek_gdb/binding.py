@@ -116,6 +116,35 @@ class Filter(ctypes.Structure):
     )
 
 
+class Variable(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("text", c_char_p), ("node", POINTER(Node)))
+
+
+class Frame(ctypes.Structure):
+    _fields_ = (
+        ("level", c_int64),
+        ("line", c_int64),
+        ("function", c_char_p),
+        ("place", c_char_p),
+        ("source", c_char_p),
+        ("remark", c_char_p),
+        ("variables", POINTER(Variable)),
+        ("variable_count", c_size_t),
+    )
+
+
+class Stop(ctypes.Structure):
+    _fields_ = (
+        ("title", c_char_p),
+        ("reason", c_char_p),
+        ("remark", c_char_p),
+        ("frames", POINTER(Frame)),
+        ("frame_count", c_size_t),
+        ("selected", c_size_t),
+        ("selected_only", c_int64),
+    )
+
+
 def _callback(*arguments: Any) -> Any:
     return ctypes.CFUNCTYPE(None, c_void_p, *arguments, POINTER(c_int))
 
@@ -158,6 +187,7 @@ _FALLIBLE = {
     "tpk_private_list": (c_void_p, POINTER(Filter), POINTER(Scan), POINTER(c_int), c_void_p),
     "tpk_private_which": (c_void_p, c_uint64, POINTER(Scan), POINTER(c_int), c_void_p),
     "tpk_private_plot": (c_void_p, _NODE, POINTER(Scan), c_char_p, c_int64, c_int, c_void_p),
+    "tpk_private_report": (c_void_p, POINTER(Stop), _OPTIONS, POINTER(Scan), c_char_p),
     "tpk_private_torch_library": (c_void_p, c_void_p),
 }
 _INFALLIBLE = {

@@ -144,6 +144,18 @@ Usage: tensor which [-json] [--] POINTER
 If there is none, says how far it lies past the end of the nearest.""",
     )
     Command(
+        "tensor report",
+        ("-frame",),
+        """Write the stop as one HTML page: the stack, the source and the tensors.
+Usage: tensor report [-frame] FILE.html
+With -frame, the other frames are only named.""",
+    )
+    Command(
+        "tensor doctor",
+        ("-json",),
+        "Check the printers, ptrace, cores and PyTorch's layout.\nUsage: tensor doctor [-json]",
+    )
+    Command(
         "tensor probe",
         ("-types",),
         """Work out the struct layouts of the loaded PyTorch from its headers.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
 import os
 import re
@@ -10,17 +9,10 @@ from typing import Any, Iterator, NamedTuple
 
 import gdb
 
-from . import binding, console, nodes, options, session, subjects
+from . import binding, nodes, options, session, stack, subjects
 from .binding import Error, lib
 
-_ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
-_CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
-_SCRATCH = ("rax", "r10", "r11")
-_RED_ZONE = 128
-_MAX_STACK_BYTES = 1 << 16
 _MAX_FRAMES = 16
-_LOWEST_POINTER = 1 << 16
-_SYMBOL = re.compile(r"(.*?)(?: \+ (\d+))? in section \S+")
 _TORCH_LIBRARY = re.compile(r"lib(torch|c10|stdc\+\+|c\.so|gomp|python)")
 
 
@@ -31,66 +23,17 @@ class Candidate(NamedTuple):
     impl: int
 
 
-def _symbol_at(frame: gdb.Frame) -> tuple[str, int]:
-    """The function's demangled name, and the offset in it."""
-    pc = frame.pc() - (frame.newer() is not None)  # A return address may be past the end.
-    found = _SYMBOL.match(console.output_of(f"info symbol {pc:#x}"))
-    return (found[1], int(found[2] or 0)) if found else ("??", 0)
-
-
-def _register(frame: gdb.Frame, name: str) -> int:
-    try:
-        return int(frame.read_register(name).cast(gdb.lookup_type("unsigned long")))
-    except (gdb.error, ValueError):
-        return 0
-
-
-def _level(frame: gdb.Frame) -> int:
-    newer = frame.newer()
-    return 0 if newer is None else 1 + _level(newer)
-
-
-def _words(frame: gdb.Frame) -> Iterator[tuple[str, int]]:
-    innermost = frame.newer() is None
-    names = (*_ARGUMENT_REGISTERS, *_SCRATCH, *_CALLEE_SAVED) if innermost else _CALLEE_SAVED
-    for name in names:
-        yield name, _register(frame, name)
-    sp, caller = _register(frame, "sp"), frame.older()
-    while caller is not None and _register(caller, "sp") == sp:  # Inlined into it.
-        caller = caller.older()
-    start = sp - (_RED_ZONE if innermost else 0)
-    length = min(_register(caller, "sp") - start if caller else 0, _MAX_STACK_BYTES) // 8 * 8
-    try:
-        stack = memoryview(bytes(gdb.selected_inferior().read_memory(start, max(length, 8))))
-    except gdb.error:
-        return
-    for index, word in enumerate(stack.cast("Q")):
-        yield f"sp{start + 8 * index - sp:+#x}", word
-
-
-def _impl_behind(word: int) -> int:
-    impl = ctypes.c_uint64()
-    session.current().with_layouts(
-        lambda handle: binding.call(lib.tpk_private_candidate, handle, word, ctypes.byref(impl))
-    )
-    return impl.value
-
-
 def _candidates(frame: gdb.Frame) -> list[Candidate]:
     """From `catch throw` or an abort, goes outwards to the first function that takes a tensor."""
     found: dict[int, Candidate] = {}
-    tried = set()
+    tried: set[int] = set()
     current: gdb.Frame | None = frame
-    for level in range(_level(frame), _level(frame) + _MAX_FRAMES):
+    for level in range(stack.level_of(frame), stack.level_of(frame) + _MAX_FRAMES):
         if current is None:
             break
-        function = _symbol_at(current)[0]
-        for place, word in _words(current):
-            if word >= _LOWEST_POINTER and word % 8 == 0 and word not in tried:
-                tried.add(word)
-                impl = _impl_behind(word)
-                if impl:
-                    found.setdefault(impl, Candidate(level, function, place, impl))
+        function = stack.symbol_at(current)[0]
+        for place, impl in stack.tensors_in(current, tried):
+            found.setdefault(impl, Candidate(level, function, place, impl))
         if found and re.search(r"at::Tensor(Base)?\b", function):
             break
         current = current.older()
@@ -98,13 +41,15 @@ def _candidates(frame: gdb.Frame) -> list[Candidate]:
 
 
 def _from_registers(frame: gdb.Frame, style: int, settings: binding.PrintOptions) -> str:
-    signature, offset = _symbol_at(frame)
+    signature, offset = stack.symbol_at(frame)
     if frame.newer() is not None:
         raise Error("their places are known only at the function's entry")
     if frame.architecture().name() != "i386:x86-64":
         raise Error("only the calling convention of x86-64 is known")
-    call = binding.Call(signature.encode(), frame.pc() - offset, frame.pc(), _register(frame, "sp"))
-    call.registers[:] = [_register(frame, name) for name in _ARGUMENT_REGISTERS]
+    call = binding.Call(
+        signature.encode(), frame.pc() - offset, frame.pc(), stack.register(frame, "sp")
+    )
+    call.registers[:] = [stack.register(frame, name) for name in stack.ARGUMENT_REGISTERS]
     call.floats[:] = [int(frame.read_register(f"xmm{n}")["v2_int64"][0]) % 2**64 for n in range(8)]
     return session.current().text_of(lib.tpk_private_arguments, call, style, settings)
 
@@ -189,7 +134,7 @@ def describe(as_json: bool) -> str:
             text = _from_registers(frame, binding.JSON if as_json else binding.FULL, settings)
         except Error as error:
             why = f"The arguments cannot be read: {error}"
-    function = _symbol_at(frame)[0] if symbols is None else frame.name() or "??"
+    function = stack.symbol_at(frame)[0] if symbols is None else frame.name() or "??"
     found = _candidates(frame) if why else []
     if as_json:
         candidates = [

@@ -8,7 +8,7 @@ import gdb
 
 from . import binding, settings
 
-_DEFAULT_PRINT_ELEMENTS = 200
+DEFAULT_PRINT_ELEMENTS = 200
 BITS_FORMATS = ("x", "z", "o", "t", "d", "u")
 
 
@@ -37,7 +37,7 @@ def for_print(given: dict[str, object]) -> binding.PrintOptions:
     limit = given["max_elements"]
     if not isinstance(limit, int) or not 0 < limit < 2**32 - 1:
         limit = binding.UNLIMITED
-    if limit != _DEFAULT_PRINT_ELEMENTS:
+    if limit != DEFAULT_PRINT_ELEMENTS:
         options.max_elements = limit
         if settings.threshold.is_default:
             options.threshold = limit

@@ -1,4 +1,4 @@
-"""Runs `tensorpeek layout` for the debuggee's PyTorch."""
+"""Runs the tensorpeek program, as for a probe of the debuggee's PyTorch."""
 
 from __future__ import annotations
 
@@ -17,17 +17,14 @@ if TYPE_CHECKING:
 _tried: set[tuple[str, str]] = set()
 
 
-def _layout(session: Session, options: list[str]) -> tuple[bool, str]:
-    command = [binding.installed_path(installed.PROGRAM), "layout", *options]
-    executable = session.target.inferior.progspace.filename or ""
-    if os.path.basename(executable).startswith("python"):
-        command += ["--python", executable]
+def run_program(arguments: list[str], with_errors: bool = True) -> tuple[bool, str]:
+    """Whether it succeeded, and what it printed."""
     try:
         child = subprocess.Popen(
-            [*command, "--", session.torch_library()],
+            [binding.installed_path(installed.PROGRAM), *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.STDOUT if with_errors else subprocess.DEVNULL,
         )
     except OSError as error:
         return False, f"tensorpeek: {error}\n"
@@ -42,6 +39,15 @@ def _layout(session: Session, options: list[str]) -> tuple[bool, str]:
     finally:
         child.terminate()
         child.wait()
+
+
+def _layout(session: Session, options: list[str]) -> tuple[bool, str]:
+    executable = session.target.inferior.progspace.filename or ""
+    if os.path.basename(executable).startswith("python"):
+        options = [*options, "--python", executable]
+    try:
+        return run_program(["layout", *options, "--", session.torch_library()])
+    finally:
         binding.lib.tpk_session_refresh(session.handle)
 
 

@@ -86,7 +86,7 @@ def _first_word(value: gdb.Value) -> int:
     return int.from_bytes(bytes(memory), sys.byteorder)
 
 
-def _caveat(value: gdb.Value) -> str:
+def caveat_of(value: gdb.Value) -> str:
     local = scope.pending(value)
     if local is not None and local.certain:
         raise Error(local.cause)
@@ -126,7 +126,7 @@ def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
 def of_known(value: gdb.Value, type_: gdb.Type | None = None) -> Subject:
     """For a type that has a printer, or a reference to one; `type_` may name a base."""
     try:
-        caveat = _caveat(value)
+        caveat = caveat_of(value)
         value = referent(value)
         return Subject(_entry(value, type_ or value.type), caveat)
     except gdb.error as error:
@@ -159,7 +159,7 @@ def of_any(value: gdb.Value) -> Subject:
     known = known_type(value.type)
     if known is not None:
         return of_known(value, known)
-    caveat = _caveat(value)
+    caveat = caveat_of(value)
     value = referent(value)
     if value.is_optimized_out:
         raise Error("optimized out")

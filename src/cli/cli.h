@@ -1,6 +1,8 @@
 /* What the subcommands of the tensorpeek program share. */
 #pragma once
 
+#include <getopt.h>
+
 #include "base/file.h"
 
 enum exit_status {
@@ -17,13 +19,20 @@ struct command {
     tpk_error *(*run)(int argc, char **argv, struct arena *arena);
 };
 
-extern const struct command gdb_command, setup_command, layout_command, list_command, which_command, print_command, stats_command, save_command;
+extern const struct command gdb_command, setup_command, layout_command, list_command, which_command,
+    print_command, stats_command, save_command, doctor_command;
 
 /* An error that ends the program with STATUS_USAGE. */
 #define usage_error(...) error_new(TPK_INVALID, __VA_ARGS__)
 
-/* Ends the program with STATUS_PARTIAL, once the answer is printed. */
-tpk_error *partial_answer(void);
+/* For a command that has printed its answer: sets the exit status, and returns NULL. */
+tpk_error *end_with(enum exit_status status);
+
+/* As getopt_long, but one dash will do, as in gdb. What it does not accept goes to bad_option. */
+int next_option(int argc, char **argv, const struct option *options, int *index);
+tpk_error *bad_option(int option, char **argv);
+/* Decimal or hexadecimal; `what` completes "'x' is not ...". */
+tpk_error *parse_number(const char *text, uint64_t most, const char *what, uint64_t *ret);
 
 #define LOADER "tensorpeek-gdb.py"
 /* A file of share/tensorpeek. */

@@ -1,6 +1,4 @@
 /* tensorpeek list, which, print, stats and save */
-#include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,16 +24,6 @@ static void invocation_end(struct invocation *invocation)
 {
     debuggee_close(&invocation->debuggee);
     tpk_text_free(invocation->answer);
-}
-
-static tpk_error *parse_number(const char *text, uint64_t most, const char *what, uint64_t *ret)
-{
-    char *end;
-    errno = 0;
-    *ret = strtoull(text, &end, starts_with(text, "0x") || starts_with(text, "0X") ? 16 : 10);
-    if (text[0] < '0' || text[0] > '9' || *end || errno || *ret > most)
-        return usage_error("'%s' is not %s", text, what);
-    return NULL;
 }
 
 static tpk_error *take_option(struct invocation *invocation, int option)
@@ -82,15 +70,12 @@ static tpk_error *parse(int argc, char **argv, const char *own, int operands,
         {0},
     };
     *invocation = (struct invocation){.filter.limit = -1, .print = TPK_PRINT_DEFAULTS};
-    opterr = 0;
-    for (int option, index = 0;
-         (option = getopt_long_only(argc, argv, ":", options, &index)) != -1;) {
-        if (option == ':')
-            return usage_error("%s needs a value", argv[optind - 1]);
+    for (int option, index = 0; (option = next_option(argc, argv, options, &index)) != -1;) {
+        if (option == ':' || option == '?')
+            return bad_option(option, argv);
         if (!strchr("pcsj", option) && !strchr(own, option))
-            return usage_error("bad option '%s%s'; see `tensorpeek help %s`",
-                               option == '?' ? "" : "--",
-                               option == '?' ? argv[optind - 1] : options[index].name, argv[0]);
+            return usage_error("bad option '--%s'; see `tensorpeek help %s`", options[index].name,
+                               argv[0]);
         TRY(take_option(invocation, option));
     }
     if (!invocation->debuggee.pid == !invocation->debuggee.core)
@@ -157,7 +142,7 @@ static tpk_error *finish(struct invocation *invocation)
         return error_cancelled();
     release_interruptions();
     puts(invocation->answer);
-    return invocation->is_partial ? partial_answer() : NULL;
+    return end_with(invocation->is_partial ? STATUS_PARTIAL : STATUS_OK);
 }
 
 #define INVOCATION(own, operands)                               \

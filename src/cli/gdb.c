@@ -1,18 +1,18 @@
 /* tensorpeek gdb */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/process.h"
 
 static tpk_error *run(int argc, char **argv, struct arena *arena)
 {
-    const char *loader, *gdb = getenv("TENSORPEEK_GDB");
+    const char *loader;
     TRY(find_data(LOADER, arena, &loader));
     const char **line = ARENA_NEW(arena, const char *, (size_t)argc + 3);
     if (!line)
         return error_no_memory();
-    line[0] = gdb && *gdb ? gdb : "gdb";
+    line[0] = chosen_gdb();
     /* Before the program and any core are loaded, so that the first frame shows its tensors. */
     line[1] = "-ix";
     line[2] = loader;

@@ -7,8 +7,8 @@
 
 #include "array/libraries.h"
 #include "cli/cli.h"
+#include "cli/locate.h"
 #include "cli/probe.h"
-#include "cli/process.h"
 #include "layout/layout_file.h"
 #include "layout/resolve.h"
 
@@ -50,8 +50,7 @@ static tpk_error *parse_request(int argc, char **argv, struct layout_request *re
         {"force", no_argument, NULL, 'f'},        {"quiet", no_argument, NULL, 'q'},
         {"types", no_argument, NULL, 't'},        {0},
     };
-    opterr = 0;
-    for (int option; (option = getopt_long(argc, argv, "o:fq", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, ":o:fq", options, NULL)) != -1;) {
         if (option == 'o')
             request->output = optarg;
         else if (option == 'p')
@@ -71,7 +70,7 @@ static tpk_error *parse_request(int argc, char **argv, struct layout_request *re
         else if (option == 'q')
             request->quiet = true;
         else
-            return usage_error("bad option '%s'; see `tensorpeek help layout`", argv[optind - 1]);
+            return bad_option(option, argv);
     }
     if (argc - optind > (request->dwarf ? 0 : 1))
         return usage_error("too many arguments; see `tensorpeek help layout`");
@@ -83,69 +82,10 @@ static tpk_error *parse_request(int argc, char **argv, struct layout_request *re
     return NULL;
 }
 
-static const char *library_under(const char *directory, struct arena *arena)
-{
-    static const char *const patterns[] = {
-        "libc10.so",
-        "lib/libc10.so",
-        "torch/lib/libc10.so",
-        "lib/python3*/site-packages/torch/lib/libc10.so",
-        "lib/*-linux-gnu/libc10.so*",
-    };
-    const char *found = NULL;
-    for (size_t i = 0; i < COUNT(patterns) && !found; i++)
-        found = path_glob(arena, directory, patterns[i]);
-    return found;
-}
-
-/* Asks where the package is without importing it. */
-static tpk_error *library_of_python(const char *python, struct arena *arena, const char **ret)
-{
-    const char *argv[] = {
-        python, "-c",
-        "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])",
-        NULL};
-    AUTO_TEXT output = {0};
-    bool succeeded = false;
-    TRY(run_program(argv, &output, &succeeded));
-    const char *package = text_string(&output);
-    package = arena_printf(arena, "%.*s", (int)strcspn(package, "\n"), package);
-    *ret = succeeded ? library_under(package, arena) : NULL;
-    if (!*ret && starts_with(package, "/usr/lib/"))
-        *ret = library_under("/usr", arena);
-    return NULL;
-}
-
-static tpk_error *find_library(struct layout_request *request, struct arena *arena,
-                               const char **ret)
-{
-    const char *given = request->torch, *library = NULL;
-    if (given && is_c10_library(given))
-        library = given;
-    else if (given)
-        library = library_under(given, arena);
-    if (!library && (!given || starts_with(path_base(given), "python"))) {
-        request->python = find_program(given ? given : "python3", arena);
-        if (request->python)
-            TRY(library_of_python(request->python, arena, &library));
-    }
-    if (!library && !given)
-        library = library_under("/usr", arena);
-    if (!library)
-        return error_new(TPK_NOT_FOUND, "no PyTorch %s%s; name its libc10.so, folder or Python",
-                         given ? "at " : "found", given ? given : "");
-    *ret = library;
-    return NULL;
-}
-
 static tpk_error *read_install(struct layout_request *request, struct arena *arena,
                                struct torch_install *install)
 {
-    const char *library = NULL;
-    TRY(find_library(request, arena, &library));
-    AUTO_ELF file = ELF_FILE_CLOSED;
-    TRY(elf_file_open(&file, library, ELF_C_READ));
-    TRY(torch_install_read(install, &file, library, arena));
+    TRY(locate_torch(request->torch, &request->python, arena, install));
     if (request->abi && strcmp(request->abi, abi_name(install)) != 0) {
         install->cxx11 = !install->cxx11;
         install->build_id = NULL; /* the layout will not be that of this library */

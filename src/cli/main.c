@@ -3,15 +3,15 @@
 
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {&gdb_command,   &setup_command, &list_command,
-                                                 &which_command, &print_command, &stats_command,
-                                                 &save_command,  &layout_command};
+static const struct command *const commands[] = {&gdb_command,   &setup_command, &doctor_command,
+                                                 &list_command,  &which_command, &print_command,
+                                                 &stats_command, &save_command,  &layout_command};
 
-static bool is_partial;
+static enum exit_status answer_status;
 
-tpk_error *partial_answer(void)
+tpk_error *end_with(enum exit_status status)
 {
-    is_partial = true;
+    answer_status = status;
     return NULL;
 }
 
@@ -71,7 +71,7 @@ int main(int argc, char **argv)
     if (!error && (fflush(stdout) != 0 || ferror(stdout)))
         error = error_from_errno("cannot write the output");
     if (!error)
-        return is_partial ? STATUS_PARTIAL : STATUS_OK;
+        return (int)answer_status;
     fprintf(stderr, "tensorpeek: %s\n", tpk_error_message(error));
     enum tpk_code code = tpk_error_code(error);
     tpk_error_free(error);

@@ -36,13 +36,18 @@ static void push_words(struct arguments *line, const char *words, struct arena *
     }
 }
 
-static tpk_error *choose_compiler(struct arguments *line, struct arena *arena)
+const char *probe_compiler(struct arena *arena)
 {
     static const char *const usual[] = {"c++", "g++", "clang++"};
-    push_words(line, getenv("CXX"), arena);
-    for (size_t i = 0; i < COUNT(usual) && line->count == 0; i++)
-        if (find_program(usual[i], arena))
-            push(line, usual[i]);
+    const char *chosen = setting("CXX");
+    for (size_t i = 0; i < COUNT(usual) && !chosen; i++)
+        chosen = find_program(usual[i], arena) ? usual[i] : NULL;
+    return chosen;
+}
+
+static tpk_error *choose_compiler(struct arguments *line, struct arena *arena)
+{
+    push_words(line, probe_compiler(arena), arena);
     if (line->count == 0)
         return error_new(TPK_NOT_FOUND, "no C++ compiler on PATH; install g++, or set $CXX");
     struct arguments query = *line;

@@ -21,3 +21,6 @@ tpk_error *probe_types(struct probe *probe, const char *path);
 
 /* A part that does not compile is no error: it gets an entry in `failures`. */
 tpk_error *probe_run(struct probe *probe, unsigned parts);
+
+/* $CXX, which may be several words, or one on PATH; or NULL. */
+const char *probe_compiler(struct arena *arena);

@@ -31,6 +31,17 @@ const char *find_program(const char *name, struct arena *arena)
     return NULL;
 }
 
+const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+const char *chosen_gdb(void)
+{
+    return setting("TENSORPEEK_GDB") ? setting("TENSORPEEK_GDB") : "gdb";
+}
+
 static void on_signal(int number)
 {
     (void)number;

@@ -6,6 +6,11 @@
 /* The path of a program on PATH, or NULL. */
 const char *find_program(const char *name, struct arena *arena);
 
+/* A variable of the environment; NULL if it is unset or empty. */
+const char *setting(const char *name);
+/* $TENSORPEEK_GDB, or "gdb". */
+const char *chosen_gdb(void);
+
 /* From now on, a signal that would end us is only noted. */
 void catch_interruptions(void);
 void release_interruptions(void);

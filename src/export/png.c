@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "base/file.h"
-
 static void add_word(struct text *out, uint64_t value)
 {
     text_add_bytes(out, (const char *)&(uint32_t){htobe32((uint32_t)value)}, sizeof(uint32_t));
@@ -19,9 +17,9 @@ static void add_chunk(struct text *out, const char *type, const void *bytes, siz
     add_word(out, crc32_z(crc32_z(0, (const unsigned char *)type, 4), bytes, length));
 }
 
-tpk_error *png_save(const struct image *image, const char *path)
+tpk_error *png_encode(const struct image *image, struct text *file)
 {
-    AUTO_TEXT rows = {0}, header = {0}, file = {0};
+    AUTO_TEXT rows = {0}, header = {0};
     for (int64_t y = 0; y < image->height; y++) {
         text_repeat(&rows, 0, 1); /* no filter */
         text_add_bytes(&rows, (const char *)image->pixels + 3 * y * image->width,
@@ -36,10 +34,9 @@ tpk_error *png_save(const struct image *image, const char *path)
     add_word(&header, (uint64_t)image->height);
     text_add_bytes(&header, "\x08\x02\0\0", 5); /* 8 bits, RGB, the only methods, no interlacing */
     TRY(text_check(&header));
-    text_add(&file, "\x89PNG\r\n\x1a\n");
-    add_chunk(&file, "IHDR", header.data, header.length);
-    add_chunk(&file, "IDAT", packed, length);
-    add_chunk(&file, "IEND", "", 0);
-    TRY(text_check(&file));
-    return file_write(path, file.data, file.length);
+    text_add(file, "\x89PNG\r\n\x1a\n");
+    add_chunk(file, "IHDR", header.data, header.length);
+    add_chunk(file, "IDAT", packed, length);
+    add_chunk(file, "IEND", "", 0);
+    return text_check(file);
 }

@@ -8,11 +8,10 @@
 
 enum {
     FIGURE_DIGITS = 6,
-    FIGURES = 4,
     MAX_JSON_ITEMS = 1 << 22,
 };
 
-static const char *const figure_names[FIGURES] = {"min", "max", "mean", "std"};
+const char *const figure_names[FIGURES] = {"min", "max", "mean", "std"};
 
 void add_figure(struct text *out, const tpk_tensor *tensor, long double value, bool json)
 {
@@ -29,8 +28,8 @@ void add_figure(struct text *out, const tpk_tensor *tensor, long double value, b
         text_add(out, isnan(value) ? "\"nan\"" : value > 0 ? "\"inf\"" : "\"-inf\"");
 }
 
-static void add_nth_figure(struct text *out, const tpk_tensor *tensor, const struct tally *tally,
-                           int nth, bool json)
+void add_nth_figure(struct text *out, const tpk_tensor *tensor, const struct tally *tally, int nth,
+                    bool json)
 {
     if (tally->finite < (nth == FIGURES - 1 ? 2 : 1)) {
         text_add(out, json ? "null" : "-");

@@ -7,6 +7,15 @@
 /* A value of the tensor, or of none; integers are exact, and JSON's floats are too. */
 void add_figure(struct text *out, const tpk_tensor *tensor, long double value, bool json);
 
+enum {
+    FIGURES = 4,
+};
+
+/* min, max, mean and std. */
+extern const char *const figure_names[FIGURES];
+void add_nth_figure(struct text *out, const tpk_tensor *tensor, const struct tally *tally, int nth,
+                    bool json);
+
 /* "min 0, max 9, 2 NaN (first at [3, 1]), 0 Inf" */
 void add_tally_line(struct text *out, const tpk_tensor *tensor, const struct tally *tally);
 /* A line for each figure. */

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "export/png.h"
 #include "format/findings.h"
 #include "format/plot.h"
@@ -131,5 +132,7 @@ tpk_error *plot_png(const tpk_tensor *tensor, struct scan_options options, const
                   grey);
     }
     TRY(arena_check(arena));
-    return png_save(&image, path);
+    AUTO_TEXT file = {0};
+    TRY(png_encode(&image, &file));
+    return file_write(path, file.data, file.length);
 }

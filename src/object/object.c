@@ -34,3 +34,8 @@ struct object record_of(struct arena *arena, const char *heading, struct object 
                            .read_child = read_held_child,
                            .context = children};
 }
+
+const char *object_path(struct arena *arena, const char *outer, const char *inner)
+{
+    return arena_printf(arena, "%s%s%s", outer, *outer && *inner != '[' ? "." : "", inner);
+}

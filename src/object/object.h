@@ -54,3 +54,6 @@ tpk_error *object_child(const struct object *parent, int64_t index, struct objec
 /* A record of children that are already in hand; it keeps the array. */
 struct object record_of(struct arena *arena, const char *heading, struct object *children,
                         int64_t count);
+
+/* "net.fc" or "list[0]", from the names of a parent and its child. */
+const char *object_path(struct arena *arena, const char *outer, const char *inner);

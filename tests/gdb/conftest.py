@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib.util import find_spec
 
 import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, Gdb, env_prefix
@@ -47,6 +48,24 @@ def newest_gdb(tmp_path):
 def emacs():
     require(shutil.which("emacs"), "Debian's emacs-nox")
     return "emacs"
+
+
+@pytest.fixture
+def browser(tmp_path):
+    """Real Chromium, which can reach no host."""
+    require(
+        shutil.which("chromedriver") and find_spec("selenium"),
+        "Debian's chromium-driver and python3-selenium",
+    )
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
+    options = webdriver.ChromeOptions()
+    flags = ["headless", "no-sandbox", "window-size=1400,700", f"user-data-dir={tmp_path}/profile"]
+    for flag in (*flags, "disable-background-networking", "host-resolver-rules=MAP * ~NOTFOUND"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
 
 
 @pytest.fixture

@@ -2,9 +2,11 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Gdb, run, start
+from conftest import installed
+from harness import BUILD, DEBIAN_PYTHON, ROOT, Gdb, run, start
 from postmortem import PROGRAM
 
 
@@ -12,13 +14,59 @@ def files_under(folder):
     return [path for path in folder.rglob("*") if not path.is_dir()]
 
 
-def test_tarball_configure_install_and_uninstall(tmp_path, scenes, monkeypatch):
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A repository of the files as they are now."""
     monkeypatch.delenv("MAKEFLAGS", raising=False)
     checkout = tmp_path / "checkout"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", "build", "config.mak"))
+    ignored = shutil.ignore_patterns(".git", ".*_cache", "build", "config.mak")
+    shutil.copytree(ROOT, checkout, ignore=ignored)
     identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "test"]):
         run("git", *command, cwd=checkout)
+    return checkout
+
+
+@pytest.mark.parametrize("source", ["checkout", "git URL", "wheel"])
+def test_pip_install(checkout, source, newest_gdb, scenes, monkeypatch):
+    home = newest_gdb.home
+    monkeypatch.setenv("CFLAGS", "-O0")
+    # The dependencies come from an environment that has them, so that this needs no network.
+    run(DEBIAN_PYTHON, "-m", "venv", "--system-site-packages", "--without-pip", home / "my venv")
+    python, program = home / "my venv/bin/python", home / "my venv/bin/tensorpeek"
+    offline = ["--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir"]
+    what = f"git+file://{checkout}" if source == "git URL" else checkout
+    if source == "wheel":
+        run(python, "-m", "pip", "wheel", *offline, checkout, "-w", home)
+        (what,) = home.glob("tensorpeek-*-py3-none-linux_*.whl")
+    run(python, "-m", "pip", "install", *offline, what)
+    shutil.rmtree(checkout)
+
+    env = {**newest_gdb.env, "TENSORPEEK_GDB": newest_gdb.program}
+    loaded = "python print(open('/proc/self/maps').read())"
+    commands = [
+        word
+        for each in (*start("arguments"), "p self", "gcore core", loaded)
+        for word in ("-ex", each)
+    ]
+    text = run(program, "gdb", "-batch", *commands, scenes, env=env, cwd=home).stdout
+    assert "$1 = Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]" in text
+    # This gdb has no libdw of its own.
+    assert {
+        Path(each).parent.name
+        for each in re.findall(r"/\S*/lib(?:dw|elf)[.-]\S*", text.partition("$1")[2])
+    } == {"bundled"}
+    listed = run(program, "list", "--core", "core", env={"LD_DEBUG": "libs"}, cwd=home).stdout
+    assert "[1000, 1000]" in listed
+    assert re.search(r"calling init: .*/bundled/libdw", listed)
+    assert (home / "my venv/share/man/man1/tensorpeek.1").exists()
+
+    env["PYTHONPATH"] = str(next(installed("notebook", "lib").glob("python3*/site-packages")))
+    script = f"from tensorpeek import notebook; print(notebook.open_core({str(scenes)!r}, 'core').array('self'))"
+    assert run(python, "-c", script, env=env, cwd=home).stdout.endswith("[1. 2. 3. 4.]\n")
+
+
+def test_tarball_configure_install_and_uninstall(checkout, tmp_path, scenes, monkeypatch):
     run("make", "dist", cwd=checkout)
     run("tar", "xf", next(checkout.glob("*.tar.gz")), cwd=tmp_path)
     source = next(tmp_path.glob("tensorpeek-*"))
@@ -39,6 +87,26 @@ def test_tarball_configure_install_and_uninstall(tmp_path, scenes, monkeypatch):
     run("cc", "-std=c99", "-pedantic-errors", "-xc", "-", *flags, input=client, cwd=tmp_path)
     version = run(tmp_path / "a.out", env={"LD_LIBRARY_PATH": str(prefix / "lib/triplet")}).stdout
     assert run(prefix / "bin/tensorpeek", "--version").stdout == f"tensorpeek {version}"
+
+    run(
+        "cc",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        source / "examples/peek.c",
+        *flags,
+        "-lelf",
+        cwd=tmp_path,
+    )
+    script = "import os, torch; t = torch.eye(1); os.system(f'./a.out {os.getpid()} {id(t)}')"
+    shown = run(
+        DEBIAN_PYTHON,
+        "-c",
+        script,
+        env={"LD_LIBRARY_PATH": str(prefix / "lib/triplet")},
+        cwd=tmp_path,
+    )
+    assert shown.stdout == "Tensor(shape=[1, 1], dtype=float32) [[1.]]\n"
 
     run("make", "uninstall", f"DESTDIR={stage}", cwd=source)
     assert files_under(stage) == []

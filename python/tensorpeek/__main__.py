@@ -1,0 +1,17 @@
+"""What pip installs as the `tensorpeek` command."""
+
+import os
+import signal
+import sys
+
+from . import program
+
+
+def main() -> None:
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execv(program(), ["tensorpeek", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,197 @@
+"""Debug native code from Jupyter.
+
+from tensorpeek import notebook
+
+gdb = notebook.start("./model", breakpoints=["model.cpp:32"])
+gdb.up()
+gdb("tensor stats weights")
+weights = gdb.array("weights")
+gdb.quit()
+"""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Iterable, Mapping, Union
+
+from ._gdb import Gdb, GdbError
+from ._view import View
+
+if TYPE_CHECKING:
+    import numpy as np
+
+__all__ = ["Debugger", "GdbError", "attach", "open_core", "start"]
+
+Path = Union[str, "os.PathLike[str]"]
+
+_SETTINGS = (
+    "confirm off",
+    "pagination off",
+    "width 0",
+    "breakpoint pending on",
+    "style enabled off",
+)
+
+
+class Debugger:
+    """One gdb. Make it with `start`, `attach` or `open_core`; `with` ends it."""
+
+    def __init__(
+        self,
+        arguments: Iterable[Path] = (),
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        height: int = 520,
+    ) -> None:
+        settings = [word for each in _SETTINGS for word in ("-iex", f"set {each}")]
+        words = [*settings, *map(os.fspath, arguments)]
+        self._gdb = Gdb(words, cwd and os.fspath(cwd), env or {})
+        self._view = View(height)
+        self._position = ""
+        greeting = self._gdb.run("")
+        if greeting.error:
+            raise GdbError(f"{greeting.error}: {greeting.text.strip()}")
+        self._view.log(greeting.text, at_once=True)
+
+    def __enter__(self) -> Debugger:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.quit()
+
+    def __repr__(self) -> str:
+        return (
+            f"<tensorpeek gdb: {(self._position or 'no frame') if self._gdb.is_alive else 'ended'}>"
+        )
+
+    def execute(self, command: str) -> str:
+        """Runs any gdb command and returns its text, showing nothing. Raises GdbError."""
+        answer = self._gdb.run(command)
+        if answer.error:
+            raise GdbError(answer.error)
+        return answer.text
+
+    def _show(self, even_if_unmoved: bool) -> None:
+        where = self._gdb.run("with print frame-arguments none -- frame")
+        position = "" if where.error else where.text.partition("\n")[0]
+        if self._view.is_graphical and (even_if_unmoved or position != self._position):
+            page = self._gdb.folder / "frame.html"
+            problem = position and self._gdb.run(f'tensor report -frame "{page}"').error
+            self._view.show_frame(
+                page.read_text("utf-8") if position and not problem else "", position
+            )
+            self._view.log(
+                f"The frame cannot be shown: {problem}\n" if problem else "", at_once=True
+            )
+        self._position = position
+
+    def _logged(self, command: str) -> str | None:
+        """Returns gdb's error."""
+        self._view.log(f"(gdb) {command}\n", at_once=True)
+        answer = self._gdb.run(command, self._view.log)
+        self._view.log(f"{answer.error}\n" if answer.error else "", at_once=True)
+        if self._gdb.is_alive:
+            self._show(even_if_unmoved=answer.has_run or command.split()[:1] in (["l"], ["list"]))
+        return answer.error
+
+    def __call__(self, command: str) -> None:
+        """Runs any gdb command. Its text or its error goes to the log, and the view follows."""
+        if command.strip() in ("q", "quit", "exit"):
+            self.quit()
+        else:
+            self._logged(command)
+
+    def up(self, count: int = 1) -> None:
+        self(f"up {count}")
+
+    def down(self, count: int = 1) -> None:
+        self(f"down {count}")
+
+    def list(self, where: str = "") -> None:
+        """Shows the frame again, and lists source in the log."""
+        self(f"list {where}".strip())
+
+    def where(self) -> None:
+        self("where")
+
+    def p(self, expression: str) -> None:
+        self(f"p {expression}")
+
+    def continue_(self) -> None:
+        """Runs on to the next stop. Interrupting the cell stops the program where it is."""
+        self("continue")
+
+    def quit(self) -> None:
+        """Ends gdb. A program that it started is killed; one that it attached to goes on."""
+        self._gdb.close()
+
+    def array(self, expression: str) -> np.ndarray[Any, Any]:
+        """A copy of a tensor, or of a slice of one, as `tensor save` takes it."""
+        import numpy as np
+
+        path = self._gdb.folder / "array.npy"
+        summary, _, notes = self.execute(f'tensor save -- {expression} "{path}"').partition("\n")
+        caveats = (
+            notes if "<" not in summary and "values_from" not in summary else f"{summary}\n{notes}"
+        )
+        if caveats:
+            self._view.log(caveats, at_once=True)
+        try:
+            array: np.ndarray[Any, Any] = np.load(path)
+        finally:
+            path.unlink()
+        return array
+
+    def interact(self) -> None:
+        """Asks for commands until `quit`; an empty line gives the cell back and keeps gdb."""
+        self._show(even_if_unmoved=True)
+        while self._gdb.is_alive and (command := input("(gdb) ")).strip():
+            self(command)
+
+
+def _opened(debugger: Debugger, commands: Iterable[str]) -> Debugger:
+    try:
+        for command in commands:
+            if error := debugger._logged(command):
+                raise GdbError(error)
+    except BaseException:
+        debugger.quit()
+        raise
+    return debugger
+
+
+def _breaks(places: Iterable[str]) -> list[str]:
+    return [f"break {place}" for place in ([places] if isinstance(places, str) else places)]
+
+
+def start(
+    program: Path,
+    *arguments: Path,
+    breakpoints: Iterable[str] = (),
+    commands: Iterable[str] = (),
+    **options: Any,
+) -> Debugger:
+    """Runs a program to its first stop. `commands`, such as "catch throw", come before it starts.
+
+    The options are `cwd`, `env` (added to the environment) and `height` (of the view, in pixels).
+    """
+    debugger = Debugger(["--args", program, *arguments], **options)
+    return _opened(debugger, [*commands, *_breaks(breakpoints), "run"])
+
+
+def attach(
+    pid: int, *, breakpoints: Iterable[str] = (), commands: Iterable[str] = (), **options: Any
+) -> Debugger:
+    """Stops another process, until `continue_` or `quit`."""
+    if pid == os.getpid():
+        raise ValueError("a kernel that is stopped could not drive its debugger")
+    return _opened(Debugger(**options), [*commands, f"attach {pid:d}", *_breaks(breakpoints)])
+
+
+def open_core(
+    program: Path, core: Path, *, commands: Iterable[str] = (), **options: Any
+) -> Debugger:
+    """Opens a core. `commands`, such as "set sysroot DIR", come first."""
+    settings = [word for each in commands for word in ("-iex", each)]
+    return _opened(Debugger([*settings, program, "--core", core], **options), ["frame"])

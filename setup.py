@@ -1,0 +1,73 @@
+"""For pip: runs `make install` into the Python package, with a copy of libdw and what that needs."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from setuptools import Distribution, setup
+from setuptools.command.build_py import build_py
+
+try:
+    from setuptools.command.bdist_wheel import bdist_wheel
+except ImportError:
+    from wheel.bdist_wheel import bdist_wheel
+
+# Every system has these, and gdb has loaded its own.
+SYSTEM_LIBRARIES = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so")
+# Unlike RUNPATH, the older RPATH also holds for what the bundled libraries need.
+BUNDLE_FLAGS = "-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/bundled'"
+
+
+def bundle_libraries(prefix: Path) -> None:
+    folder = prefix / "lib/bundled"
+    folder.mkdir()
+    needs = subprocess.check_output(["ldd", prefix / "bin/tensorpeek"], text=True)
+    for name, path in re.findall(r"(\S+) => (/.*) \(", needs):
+        if not SYSTEM_LIBRARIES.match(name):
+            shutil.copy(path, folder / name)
+            for notice in Path("/usr/share/doc").glob(f"{name.partition('.')[0]}[-0-9]*/copyright"):
+                if not notice.parent.name.endswith("-dev"):
+                    shutil.copy(notice, folder / f"{name}.copyright")
+
+
+class BuildWithMake(build_py):
+    def run(self) -> None:
+        super().run()
+        if subprocess.run("pkg-config --exists libdw libelf zlib", shell=True).returncode:
+            raise SystemExit(
+                "tensorpeek needs make, gcc, pkg-config, libdw-dev and zlib1g-dev to build"
+            )
+        prefix = Path(self.build_lib, "tensorpeek/prefix").resolve()
+        shutil.rmtree(prefix, ignore_errors=True)
+        with tempfile.TemporaryDirectory() as work:
+            settings = [f"BUILD={work}/build", f"DESTDIR={work}", "prefix=/stage", "CONFIG="]
+            settings += [f"CFLAGS={os.environ.get('CFLAGS', '-O2')}"]
+            settings += [f"LDFLAGS={os.environ.get('LDFLAGS', '')} {BUNDLE_FLAGS}"]
+            subprocess.check_call(["make", "-s", f"-j{os.cpu_count()}", "install", *settings])
+            # A wheel has no links, and its place is not known in advance.
+            unwanted = ("__pycache__", "pkgconfig", "man", "*.so", "libtensorpeek.so.*.*")
+            shutil.copytree(f"{work}/stage", prefix, ignore=shutil.ignore_patterns(*unwanted))
+        bundle_libraries(prefix)
+
+
+class NativeDistribution(Distribution):
+    def has_ext_modules(self) -> bool:
+        return True
+
+
+class WheelForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+setup(
+    version=re.findall(r"^VERSION := (.*)", Path("Makefile").read_text(), re.MULTILINE)[0],
+    distclass=NativeDistribution,
+    cmdclass={"build_py": BuildWithMake, "bdist_wheel": WheelForAnyPython},
+    options={"build": {"build_base": "build/python"}},
+)

@@ -1,0 +1,16 @@
+/* A tensor on the page: its values, statistics, histogram and heat map. */
+#pragma once
+
+#include "object/object.h"
+#include "scan/stats.h"
+
+struct card_maker {
+    const struct tpk_print_options *options;
+    struct scan_options scan;
+    int64_t scan_budget; /* of elements, for the whole page */
+    int64_t cards_left;
+};
+
+/* A list or a module gives a card for each tensor in it. */
+tpk_error *add_cards(struct card_maker *maker, const char *name, const struct object *object,
+                     struct text *out);
