@@ -1,4 +1,4 @@
-"""For pip: runs `make install` into the Python package, with a copy of libdw and what that needs."""
+"""For pip: runs `make install` into the Python package, with libdw and what that needs."""
 
 from __future__ import annotations
 

@@ -1,5 +1,7 @@
 #include "request.h"
 
+#include <inttypes.h>
+
 #include "base/file.h"
 #include "export/npy.h"
 #include "object/tree.h"
@@ -41,6 +43,25 @@ static tpk_error *read_npy(struct request *request, const char *path, struct obj
                  : NULL;
 }
 
+/* Else the cause would be a missing PyTorch, which a user of NumPy does not miss. */
+static tpk_error *refuse_without_torch(struct request *request, uint64_t address)
+{
+    const struct module *c10 = NULL;
+    struct python *python = request->reader.python;
+    const char *name = NULL;
+    uint64_t type = 0;
+    TRY(target_module_named(python->target, "libc10", &c10));
+    if (c10 || python->target->core)
+        return NULL;
+    tpk_error *error = python_need(python);
+    error = error ? error : member_read(python->target, &python->layout, PY_TYPE, address, &type);
+    TRY(error_keep_fatal(error ? error
+                               : python_name_of_type(python, type, request->reader.arena, &name)));
+    return name ? error_new(TPK_INVALID, "the Python object at 0x%" PRIx64 " is a %s, not an array",
+                            address, name)
+                : NULL;
+}
+
 static tpk_error *read_at(struct request *request, uint64_t address, struct object *ret)
 {
     const char *library;
@@ -50,6 +71,7 @@ static tpk_error *read_at(struct request *request, uint64_t address, struct obje
         TRY(library_read_at(request->reader, address, &library, ret));
         if (library)
             return NULL;
+        TRY(refuse_without_torch(request, address));
         TRY(torch_find_impl(&request->decoder, address, &impl));
     }
     return read_impl(&request->decoder, impl, ret);

@@ -6,7 +6,7 @@ import re
 
 import gdb
 
-from . import cuda
+from . import contents, cuda
 from .lookup import REFERENCES, name_of
 from .table import Table
 
@@ -100,12 +100,15 @@ def _holds_a_pointer(type_: gdb.Type) -> bool:
 
 def _earlier_bytes(value: gdb.Value) -> bytes | None:
     """Of a value from the history or a watchpoint, which gdb has kept while its memory changed."""
-    if value.is_lazy or value.is_optimized_out or _holds_a_pointer(value.type):
-        return None
     size = value.type.sizeof
+    if value.is_lazy or value.is_optimized_out or size <= 1:
+        return None
     kept = _as_array(value).string("latin-1", length=size).encode("latin-1")
-    now = gdb.selected_inferior().read_memory(int(value.address or 0), size)
-    return None if kept == bytes(now) else kept
+    if kept == bytes(gdb.selected_inferior().read_memory(int(value.address or 0), size)):
+        return None
+    if _holds_a_pointer(value.type):
+        raise gdb.error("it has changed since, and what it pointed to was not kept")
+    return kept
 
 
 def _as_array(value: gdb.Value) -> gdb.Value:
@@ -116,7 +119,7 @@ def address_of(value: gdb.Value) -> int:
     """Its own, or one that `read` serves."""
     served: gdb.Value | bytes | None = value
     if cuda.in_kernel():
-        served = cuda.bytes_of(value)
+        served = contents.bytes_of(value)
     elif value.address is not None:
         served = _earlier_bytes(value)
     if served is None:
@@ -138,7 +141,7 @@ def read(address: int, length: int) -> bytes:
         return value[offset : offset + length]
     # Byte by byte, since its padding may be optimized out.
     array = _as_array(value)
-    return bytes(int(array[index]) for index in range(offset, offset + length))
+    return bytes(contents.integer(array[index]) for index in range(offset, offset + length))
 
 
 def value_at(type_: gdb.Type, address: int) -> gdb.Value:

@@ -100,6 +100,7 @@ class Printers:
         )
         self.subprinters = [Subprinter(name) for name in names]
         self.has_handles = False
+        self.python_stand_in: Any = None  # See printer.PlainObject.
         self._by_name = {each.name: each for each in self.subprinters}
         self._met_std = False
 
@@ -120,7 +121,9 @@ class Printers:
             from . import subjects
 
             subprinter = self._by_name.get(subjects.printer_at(value) or "")
-            return subprinter.invoke(value) if subprinter and subprinter.enabled else None
+            if subprinter and subprinter.enabled:
+                return subprinter.invoke(value)
+            return self.python_stand_in and self.python_stand_in(value)
         name = type_.tag or (name_of(value.type) if type_.code == gdb.TYPE_CODE_STRUCT else None)
         if name is None:
             return self.subprinters[0].invoke(value) if self._is_handle(value) else None

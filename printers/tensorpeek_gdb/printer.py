@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterator
 import gdb
 
 from . import binding, budget, handles, lent, nodes, options, subjects
-from .lookup import NAMESPACES, is_python_object, name_of, plain_type
+from .lookup import NAMESPACES, PRINTERS, is_python_object, name_of, plain_type
 from .nodes import Node, Shown
 
 _BATCH = 250
@@ -23,6 +23,32 @@ class TextPrinter(_Base):  # type: ignore[misc]
 
     def to_string(self) -> str:
         return self._text
+
+
+class PlainObject(_Base):  # type: ignore[misc]
+    """A Python object that is no array, much as gdb shows it.
+
+    gdb aborts if an IDE's unfolded variable loses its printer, as when it is reassigned. So
+    once an IDE has been shown an array, every Python object has one.
+    """
+
+    def __init__(self, value: gdb.Value) -> None:
+        self._value = subjects.referent(value)
+        self._is_pointer = plain_type(value).code == gdb.TYPE_CODE_PTR
+        self._is_text = False
+
+    def display_hint(self) -> None:
+        self._is_text = True
+
+    def to_string(self) -> str | None:
+        return self._value.format_string(raw=True) if self._is_pointer else None
+
+    def children(self) -> Iterator[tuple[str, gdb.Value]]:
+        if self._is_pointer and (self._is_text or not int(self._value)):
+            return
+        whole = self._value.dereference() if self._is_pointer else self._value
+        for field in plain_type(whole).fields():
+            yield field.name or "<anonymous>", whole[field]
 
 
 class Printer(_Base):  # type: ignore[misc]
@@ -44,6 +70,8 @@ class Printer(_Base):  # type: ignore[misc]
         self._is_text = bool(self._is_text)
         try:
             if not self._is_text:
+                if self._node.root == nodes.ADDRESS:
+                    PRINTERS.python_stand_in = PlainObject
                 self._shown = nodes.show(self._node, binding.SUMMARY, options.for_repr())
             else:
                 given = options.of_gdb()

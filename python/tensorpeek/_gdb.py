@@ -96,7 +96,7 @@ class Gdb:
 
     @contextlib.contextmanager
     def _passing_on_interrupts(self) -> Iterator[None]:
-        """The first interrupt goes to gdb, which stops the program. If gdb hangs, a third ends it."""
+        """An interrupt goes to gdb, which stops the program. If gdb hangs, a third ends it."""
         count = 0
 
         def on_interrupt(_signal: int, _frame: object) -> None:
@@ -155,23 +155,27 @@ class Gdb:
 
     def run(self, command: str, on_text: Callable[[str], None] | None = None) -> Answer:
         texts: list[str] = []
-        error, has_run = None, False
+        emit = on_text or texts.append
+        error, has_run, logged = None, False, ""
         with self._passing_on_interrupts():
             token = self._send(command)
             for record in self._records():
                 kind, payload = record["type"], record["payload"]
                 if kind == "result" and record["token"] == token:
+                    emit(logged)
                     return Answer("".join(texts), error, has_run)
                 if kind == "result" and record["message"] == "error":
                     error = _SCRIPT_ERROR.sub("", payload["msg"])
                 has_run |= kind == "notify" and record["message"] == "stopped"
-                if kind in ("console", "log", "target", "output") and not _SCRIPT_ERROR.match(
-                    payload
-                ):
-                    text = payload + ("\n" if kind == "output" else "")
-                    if on_text:
-                        on_text(text)
-                    else:
-                        texts.append(text)
+                # gdb logs an error in pieces, and then gives it as the result too.
+                if kind == "log":
+                    logged += payload
+                elif kind != "target" or payload or not logged:
+                    before, *_ = _SCRIPT_ERROR.split(logged)
+                    logged = ""
+                    emit(before)
+                    if kind in ("console", "target", "output"):
+                        emit(payload + ("\n" if kind == "output" else ""))
+        emit(logged)
         self.close()
         return Answer("".join(texts), "gdb has ended", has_run)

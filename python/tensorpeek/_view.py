@@ -10,11 +10,9 @@ from typing import Any
 _MAX_LOG = 100_000
 _REDRAW_SECONDS = 0.2
 _CONTROLS = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOG_STYLE = (
-    # Reversed, so that it stays scrolled to its end.
-    "display: flex; flex-direction: column-reverse; max-height: 22em; overflow: auto;"
-    " padding: .5em .8em; border: 1px solid #8884; border-radius: 6px"
-)
+_BOX = "box-sizing: border-box; border: 1px solid #8884; border-radius: 6px"
+# Reversed, so that it stays scrolled to its end.
+_LOG_STYLE = "display: flex; flex-direction: column-reverse; max-height: 22em; overflow: auto"
 
 
 def _shell() -> Any:
@@ -26,7 +24,7 @@ def _shell() -> Any:
 
 
 class View:
-    """Each cell gets its own, which its later commands redraw. Outside Jupyter it prints the log."""
+    """Each cell gets its own, which its later commands redraw. Outside Jupyter it prints."""
 
     def __init__(self, height: int) -> None:
         self._height = height
@@ -58,9 +56,8 @@ class View:
         self._enter_cell()
         # The sandbox keeps the page's script and styles apart from the notebook's.
         frame = (
-            f'<iframe sandbox="allow-scripts" title="{html.escape(caption)}" srcdoc="{html.escape(page)}"'
-            f' style="width: 100%; height: {self._height}px; border: 1px solid #8884; border-radius: 6px">'
-            "</iframe>"
+            f'<iframe sandbox="allow-scripts" style="width: 100%; height: {self._height}px; {_BOX}"'
+            f' title="{html.escape(caption)}" srcdoc="{html.escape(page)}"></iframe>'
         )
         self._draw(0, {"text/html": frame, "text/plain": caption} if page else {"text/plain": ""})
 
@@ -73,6 +70,7 @@ class View:
         self._log = (self._log + text)[-_MAX_LOG:]
         self._is_behind |= bool(text)
         if self._is_behind and (at_once or time.monotonic() > self._drawn_at + _REDRAW_SECONDS):
-            block = f'<div style="{_LOG_STYLE}"><pre style="margin: 0">{html.escape(self._log)}</pre></div>'
+            lines = f'<pre style="margin: .5em .8em">{html.escape(self._log)}</pre>'
+            block = f'<div style="{_LOG_STYLE}; {_BOX}">{lines}</div>'
             self._draw(1, {"text/html": block, "text/plain": self._log})
             self._drawn_at, self._is_behind = time.monotonic(), False

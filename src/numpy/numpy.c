@@ -150,7 +150,7 @@ static tpk_error *read_at(const struct reader *reader, uint64_t address, struct 
     TRY(reader_make(reader, like, &(struct strided){(int)rank, shape, strides, true, NULL}, ret,
                     &tensor));
     if (subclass)
-        tensor_add_text(tensor, IN_SUMMARY, "subclass", subclass);
+        tensor_add_text(tensor, IN_BRIEF, "subclass", subclass);
     tensor_add_address(tensor, "address", address);
     return arena_check(reader->arena);
 }

@@ -74,7 +74,9 @@ def test_a_kernels_frame_and_managed_memory(gdb):
         "source managed",
         "tensor print -shape 4 -dtype float32 $managed",
     ]
-    out = gdb.run([*start("on_device"), *commands], "--args", PYTHON, "-c", KERNEL)
+    wild = "tensor print -shape 4 -dtype float32 0x10000"
+    out = gdb.run([*start("on_device"), *commands, wild], "--args", PYTHON, "-c", KERNEL)
     assert "[[0., 1., 2.],\n [3., 4., 5.]]" in out["p matrix"]
     assert "[3., 4., 5.]" in out["p row"]
     assert "memory=managed) [1., 2., 3., 4.]" in out[commands[-1]]
+    assert "<cannot read" in out[wild]

@@ -34,11 +34,13 @@ def test_values_come_from_the_device(gdb):
         "tensor print -shape 2,2 device": f"Memory(shape=[2, 2], {square.replace(':0', '')}",
         "torch-tensor-repr small": "Python-level repr of small:\n"
         "tensor([[1., 2.],\n        [3., 4.]], device='cuda:0')",
-        "p managed": f"Tensor(shape=[2], dtype=float32, device='cuda:0', memory=managed) [1., 2.]{CAVEAT}",
+        "p managed": "Tensor(shape=[2], dtype=float32, device='cuda:0', memory=managed)"
+        f" [1., 2.]{CAVEAT}",
         "p managed_as_cpu": f"Tensor(shape=[2], dtype=float32, memory=managed) [1., 2.]{CAVEAT}",
         "p pinned": "Tensor(shape=[2], dtype=float32, memory=pinned) [7., 0.]",
         "p shared": "Tensor(shape=[2], dtype=float32) [7., 0.]",
-        "p bad": "Tensor(shape=[2], dtype=float32, device='cuda:0') <cannot read device memory at 0x10000>",
+        "p bad": "Tensor(shape=[2], dtype=float32, device='cuda:0')"
+        " <cannot read device memory at 0x10000>",
         "p small[1][0]": "3",
     }
     counted = [
@@ -88,7 +90,7 @@ def test_plain_gdb_and_a_core_say_how_to_get_them(newest_gdb):
 
 
 def test_real_cuda_gdb_with_no_context_is_not_believed(tmp_path):
-    """It then answers with zeros, even for a 7. Its own syntax for device memory can still be tried."""
+    """It then answers with zeros, even for a 7. But its syntax can still be tried."""
     gdb = Gdb(tmp_path, installed("cuda-gdb", "bin/cuda-gdb"))
     direct = "python from tensorpeek_gdb import cuda; at = int(gdb.parse_and_eval('pages'))"
     direct += "; print(cuda.read(at, 4).hex(), len(cuda.read(at, 200000)), cuda.in_kernel())"

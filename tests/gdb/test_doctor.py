@@ -119,9 +119,11 @@ class Checkout:
             make() { git init -q $1; cd $1; echo 1 > code.c; }
             commit() { git add .; git commit -qm "$1"; }
             (make inner; commit one)
-            (make fmt; git submodule add -q "$HOME/inner" inner; commit one; echo 2 > code.c; commit two)
+            (make fmt; git submodule add -q "$HOME/inner" inner; commit one
+             echo 2 > code.c; commit two)
             (make origin; git submodule add -q "$HOME/fmt" third_party/fmt
-             printf 'cmake_minimum_required(VERSION 3.10)\\nproject(torch C CXX)\\n' > CMakeLists.txt
+             echo 'cmake_minimum_required(VERSION 3.10)' > CMakeLists.txt
+             echo 'project(torch C CXX)' >> CMakeLists.txt
              commit one)
             git clone -q --recursive origin 'my pytorch'
             """,
@@ -142,7 +144,8 @@ class Checkout:
 
 
 FMT = "cd third_party/fmt;"
-CERTIFICATE = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=t -keyout ../key -out ../new.pem;"
+CERTIFICATE = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+CERTIFICATE += " -subj /CN=t -keyout ../key -out ../new.pem;"
 EXPIRED = "openssl x509 -in ../new.pem -signkey ../key -days -1 -out ../old.pem;"
 CONFIGURE = "cmake -S . -B build -DCMAKE_BUILD_TYPE="
 # What breaks it, the words that name the fault, and whether the cure deletes work.
@@ -200,7 +203,7 @@ def test_each_fault_of_a_checkout_is_named_and_its_cure_works(gdb):
     ("variables", "failing", "words"),
     [
         ({"CXX": "/bin/false"}, ["compiler", "cmake"], "CXX=/bin/false cannot build"),
-        ({"CMAKE_GENERATOR": "Nothing"}, ["cmake"], "Could not create named generator"),
+        ({"CMAKE_GENERATOR": "Nothing"}, ["cmake"], "generator doesn't exist"),
         ({"MAX_JOBS": "many", "CUDA_HOME": "/no/cuda"}, ["environment"] * 2, "MAX_JOBS=many"),
     ],
 )

@@ -25,7 +25,6 @@ def test_the_commands_on_the_page(gdb):
 
 
 def test_a_breakpoint_inside_dispatch_misses_and_openmp_needs_its_flag(gdb):
-    line = int(stop("in_dispatch").split(":")[1])
     run(
         "g++",
         "-std=c++17",
@@ -42,4 +41,4 @@ def test_a_breakpoint_inside_dispatch_misses_and_openmp_needs_its_flag(gdb):
     out = gdb.run(commands, "--args", DEBIAN_PYTHON, "-c", SCRIPT.format("./serial.so"))
     assert "Breakpoint 2, triple<float>" in out["run"]
     assert "begin=0, end=6" in out["run"]
-    assert re.search(rf"Breakpoint 1, tripled .*cpp:{line + 3}\n", out["continue"])
+    assert re.search(r"Breakpoint 1, tripled .*\n\d+\s+return output;", out["continue"])

@@ -62,7 +62,8 @@ def test_pip_install(checkout, source, newest_gdb, scenes, monkeypatch):
     assert (home / "my venv/share/man/man1/tensorpeek.1").exists()
 
     env["PYTHONPATH"] = str(next(installed("notebook", "lib").glob("python3*/site-packages")))
-    script = f"from tensorpeek import notebook; print(notebook.open_core({str(scenes)!r}, 'core').array('self'))"
+    script = "from tensorpeek import notebook\n"
+    script += f"print(notebook.open_core({str(scenes)!r}, 'core').array('self'))"
     assert run(python, "-c", script, env=env, cwd=home).stdout.endswith("[1. 2. 3. 4.]\n")
 
 

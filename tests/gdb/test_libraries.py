@@ -106,7 +106,8 @@ def test_the_rest_comes_for_nothing_and_bad_input_gives_no_values(gdb):
         "p exotic": "{<Eigen::PlainObjectBase",
         "p lazy": "{<Eigen::CwiseBinaryOpImpl",
         "tensor print lazy": "a value of type Eigen::",
-        "tensor print dynamic[1, ::-2]": "Eigen::Matrix(shape=[3], dtype=float32, strides=[-8]) [18., 10.,  2.]",
+        "tensor print dynamic[1, ::-2]": "Eigen::Matrix(shape=[3], dtype=float32, strides=[-8])"
+        " [18., 10.,  2.]",
         "tensor diff block, dynamic[1:3, 2:]": "0 of 6 elements differ",
         "tensor plot fixed": "Eigen::Matrix(shape=[2, 3], dtype=float32)\nmin 1, max 6",
         "tensor stats several": "name ",
@@ -119,7 +120,8 @@ def test_the_rest_comes_for_nothing_and_bad_input_gives_no_values(gdb):
         "output unbuilt": "cv::Mat(<no matrix there",
     }
     off = ["disable pretty-printer global tensorpeek;opencv", "output image"]
-    commands = [*start("eigen"), *wanted, "p fixed", *go("assigned"), "p $", "p fixed"]
+    commands = [*start("eigen"), *wanted, "p map", "p fixed", *go("assigned"), "p $", "p fixed"]
+    commands += ["set var map.m_data = 0", "p $$3"]
     out = gdb.run(
         [*commands, *go("opencv"), *mats, *off, "gcore core"], FIXTURES / "matrices-gcc-O0"
     )
@@ -127,9 +129,31 @@ def test_the_rest_comes_for_nothing_and_bad_input_gives_no_values(gdb):
         assert out[command].startswith(beginning), command
     before, after = out.all("p fixed")
     assert out["p $"] == before == after.replace("9.", "1.") != after
+    assert out["p $$3"].startswith("Eigen::Map(<it has changed since")
     assert out["output image"].startswith("{flags = ")
     dead = gdb.run(["tensor print region"], FIXTURES / "matrices-gcc-O0", "core")
     assert str(int(expectations(gdb)["region"][-1, -1, -1])) in dead["tensor print region"][-6:]
+
+
+IN_REGISTERS = """
+#include <Eigen/Core>
+__attribute__((noinline)) void use() { asm volatile("" ::: "memory"); }
+volatile float outside = 2;
+int main() {
+    float two = outside;
+    Eigen::Vector4d kept(two, 1, 2, two);
+    use();
+    outside = kept[0];
+}
+"""
+
+
+def test_a_piece_that_the_compiler_dropped_is_not_zero(gdb):
+    (gdb.home / "pieces.cpp").write_text(IN_REGISTERS)
+    run("clang++", "-g", "-O2", "-DNDEBUG", "-I/usr/include/eigen3", "pieces.cpp", cwd=gdb.home)
+    out = gdb.run(["break use", "run", "up", "p kept", "p/r kept"], "a.out")
+    assert "synthetic pointer" in out["p/r kept"] or "optimized out" in out["p/r kept"]
+    assert "optimized out" in out["p kept"]
 
 
 def test_xla_buffers_in_a_handler_under_jit(gdb):
@@ -181,10 +205,11 @@ def test_numpy_and_dlpack(gdb, release):
         "p objects[9]": "dtype=object) <object values are not decoded>",
         "p objects[10]": "dtype=datetime64) <datetime64 values are not decoded>",
         "p objects[11]": "dtype=complex64, byteorder=big) [1.+2.j]",
-        "p objects[12]": "(PyObject *) 0x",
+        "p objects[12]": " = 0x",
         "p *objects[12]": "ob_type = 0x",
         "tensor print (long) objects[0] + 0": "numpy.ndarray(shape=[3, 4]",
         "tensor print array[1, ::2]": "[4., 6.]",
+        "tensor print objects[12]": "is a list, not an array",
         "tensor print objects[13]": "was freed",
         "p pinned": "memory=pinned)\n[[ 0.,  4.,  8.],",
         "p remote": "device='cuda:1') <the values are on device cuda:1: cuda-gdb reads them",
@@ -192,11 +217,17 @@ def test_numpy_and_dlpack(gdb, release):
     }
     with Mi(gdb, python, "-B", SOURCES / "exchange.py", gdb.home / "lib.so") as mi:
         mi.go("received")
+        assert "(PyObject *) 0x" in mi.console("p objects[12]")
         compare(observe(mi, summaries), expectations(gdb), summaries)
         for command, words in others.items():
             assert words in mi.console(command), command
         address = mi.console("output (long) objects[4]")
         mi.console("gcore core")
+        for expression in ("objects[1]", "*objects[1]"):
+            mi.children(mi.create(expression))
+        mi.console("set var objects[1] = objects[12]")
+        assert mi.ask("-var-update *")["changelist"]
+        assert "ob_type" in mi.children(mi.create("objects[1]"))
         mi.console("disable pretty-printer global tensorpeek;numpy")
-        assert "(PyArrayObject *) 0x" in mi.console("p array")
+        assert mi.console("p array").endswith(mi.console("p/x (long) array").split()[-1])
     assert peek(gdb, "print", "--core", "core", address).endswith("[2.5000, 4.5000, 6.5000]")

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -154,7 +155,8 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
     assert len(started) == 2 and all_end(started)
     assert kernel.run("gdb.up()")[-1] == "gdb has ended"
 
-    code = f"with notebook.open_core({str(ATTENTION)!r}, 'core') as dead: print(dead.array('weights').shape)"
+    code = f"with notebook.open_core({str(ATTENTION)!r}, 'core') as dead:\n"
+    code += "    print(dead.array('weights').shape)"
     shown = kernel.run(code)
     assert (shown[0][:10], shown[-1]) == ("#0  attend", "(48, 48)\n")
     assert "No such file" in "".join(kernel.run("notebook.start('./missing')"))
@@ -163,12 +165,8 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
         try:
             time.sleep(3)
             kernel.run(f"gdb = notebook.attach({child.pid})")
-            assert (
-                "SIGINT"
-                in kernel.run("gdb.continue_()", when="Continuing", then=manager.interrupt_kernel)[
-                    1
-                ]
-            )
+            soon = threading.Timer(1, manager.interrupt_kernel).start
+            assert "SIGINT" in kernel.run("gdb.continue_()", when="continue", then=soon)[1]
             kernel.run("del gdb")
             assert (descendants(pid), child.poll()) == ([], None)
         finally:

@@ -10,14 +10,16 @@ PROGRAM = FIXTURES / "attention"
 LIT_LINE = """
 const line = document.querySelector("section:not([hidden]) .current");
 const [inner, outer] = [line, line.parentElement].map((each) => each.getBoundingClientRect());
-return [inner.top >= outer.top && inner.bottom <= Math.min(outer.bottom, innerHeight), +line.dataset.number];
+const bottom = Math.min(outer.bottom, innerHeight);
+return [inner.top >= outer.top && inner.bottom <= bottom, +line.dataset.number];
 """
 # The rows of a heat map that are all red.
 RED_ROWS = """
 const image = arguments[0], [width, height] = [image.naturalWidth, image.naturalHeight];
-const context = new OffscreenCanvas(width, height).getContext("2d");
+const context = new OffscreenCanvas(width, height).getContext("2d", {willReadFrequently: true});
 context.drawImage(image, 0, 0);
-const isRed = (y) => context.getImageData(0, y, width, 1).data.every((v, i) => v == [255, 40, 60, 255][i % 4]);
+const red = [255, 40, 60, 255];
+const isRed = (y) => context.getImageData(0, y, width, 1).data.every((v, i) => v == red[i % 4]);
 return [...Array(height).keys()].filter(isRed);
 """
 

@@ -62,8 +62,7 @@ static bool is_empty(const char *path)
     DIR *directory = opendir(path);
     bool empty = true;
     for (const struct dirent *entry; directory && empty && (entry = readdir(directory));)
-        empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-                strcmp(entry->d_name, ".git") == 0;
+        empty = entry->d_name[0] == '.'; /* `rm -r *` leaves those */
     if (directory)
         closedir(directory);
     return empty;
