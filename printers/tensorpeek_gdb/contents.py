@@ -24,7 +24,7 @@ def bytes_of(value: gdb.Value) -> bytes:
     if type_.code == gdb.TYPE_CODE_FLT and type_.sizeof <= 8:
         return struct.pack({2: "e", 4: "f", 8: "d"}[type_.sizeof], float(value))
     if type_.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
-        return (integer(value) % 256**type_.sizeof).to_bytes(type_.sizeof, sys.byteorder)
+        return (integer(value) % (1 << 8 * type_.sizeof)).to_bytes(type_.sizeof, sys.byteorder)
     whole = bytearray(type_.sizeof)
     for field in type_.fields():
         position = getattr(field, "bitpos", None)  # A static member has none.

@@ -17,7 +17,8 @@ from .request import Request
 def _findings() -> Iterator[tuple[str, ...]]:
     """A status, a subject, a finding and perhaps a cure."""
     yield "ok", "gdb", f"this one: release {gdb.VERSION}, with Python {sys.version.split()[0]}"
-    off = [each.name for each in (PRINTERS, *PRINTERS.subprinters) if not each.enabled]
+    off = [each.name for each in PRINTERS.subprinters if not each.enabled]
+    off = off if PRINTERS.enabled else [PRINTERS.name]
     if off:
         cure = "enable pretty-printer global tensorpeek" + (";.*" if PRINTERS.enabled else "")
         yield "warn", "printers", f"loaded, but disabled: {', '.join(off)}", cure

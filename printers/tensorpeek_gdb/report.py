@@ -6,7 +6,7 @@ import ctypes
 import itertools
 import os
 import signal
-from typing import Iterator
+from typing import Any, Iterator
 
 import gdb
 
@@ -40,7 +40,7 @@ def _brief(value: gdb.Value) -> str:
     """As in `bt`: one line, and no scan."""
     if plain_type(value).code == gdb.TYPE_CODE_STRUCT and not gdb.default_visualizer(value):
         return "{...}"
-    summary = {"summary": True} if hasattr(gdb, "print_options") else {}
+    summary: dict[str, Any] = {"summary": True} if hasattr(gdb, "print_options") else {}
     return value.format_string(max_elements=60, max_depth=1, deref_refs=True, **summary)
 
 

@@ -45,8 +45,8 @@ class Debugger:
         height: int = 520,
     ) -> None:
         settings = [word for each in _SETTINGS for word in ("-iex", f"set {each}")]
-        words = [*settings, *map(os.fspath, arguments)]
-        self._gdb = Gdb(words, cwd and os.fspath(cwd), env or {})
+        words = [*settings, *(os.fspath(each) for each in arguments)]
+        self._gdb = Gdb(words, os.fspath(cwd) if cwd else None, env or {})
         self._view = View(height)
         self._position = ""
         greeting = self._gdb.run("")

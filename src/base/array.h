@@ -10,8 +10,8 @@ struct array {
 
 tpk_error *array_append(struct array *array, const void *items, size_t count, size_t item_size);
 #define ARRAY_PUSH(array, type, ...) array_append(array, &(type){__VA_ARGS__}, 1, sizeof(type))
-#define FOR_EACH(type, item, array)                                        \
-    for (__typeof__(type) *(item) = (array)->items;                        \
+#define FOR_EACH(type, item, array)                 \
+    for (__typeof__(type) *(item) = (array)->items; \
          (item) && (item) < (__typeof__(type) *)(array)->items + (array)->count; (item)++)
 
 void array_free(struct array *array);

@@ -41,8 +41,10 @@ const char *why_not_traceable(int pid, struct arena *arena)
     if (owner < 0)
         return arena_printf(arena, "there is no process %d", pid);
     if (tracer > 0)
-        cure = arena_printf(arena, "process %ld traces it already; detach that, or if it is gdb, "
-                                   "use `tensor list` there", tracer);
+        cure = arena_printf(arena,
+                            "process %ld traces it already; detach that, or if it is gdb, "
+                            "use `tensor list` there",
+                            tracer);
     else if (ptrace_scope() >= 3)
         cure = "kernel.yama.ptrace_scope is 3, which bars it until a reboot; take a core with "
                "`kill -ABRT`, if the process may end";

@@ -69,7 +69,7 @@ static void add_histogram(struct text *out, const tpk_tensor *tensor, const stru
 
 static tpk_error *add_heat_map(struct text *out, const struct density *density, struct arena *arena)
 {
-    static const unsigned char red[3] = {255, 40, 60}, white[3] = {255, 255, 255};
+    static const unsigned char red[3] = {255, 40, 60}, grey[3] = {196, 200, 208};
     struct image image = {density->columns, density->rows,
                           arena_array(arena, (size_t)(density->rows * density->columns), 3)};
     TRY(arena_check(arena));
@@ -77,7 +77,7 @@ static tpk_error *add_heat_map(struct text *out, const struct density *density, 
         const struct cell *cell = &density->cells[i];
         heat_colour(cell_level(density, cell), image.pixels + 3 * i);
         if (cell->has_nan || cell->has_inf)
-            memcpy(image.pixels + 3 * i, cell->has_nan ? red : white, 3);
+            memcpy(image.pixels + 3 * i, cell->has_nan ? red : grey, 3);
     }
     AUTO_TEXT png = {0};
     TRY(png_encode(&image, &png));

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "scan/entries.h"
 #include "base/workers.h"
+#include "scan/entries.h"
 
 enum {
     BLOCK_BYTES = 1 << 18, /* so that a block stays in the cache between its copy and its scan */
@@ -72,7 +72,8 @@ static tpk_error *walk_stats(const struct walk *walk, struct scan_options option
     if (!tallies)
         return error_no_memory();
     const tpk_tensor *tensor = walk->tensor;
-    bool shareable = tensor->space < 0 || (tensor->space == TPK_SPACE_HOST && target_reads_on_any_thread(tensor->target));
+    bool shareable = tensor->space < 0 || (tensor->space == TPK_SPACE_HOST &&
+                                           target_reads_on_any_thread(tensor->target));
     TRY(run_job(&job, shareable ? options.threads : 1));
     *ret = (struct tally){0};
     for (int64_t i = 0; i < job.tasks; i++)

@@ -1,5 +1,5 @@
-/* What a core file holds, and what it leaves out. A debugger fills the gaps with zeros, or with what
- * the mapped files hold today, and calls the read a success. */
+/* What a core file holds, and what it leaves out. A debugger fills the gaps with zeros, or with
+ * what the mapped files hold today, and calls the read a success. */
 #pragma once
 
 #include <time.h>
@@ -12,7 +12,8 @@ struct core_segment {
     uint64_t held_end;   /* of those that the file has */
     uint64_t offset;
     bool accessible, writable;
-    /* Older gcores write zeros for memory that the process could not read, and call it read-only. */
+    /* Older gcores write zeros for memory that the process could not read, and call it read-only.
+     */
     bool may_be_filler;
 };
 

@@ -94,11 +94,12 @@ static tpk_error *examine(struct target *target, struct mapped_file *file)
     struct stat status;
     TRY(file_open(file->path, &descriptor));
     struct timespec written = target->core->written;
-    bool later = fstat(descriptor, &status) != 0 || status.st_mtim.tv_sec > written.tv_sec ||
-                 (status.st_mtim.tv_sec == written.tv_sec && status.st_mtim.tv_nsec > written.tv_nsec);
-    file->label = arena_printf(&target->arena, "%s as it is now%s",
-                               printable(&target->arena, file->path),
-                               later ? ", modified after the core" : "");
+    bool later =
+        fstat(descriptor, &status) != 0 || status.st_mtim.tv_sec > written.tv_sec ||
+        (status.st_mtim.tv_sec == written.tv_sec && status.st_mtim.tv_nsec > written.tv_nsec);
+    file->label =
+        arena_printf(&target->arena, "%s as it is now%s", printable(&target->arena, file->path),
+                     later ? ", modified after the core" : "");
     return arena_check(&target->arena);
 }
 

@@ -133,8 +133,8 @@ static tpk_error *search_slowly(struct job *job, struct address_range piece, uin
 static tpk_error *run_job(struct job *job, const struct address_range *ranges, size_t count)
 {
     struct word_search *search = job->search;
-    FOR_EACH(uint64_t, word, &search->words)
-    job->sieve[sieve_slot(*word)] = job->second_sieve[*word >> 48] = true;
+    FOR_EACH (uint64_t, word, &search->words)
+        job->sieve[sieve_slot(*word)] = job->second_sieve[*word >> 48] = true;
     for (size_t i = 0; i < count; i++) {
         const struct address_range *range = &ranges[i];
         for (uint64_t start = range->start, end; start < range->end; start = end) {
@@ -148,8 +148,7 @@ static tpk_error *run_job(struct job *job, const struct address_range *ranges, s
     if (target_reads_on_any_thread(search->target))
         TRY(run_on_threads(search_quickly, job, search->threads, (int64_t)job->pieces.count / 4));
     AUTO_FREE uint64_t *words = NULL;
-    FOR_EACH(struct address_range, piece, &job->pieces)
-    {
+    FOR_EACH (struct address_range, piece, &job->pieces) {
         if (piece->start == piece->end)
             continue;
         if (!words && !(words = malloc(PIECE)))
@@ -211,8 +210,7 @@ tpk_error *heap_ranges(struct target *target, uint64_t most, struct array *range
     AUTO_ARRAY heaps = {0};
     TRY(list_heaps(target, &heaps));
     ARRAY_SORT(&heaps, struct sized_range);
-    FOR_EACH(struct sized_range, heap, &heaps)
-    {
+    FOR_EACH (struct sized_range, heap, &heaps) {
         for (uint64_t done = 0, length; done < heap->size; done += length) {
             length = heap->size - done < most ? heap->size - done : most;
             if (ranges->count == MAX_RANGES)

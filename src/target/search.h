@@ -18,7 +18,7 @@ struct word_search {
     struct array skipped; /* of address ranges that need not be searched; sorted */
     int threads;          /* as for run_on_threads */
 
-    struct array hits; /* in no order */
+    struct array hits;    /* in no order */
     uint64_t done, total; /* bytes, for progress */
 };
 

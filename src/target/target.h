@@ -25,11 +25,11 @@ struct lookahead {
 struct target {
     struct tpk_callbacks callbacks;
     void *context;
-    int pid;               /* of a local process that may be read without the callbacks; else 0 */
-    struct core *core; /* NULL for a live process */
-    const char *sysroot;   /* of a core's files; may be NULL */
-    bool is_distant;       /* every read costs a round trip */
-    bool *lost_a_read;     /* if not NULL, set when memory that is mapped cannot be read */
+    int pid;                /* of a local process that may be read without the callbacks; else 0 */
+    struct core *core;      /* NULL for a live process */
+    const char *sysroot;    /* of a core's files; may be NULL */
+    bool is_distant;        /* every read costs a round trip */
+    bool *lost_a_read;      /* if not NULL, set when memory that is mapped cannot be read */
     struct lookahead ahead; /* valid within one request */
 
     /* What is learnt from the modules; target_refresh drops it. */

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "target/core_memory.h"
 #include "target/rtti.h"
 #include "torch/own_dwarf.h"
 #include "torch/store.h"
-#include "target/core_memory.h"
 
 void torch_build_reset(struct torch_build *build)
 {
@@ -63,7 +63,8 @@ static tpk_error *identify(struct torch_build *build)
     TRY(module_open(build->target, c10, &file, &bias));
     tpk_error *error = torch_install_read(&build->install, &file, c10->path, &build->arena);
     if (error && !is_c10_library(c10->path))
-        return error_replace(error, TPK_NO_LAYOUT, "PyTorch (libc10.so) is not among the loaded libraries");
+        return error_replace(error, TPK_NO_LAYOUT,
+                             "PyTorch (libc10.so) is not among the loaded libraries");
     TRY(error);
     TRY(find_witness(build, c10));
     TRY(own_dwarf_list_sources(build, c10));

@@ -2,11 +2,11 @@
  * debuggee's own DWARF, the shipped layouts and the probe's cache, in that order. */
 #pragma once
 
+#include "base/array.h"
+#include "layout/library.h"
 #include "target/module.h"
 #include "torch/fit.h"
 #include "torch/install.h"
-#include "layout/library.h"
-#include "base/array.h"
 
 /* A stored layout, which is loaded and checked once. */
 struct stored_layout {

@@ -230,8 +230,7 @@ static tpk_error *search_heap(struct round *round)
 static void follow_links(const struct round *round)
 {
     struct census *census = round->census;
-    FOR_EACH(struct link, link, &round->links)
-    {
+    FOR_EACH (struct link, link, &round->links) {
         struct census_entry *entry =
             ARRAY_FIND(&census->entries, struct census_entry, link->target);
         const struct census_entry *owner =
@@ -261,7 +260,7 @@ static const char *why_incomplete(const struct round *round)
 tpk_error *census_prepare(struct census *census)
 {
     TRY(torch_find_vtables(census->decoder->build));
-    tpk_error *error = python_need(census->python);
+    tpk_error *error = python_need(census->decoder->reader->python);
     if (error && tpk_error_code(error) == TPK_NOT_FOUND)
         return error_keep_fatal(error);
     return arena_keep_cause(census->decoder->arena, error, &census->names_problem);

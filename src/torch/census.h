@@ -1,7 +1,6 @@
 /* Every live tensor of a process, found by searching its heap. */
 #pragma once
 
-#include "python/python.h"
 #include "target/search.h"
 #include "torch/decode.h"
 
@@ -32,7 +31,6 @@ struct census_entry {
 
 struct census {
     struct decoder *decoder;
-    struct python *python;
     int threads;
 
     struct array entries; /* by address */

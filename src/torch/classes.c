@@ -80,13 +80,13 @@ static tpk_error *search_generation(const struct quarry *quarry, struct array *p
 {
     bool sieve[SIEVE_SIZE] = {0};
     ARRAY_SORT(parents, uint64_t);
-    FOR_EACH(uint64_t, parent, parents)
-    sieve[*parent / 8 % SIEVE_SIZE] = true;
-    FOR_EACH(struct constants, section, &quarry->sections)
-    for (size_t i = 0; i < section->count && heirs->count + vtables->count < MAX_CLASSES; i++)
-        if (sieve[section->words[i] / 8 % SIEVE_SIZE] &&
-            ARRAY_FIND(parents, uint64_t, section->words[i]))
-            TRY(note_reference(section, i, heirs, vtables));
+    FOR_EACH (uint64_t, parent, parents)
+        sieve[*parent / 8 % SIEVE_SIZE] = true;
+    FOR_EACH (struct constants, section, &quarry->sections)
+        for (size_t i = 0; i < section->count && heirs->count + vtables->count < MAX_CLASSES; i++)
+            if (sieve[section->words[i] / 8 % SIEVE_SIZE] &&
+                ARRAY_FIND(parents, uint64_t, section->words[i]))
+                TRY(note_reference(section, i, heirs, vtables));
     return NULL;
 }
 

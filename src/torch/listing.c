@@ -181,9 +181,10 @@ static int by_device_and_address(const void *left, const void *right)
 tpk_error *add_totals(struct text *out, const struct array *rows, bool json)
 {
     AUTO_ARRAY holdings = {0};
-    FOR_EACH(struct row, row, rows)
-    if (length_of(row->entry->memory))
-        TRY(ARRAY_PUSH(&holdings, struct holding, row->entry->memory, row->entry->memory_device));
+    FOR_EACH (struct row, row, rows)
+        if (length_of(row->entry->memory))
+            TRY(ARRAY_PUSH(&holdings, struct holding, row->entry->memory,
+                           row->entry->memory_device));
     struct holding *all = holdings.items;
     if (all)
         qsort(all, holdings.count, sizeof(*all), by_device_and_address);
@@ -209,8 +210,8 @@ tpk_error *add_totals(struct text *out, const struct array *rows, bool json)
         }
     }
     size_t uncounted = 0;
-    FOR_EACH(struct row, row, rows)
-    uncounted += row->entry->lacks_storage || row->entry->problem;
+    FOR_EACH (struct row, row, rows)
+        uncounted += row->entry->lacks_storage || row->entry->problem;
     if (json)
         text_printf(out, "}, \"total_bytes\": %" PRIu64 ", \"uncounted\": %zu", total, uncounted);
     else

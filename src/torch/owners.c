@@ -45,8 +45,8 @@ static uint64_t mark_word(void)
 tpk_error *add_module_words(const struct census *census, struct array *words)
 {
     const struct array *vtables = &census->decoder->build->module_vtables;
-    uint64_t python_words[] = {census->python->dict_type, mark_word()};
-    if (census->python->dict_type)
+    uint64_t python_words[] = {census->decoder->reader->python->dict_type, mark_word()};
+    if (census->decoder->reader->python->dict_type)
         TRY(array_append(words, python_words, COUNT(python_words), sizeof(uint64_t)));
     return array_append(words, vtables->items, vtables->count, sizeof(uint64_t));
 }
@@ -102,11 +102,10 @@ static tpk_error *consider_cxx(struct forest *forest, uint64_t address)
 static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of_modules)
 {
     struct decoder *decoder = forest->census->decoder;
-    const struct python *python = forest->census->python;
+    const struct python *python = forest->census->decoder->reader->python;
     AUTO_ARRAY items = {0};
     TRY(python_dict_items(python, dict, 0, MOST_MEMBERS, &items));
-    FOR_EACH(struct dict_item, item, &items)
-    {
+    FOR_EACH (struct dict_item, item, &items) {
         struct member member = {"?", .is_module = of_modules};
         TRY(note_problem(forest, python_string(python, item->key, decoder->arena, &member.name)));
         tpk_error *error = of_modules ? python_instance_dict(python, item->value, &member.target)
@@ -123,11 +122,10 @@ static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of
 static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const struct array *items)
 {
     static const char *const names[] = {MARK, "_buffers", "_modules"};
-    const struct python *python = forest->census->python;
+    const struct python *python = forest->census->decoder->reader->python;
     AUTO_ARENA scratch = {0};
     uint64_t tables[COUNT(names)] = {0};
-    FOR_EACH(struct dict_item, item, items)
-    {
+    FOR_EACH (struct dict_item, item, items) {
         const char *key = "";
         uint64_t type = 0;
         TRY(error_keep_fatal(python_string(python, item->key, &scratch, &key)));
@@ -150,19 +148,18 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
 static tpk_error *consider_dict(struct forest *forest, uint64_t dict)
 {
     AUTO_ARRAY items = {0};
-    TRY(error_keep_fatal(python_dict_items(forest->census->python, dict, LEAST_ATTRIBUTES,
-                                           MOST_ATTRIBUTES, &items)));
-    FOR_EACH(struct dict_item, item, &items)
-    if (ARRAY_FIND(&forest->marks, uint64_t, item->key))
-        return note_problem(forest, add_python_module(forest, dict, &items));
+    TRY(error_keep_fatal(python_dict_items(forest->census->decoder->reader->python, dict,
+                                           LEAST_ATTRIBUTES, MOST_ATTRIBUTES, &items)));
+    FOR_EACH (struct dict_item, item, &items)
+        if (ARRAY_FIND(&forest->marks, uint64_t, item->key))
+            return note_problem(forest, add_python_module(forest, dict, &items));
     return NULL;
 }
 
 static tpk_error *find_marks(struct forest *forest, const struct array *hits)
 {
-    const struct python *python = forest->census->python;
-    FOR_EACH(struct hit, hit, hits)
-    {
+    const struct python *python = forest->census->decoder->reader->python;
+    FOR_EACH (struct hit, hit, hits) {
         if (hit->word != mark_word())
             continue;
         AUTO_ARENA scratch = {0};
@@ -213,16 +210,14 @@ static tpk_error *name_trees(struct forest *forest)
 {
     AUTO_ARRAY roots = {0};
     ARRAY_SORT(&forest->owners, struct owner);
-    FOR_EACH(struct member, member, &forest->members)
-    {
+    FOR_EACH (struct member, member, &forest->members) {
         struct owner *child = ARRAY_FIND(&forest->owners, struct owner, member->target);
         if (member->is_module && child)
             child->is_child = true;
     }
     /* The second time round is for modules that hold each other, if no parent can be missing. */
     for (int round = 0; round == 0 || (round == 1 && !forest->census->names_problem); round++) {
-        FOR_EACH(struct owner, owner, &forest->owners)
-        {
+        FOR_EACH (struct owner, owner, &forest->owners) {
             forest->named = 0;
             if (round == 0 ? !owner->is_child : !owner->visited)
                 name_members(forest, owner, NULL, 0);
@@ -233,8 +228,7 @@ static tpk_error *name_trees(struct forest *forest)
     }
     ARRAY_SORT(&roots, struct root);
     forest->steps = 0;
-    FOR_EACH(struct root, root, &roots)
-    {
+    FOR_EACH (struct root, root, &roots) {
         forest->census->modules++;
         name_members(forest, root->owner, "", 0);
     }
@@ -244,12 +238,11 @@ static tpk_error *name_trees(struct forest *forest)
 static tpk_error *survey(struct forest *forest, const struct array *hits)
 {
     const struct decoder *decoder = forest->census->decoder;
-    const struct python *python = forest->census->python;
+    const struct python *python = forest->census->decoder->reader->python;
     size_t seen = 0;
     if (python->dict_type)
         TRY(find_marks(forest, hits));
-    FOR_EACH(struct hit, hit, hits)
-    {
+    FOR_EACH (struct hit, hit, hits) {
         if (++seen % PAGE == 0)
             TRY(target_poll(decoder->target, 0, 0));
         if (hit->word == python->dict_type && forest->marks.count)

@@ -21,6 +21,7 @@ static inline const char *input_as_file(const uint8_t *data, size_t size)
         descriptor = memfd_create("input", 0);
         snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
     }
-    REQUIRE(ftruncate(descriptor, (off_t)size) == 0 && pwrite(descriptor, data, size, 0) == (ssize_t)size);
+    REQUIRE(ftruncate(descriptor, (off_t)size) == 0 &&
+            pwrite(descriptor, data, size, 0) == (ssize_t)size);
     return path;
 }

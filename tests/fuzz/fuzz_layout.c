@@ -25,7 +25,8 @@ static void use(const struct layout *layout)
     for (size_t want = 0; !error && want < WANT_COUNT; want++)
         record_signed(&record, want);
     tpk_error_free(error);
-    tpk_error_free(torch_layout_fits(layout, &target, (struct witness_tensor){PAGE, layout_size(layout, IMPL)}));
+    tpk_error_free(torch_layout_fits(layout, &target,
+                                     (struct witness_tensor){PAGE, layout_size(layout, IMPL)}));
     for (int i = 0; i < 8; i++) {
         tpk_error_free(torch_dtype(layout, (uint64_t)i, &arena, &(const struct dtype *){NULL}));
         tpk_error_free(torch_device(layout, i, 0, &arena, &(const char *){NULL}));

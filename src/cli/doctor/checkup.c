@@ -84,9 +84,9 @@ void found_by_gdb(struct checkup *checkup, char *fields)
 
 bool has_checked(const struct checkup *checkup, const char *subject)
 {
-    FOR_EACH(struct finding, finding, &checkup->findings)
-    if (strcmp(finding->subject, subject) == 0)
-        return true;
+    FOR_EACH (struct finding, finding, &checkup->findings)
+        if (strcmp(finding->subject, subject) == 0)
+            return true;
     return false;
 }
 
@@ -125,8 +125,7 @@ size_t add_checkup(struct text *out, const struct checkup *checkup, bool json)
 {
     size_t failed = 0;
     text_add(out, json ? "{\"checks\": [" : "");
-    FOR_EACH(struct finding, finding, &checkup->findings)
-    {
+    FOR_EACH (struct finding, finding, &checkup->findings) {
         failed += finding->verdict == FAILURE;
         text_add(out, json && finding != checkup->findings.items ? ", " : "");
         (json ? add_object : add_lines)(out, finding);

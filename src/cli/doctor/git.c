@@ -131,8 +131,7 @@ static size_t check_submodules(const struct repository *parent, const char *pref
     parse_settings(
         checkup, GIT(parent, "config", "--file", ".gitmodules", LISTING, "^submodule\\..*\\.path$"),
         &paths);
-    FOR_EACH(struct setting, path, &paths)
-    {
+    FOR_EACH (struct setting, path, &paths) {
         const char *entry =
             GIT(parent, "--literal-pathspecs", "ls-files", "--stage", "--", path->value).output;
         if (!starts_with(entry, gitlink) || depth == MAX_DEPTH)
@@ -149,9 +148,9 @@ static size_t check_submodules(const struct repository *parent, const char *pref
 
 static const char *declared_value(const struct repository *repository, const char *key)
 {
-    FOR_EACH(struct setting, setting, &repository->declared)
-    if (strcmp(setting->key, key) == 0)
-        return setting->value;
+    FOR_EACH (struct setting, setting, &repository->declared)
+        if (strcmp(setting->key, key) == 0)
+            return setting->value;
     return NULL;
 }
 
@@ -195,8 +194,8 @@ static void check_submodule_settings(struct repository *repository)
                    GIT(repository, "config", "--file", ".gitmodules", LISTING, "^submodule\\."),
                    &repository->declared);
     parse_settings(checkup, GIT(repository, "config", LISTING, "^submodule\\."), &settings);
-    FOR_EACH(struct setting, setting, &settings)
-    any |= check_setting(repository, setting);
+    FOR_EACH (struct setting, setting, &settings)
+        any |= check_setting(repository, setting);
     if (!any)
         found(checkup, FINE, "git config", "no stray submodule.* settings");
     array_free(&repository->declared);
@@ -240,8 +239,7 @@ static void check_certificates(const struct repository *repository)
     AUTO_ARRAY settings = {0};
     parse_settings(checkup, GIT(repository, "config", LISTING, "^http\\.(.*\\.)?proxysslcert$"),
                    &settings);
-    FOR_EACH(struct setting, each, &settings)
-    {
+    FOR_EACH (struct setting, each, &settings) {
         if (*each->value && check_certificate(repository, each->value,
                                               arena_printf(checkup->arena, "%s in %s", each->key,
                                                            file_of(repository, each)))) {
