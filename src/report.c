@@ -8,18 +8,17 @@
 #include "report/source.h"
 #include "request.h"
 
-#define EMBED(name, path)                                           \
-    extern const char name[] __attribute__((visibility("hidden"))); \
+#define EMBED(name, path)                                            \
+    extern const char(name)[] __attribute__((visibility("hidden"))); \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
 
-EMBED(page_style, "src/report/page.css"); // NOLINT(bugprone-macro-parentheses)
-EMBED(page_script, "src/report/page.js"); // NOLINT(bugprone-macro-parentheses)
+EMBED(page_style, "src/report/page.css");
+EMBED(page_script, "src/report/page.js");
 
 enum {
     /* The frames after these many bytes are only named. One frame adds less than as much again. */
     PAGE_BUDGET = 4 << 20,
     SCAN_BUDGET = 1 << 28,
-    CARDS_IN_A_FRAME = 24,
     MAX_NAME = 400,
 };
 
@@ -67,13 +66,13 @@ static tpk_error *add_variable(struct page *page, const struct tpk_variable *var
 static tpk_error *add_variables(struct page *page, const struct tpk_frame *frame, struct text *out)
 {
     AUTO_TEXT rows = {0};
-    page->maker.cards_left = CARDS_IN_A_FRAME;
+    card_maker_begin_frame(&page->maker);
     text_add(out, "<div class=\"variables\">");
     if (*frame->remark)
         add_short(out, "p", "remark", frame->remark);
     for (size_t i = 0; i < frame->variable_count; i++)
         TRY(add_variable(page, &frame->variables[i], out, &rows));
-    if (page->maker.cards_left < 0)
+    if (page->maker.left_some_out)
         html_add_element(out, "p", "remark", "More tensors are left out.");
     if (rows.length)
         text_printf(out, "<article><table>%s</table></article>", rows.data);
@@ -148,7 +147,9 @@ tpk_error *tpk_private_report(tpk_session *session, const struct tpk_stop *stop,
     struct tpk_print_options settled;
     TRY(print_options_settle(options, &settled));
     struct page page = {
-        session, stop, {&settled, {(int)scan->threads, scan->portable != 0}, SCAN_BUDGET, 0}};
+        session,
+        stop,
+        {&settled, {(int)scan->threads, scan->portable != 0}, .scan_budget = SCAN_BUDGET}};
     AUTO_TEXT out = {0};
     add_head(stop, &out);
     add_stack(stop, &out);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import os
+import re
 import signal
 from typing import Any, Iterator
 
@@ -103,11 +104,20 @@ def _variables(frame: gdb.Frame) -> tuple[list[binding.Variable], str]:
     return variables[:_MAX_VARIABLES], remark if variables else "No tensor was found in this frame."
 
 
+def _was_edited(symtab: gdb.Symtab) -> bool:
+    try:
+        return os.path.getmtime(symtab.fullname()) > os.path.getmtime(symtab.objfile.filename or "")
+    except OSError:
+        return False
+
+
 def _frame(frame: gdb.Frame, level: int, in_detail: bool) -> binding.Frame:
     position = frame.find_sal()
     source = position.symtab.fullname() if position.symtab and position.line else ""
     library = gdb.solib_name(frame.pc()) or gdb.selected_inferior().progspace.filename or ""
     place = f"{os.path.basename(source)}:{position.line}" if source else os.path.basename(library)
+    if source and _was_edited(position.symtab):
+        place += " (the source is newer than the program)"
     variables, remark = _variables(frame) if in_detail else ([], "")
     return binding.Frame(
         *(level, position.line, _encode(frame.name() or f"{frame.pc():#x}"), _encode(place)),
@@ -116,20 +126,29 @@ def _frame(frame: gdb.Frame, level: int, in_detail: bool) -> binding.Frame:
     )
 
 
-def _reason() -> str:
-    core = session.current().target.core
-    thread = gdb.selected_thread()
-    where = f"Thread {thread.num if thread else 1} of "
-    if not core:
-        lines = console.output_of("info program").splitlines()
-        said = " ".join(line for line in lines if line.startswith("It stopped"))
-        said = said.replace(" that has since been deleted", "")
-        return f"{where}process {gdb.selected_inferior().pid}. {said}"
+def _fatal_signal() -> str:
+    """A core's first thread is the one that got it."""
+    shown, frame = gdb.selected_thread(), gdb.selected_frame()
     try:
-        number = int(gdb.parse_and_eval("$_siginfo.si_signo"))
-        return f"{where}{os.path.basename(core)}. Its signal was {signal.Signals(number).name}."
+        min(gdb.selected_inferior().threads(), key=lambda thread: thread.num).switch()
+        return f" after {signal.Signals(int(gdb.parse_and_eval('$_siginfo.si_signo'))).name}"
     except (gdb.error, ValueError):
-        return f"{where}{os.path.basename(core)}."
+        return ""
+    finally:
+        shown.switch()
+        frame.select()
+
+
+def _reason() -> str:
+    """The thread that is shown need not be the one that stopped the process."""
+    core, inferior = session.current().target.core, gdb.selected_inferior()
+    several = len(inferior.threads()) > 1
+    shown = f" Shown: thread {gdb.selected_thread().num} of {len(inferior.threads())}." * several
+    if core:
+        return f"{os.path.basename(core)}, written{_fatal_signal()}.{shown}"
+    how = re.search(r"^It stopped( .*)\.$", console.output_of("info program"), re.MULTILINE)
+    cause = how[1].replace(" that has since been deleted", "") if how else ""
+    return f"Process {inferior.pid} stopped{cause}.{shown}"
 
 
 def _outwards(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
@@ -174,3 +193,10 @@ def write(request: Request) -> str:
         lambda handle: binding.call(lib.tpk_private_report, handle, *arguments)
     )
     return f"Wrote {path}."
+
+
+def caption() -> str:
+    """The selected frame in a line, for the notebook module."""
+    frame = gdb.selected_frame()
+    named = _frame(frame, stack.level_of(frame), in_detail=False)
+    return f"#{named.level}  {named.function.decode()} at {named.place.decode()}"

@@ -34,7 +34,7 @@ class GdbError(RuntimeError):
 class Answer(NamedTuple):
     text: str
     error: str | None
-    has_run: bool
+    interrupted: bool
 
 
 def _end(process: subprocess.Popen[bytes], descriptors: tuple[int, ...], folder: Path) -> None:
@@ -88,7 +88,7 @@ class Gdb:
         )
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._unparsed = b""
-        self._token = 0
+        self._token = self._interrupts = 0
 
     @property
     def is_alive(self) -> bool:
@@ -97,12 +97,11 @@ class Gdb:
     @contextlib.contextmanager
     def _passing_on_interrupts(self) -> Iterator[None]:
         """An interrupt goes to gdb, which stops the program. If gdb hangs, a third ends it."""
-        count = 0
+        self._interrupts = 0
 
         def on_interrupt(_signal: int, _frame: object) -> None:
-            nonlocal count
-            count += 1
-            if count == 3:
+            self._interrupts += 1
+            if self._interrupts == 3:
                 self.close()
                 raise KeyboardInterrupt
             self._process.send_signal(signal.SIGINT)
@@ -141,6 +140,8 @@ class Gdb:
             raise GdbError("gdb has ended")
         assert self._process.stdin is not None
         script = self.folder / "command"
+        # A shell would read the commands that are meant for gdb.
+        command = re.sub(r"^\s*(shell\s|!)", "shell exec </dev/null; ", command)
         script.write_text(command + "\n", encoding="utf-8")
         self._token += 1
         # gdb answers the second only once the program has stopped again.
@@ -156,17 +157,16 @@ class Gdb:
     def run(self, command: str, on_text: Callable[[str], None] | None = None) -> Answer:
         texts: list[str] = []
         emit = on_text or texts.append
-        error, has_run, logged = None, False, ""
+        error, logged = None, ""
         with self._passing_on_interrupts():
             token = self._send(command)
             for record in self._records():
                 kind, payload = record["type"], record["payload"]
                 if kind == "result" and record["token"] == token:
                     emit(logged)
-                    return Answer("".join(texts), error, has_run)
+                    return Answer("".join(texts), error, self._interrupts > 0)
                 if kind == "result" and record["message"] == "error":
-                    error = _SCRIPT_ERROR.sub("", payload["msg"])
-                has_run |= kind == "notify" and record["message"] == "stopped"
+                    error = _SCRIPT_ERROR.sub("", (payload or {}).get("msg", "error"))
                 # gdb logs an error in pieces, and then gives it as the result too.
                 if kind == "log":
                     logged += payload
@@ -178,4 +178,4 @@ class Gdb:
                         emit(payload + ("\n" if kind == "output" else ""))
         emit(logged)
         self.close()
-        return Answer("".join(texts), "gdb has ended", has_run)
+        return Answer("".join(texts), "gdb has ended", self._interrupts > 0)

@@ -11,10 +11,12 @@ gdb.quit()
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 from typing import TYPE_CHECKING, Any, Iterable, Mapping, Union
 
-from ._gdb import Gdb, GdbError
+from ._gdb import Answer, Gdb, GdbError
 from ._view import View
 
 if TYPE_CHECKING:
@@ -31,6 +33,13 @@ _SETTINGS = (
     "breakpoint pending on",
     "style enabled off",
 )
+# Not `frame`, which would make `list` start again.
+_CAPTION = """python
+from tensorpeek_gdb import report
+print(report.caption())
+end"""
+# These change nothing that the view shows, and drawing it can take a while.
+_ONLY_LOOKS = re.compile(r"\s*(p|print|tensor|where|bt|info|ptype|help|break)\b[^=]*$")
 
 
 class Debugger:
@@ -48,7 +57,7 @@ class Debugger:
         words = [*settings, *(os.fspath(each) for each in arguments)]
         self._gdb = Gdb(words, os.fspath(cwd) if cwd else None, env or {})
         self._view = View(height)
-        self._position = ""
+        self._position = self._page = ""
         greeting = self._gdb.run("")
         if greeting.error:
             raise GdbError(f"{greeting.error}: {greeting.text.strip()}")
@@ -68,39 +77,38 @@ class Debugger:
     def execute(self, command: str) -> str:
         """Runs any gdb command and returns its text, showing nothing. Raises GdbError."""
         answer = self._gdb.run(command)
+        if answer.interrupted:
+            raise KeyboardInterrupt
         if answer.error:
             raise GdbError(answer.error)
         return answer.text
 
-    def _show(self, even_if_unmoved: bool) -> None:
-        where = self._gdb.run("with print frame-arguments none -- frame")
-        position = "" if where.error else where.text.partition("\n")[0]
-        if self._view.is_graphical and (even_if_unmoved or position != self._position):
-            page = self._gdb.folder / "frame.html"
-            problem = position and self._gdb.run(f'tensor report -frame "{page}"').error
-            self._view.show_frame(
-                page.read_text("utf-8") if position and not problem else "", position
-            )
-            self._view.log(
-                f"The frame cannot be shown: {problem}\n" if problem else "", at_once=True
-            )
-        self._position = position
+    def _show(self, even_if_unchanged: bool) -> None:
+        where = self._gdb.run(_CAPTION)
+        self._position, page = "" if where.error else where.text.strip(), ""
+        if self._position and self._view.is_graphical:
+            path = self._gdb.folder / "frame.html"
+            problem = self._gdb.run(f'tensor report -frame "{path}"').error
+            page = "" if problem else path.read_text("utf-8")
+            self._view.log(f"The frame cannot be shown: {problem}\n" if problem else "", True)
+        if self._view.is_graphical and (even_if_unchanged or page != self._page):
+            self._view.show_frame(page, self._position)
+        self._page = page
 
-    def _logged(self, command: str) -> str | None:
-        """Returns gdb's error."""
+    def _logged(self, command: str) -> Answer:
         self._view.log(f"(gdb) {command}\n", at_once=True)
         answer = self._gdb.run(command, self._view.log)
         self._view.log(f"{answer.error}\n" if answer.error else "", at_once=True)
-        if self._gdb.is_alive:
-            self._show(even_if_unmoved=answer.has_run or command.split()[:1] in (["l"], ["list"]))
-        return answer.error
+        if self._gdb.is_alive and not _ONLY_LOOKS.match(command):
+            self._show(even_if_unchanged=command.split()[:1] in (["l"], ["list"]))
+        return answer
 
     def __call__(self, command: str) -> None:
         """Runs any gdb command. Its text or its error goes to the log, and the view follows."""
         if command.strip() in ("q", "quit", "exit"):
             self.quit()
-        else:
-            self._logged(command)
+        elif self._logged(command).interrupted:
+            raise KeyboardInterrupt  # The program has stopped; now the rest of the cell must.
 
     def up(self, count: int = 1) -> None:
         self(f"up {count}")
@@ -145,15 +153,16 @@ class Debugger:
 
     def interact(self) -> None:
         """Asks for commands until `quit`; an empty line gives the cell back and keeps gdb."""
-        self._show(even_if_unmoved=True)
+        self._show(even_if_unchanged=True)
         while self._gdb.is_alive and (command := input("(gdb) ")).strip():
-            self(command)
+            with contextlib.suppress(KeyboardInterrupt):
+                self(command)
 
 
 def _opened(debugger: Debugger, commands: Iterable[str]) -> Debugger:
     try:
         for command in commands:
-            if error := debugger._logged(command):
+            if error := debugger._logged(command).error:
                 raise GdbError(error)
     except BaseException:
         debugger.quit()
@@ -161,8 +170,12 @@ def _opened(debugger: Debugger, commands: Iterable[str]) -> Debugger:
     return debugger
 
 
+def _several(items: Iterable[str]) -> list[str]:
+    return [items] if isinstance(items, str) else list(items)
+
+
 def _breaks(places: Iterable[str]) -> list[str]:
-    return [f"break {place}" for place in ([places] if isinstance(places, str) else places)]
+    return [f"break {place}" for place in _several(places)]
 
 
 def start(
@@ -177,7 +190,7 @@ def start(
     The options are `cwd`, `env` (added to the environment) and `height` (of the view, in pixels).
     """
     debugger = Debugger(["--args", program, *arguments], **options)
-    return _opened(debugger, [*commands, *_breaks(breakpoints), "run"])
+    return _opened(debugger, [*_several(commands), *_breaks(breakpoints), "run"])
 
 
 def attach(
@@ -186,12 +199,15 @@ def attach(
     """Stops another process, until `continue_` or `quit`."""
     if pid == os.getpid():
         raise ValueError("a kernel that is stopped could not drive its debugger")
-    return _opened(Debugger(**options), [*commands, f"attach {pid:d}", *_breaks(breakpoints)])
+    return _opened(
+        Debugger(**options), [*_several(commands), f"attach {pid:d}", *_breaks(breakpoints)]
+    )
 
 
 def open_core(
     program: Path, core: Path, *, commands: Iterable[str] = (), **options: Any
 ) -> Debugger:
     """Opens a core. `commands`, such as "set sysroot DIR", come first."""
-    settings = [word for each in commands for word in ("-iex", each)]
+    os.stat(os.path.join(options.get("cwd") or "", core))
+    settings = [word for each in _several(commands) for word in ("-iex", each)]
     return _opened(Debugger([*settings, program, "--core", core], **options), ["frame"])

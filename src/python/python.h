@@ -30,7 +30,7 @@ struct dict_item {
 };
 
 /* Appends the items of a live dict, or of a subclass; none unless it has from `least` to `most`. */
-tpk_error *python_dict_items(const struct python *python, uint64_t dict, uint64_t least,
+tpk_error *python_dict_items(const struct python *python, uint64_t address, uint64_t least,
                              uint64_t most, struct array *items);
 
 /* A str as printable UTF-8, cut after 200 characters. */

@@ -16,8 +16,9 @@ enum {
     BARS_HEIGHT = 100,
     MAX_VALUES_TEXT = 1 << 14,
     MAX_DEPTH = 16,
-    MAX_ITEMS = 256,
-    DEVICE_COST = 16, /* times that of the host's elements */
+    MAX_VISITS = 1 << 12,
+    CARDS_IN_A_FRAME = 24, /* and as many again that hold a NaN or an infinity */
+    DEVICE_COST = 16,      /* times that of the host's elements */
 };
 
 static void add_statistics(struct text *out, const tpk_tensor *tensor, const struct tally *tally)
@@ -92,13 +93,19 @@ static tpk_error *add_heat_map(struct text *out, const struct density *density, 
     return NULL;
 }
 
-static tpk_error *add_findings(struct card_maker *maker, const tpk_tensor *tensor, struct text *out)
+static tpk_error *pay_for_scan(struct card_maker *maker, const tpk_tensor *tensor)
 {
     int64_t cost = tensor->on_device || tensor->target->is_distant ? DEVICE_COST : 1;
     if (tensor->numel > maker->scan_budget / cost)
         return error_new(TPK_INVALID,
                          "too large for a report; use `tensor stats` and `tensor plot`");
     maker->scan_budget -= tensor->numel * cost;
+    return NULL;
+}
+
+static tpk_error *add_findings(struct card_maker *maker, const tpk_tensor *tensor, struct text *out)
+{
+    TRY(pay_for_scan(maker, tensor));
     struct density density = {.rows = MOST_CELLS, .columns = MOST_CELLS, .bin_count = BINS};
     TRY(tensor_density(tensor, maker->scan, &density));
     add_statistics(out, tensor, &density.tally);
@@ -141,14 +148,33 @@ static tpk_error *add_card(struct card_maker *maker, const char *name, const tpk
     return NULL;
 }
 
+static tpk_error *offer_card(struct card_maker *maker, const char *name, const tpk_tensor *tensor,
+                             struct text *out)
+{
+    if (maker->cards++ < CARDS_IN_A_FRAME)
+        return add_card(maker, name, tensor, out);
+    struct tally tally = {0};
+    if (tensor->dtype && tensor->dtype->kind == DTYPE_FLOAT &&
+        maker->extra_cards < CARDS_IN_A_FRAME) {
+        tpk_error *error = pay_for_scan(maker, tensor);
+        TRY(error_keep_fatal(error ? error : tensor_stats(tensor, maker->scan, &tally)));
+    }
+    bool is_wanted = tally.nan || tally.inf;
+    maker->extra_cards += is_wanted;
+    maker->left_some_out |= !is_wanted;
+    return is_wanted ? add_card(maker, name, tensor, out) : NULL;
+}
+
 static tpk_error *walk(struct card_maker *maker, const char *name, const struct object *object,
                        int depth, struct text *out)
 {
-    maker->cards_left -= object->form == OBJECT_TENSOR || depth > MAX_DEPTH || object->is_error;
-    if (maker->cards_left < 0 || depth > MAX_DEPTH)
+    if (++maker->visits > MAX_VISITS || depth > MAX_DEPTH ||
+        (object->is_error && maker->cards++ >= CARDS_IN_A_FRAME)) {
+        maker->left_some_out = true;
         return NULL;
+    }
     if (object->form == OBJECT_TENSOR)
-        return add_card(maker, name, object->tensor, out);
+        return offer_card(maker, name, object->tensor, out);
     if (object->is_error) {
         text_add(out, "<article><h3>");
         html_add_element(out, "b", "name", name);
@@ -158,14 +184,19 @@ static tpk_error *walk(struct card_maker *maker, const char *name, const struct 
     }
     bool has_items = object->form == OBJECT_LIST || object->form == OBJECT_RECORD;
     for (int64_t i = 0;
-         has_items && !object->is_plain && i < object->items.count && maker->cards_left >= 0; i++) {
+         has_items && !object->is_plain && i < object->items.count && maker->visits <= MAX_VISITS;
+         i++) {
         struct object child;
-        if (i == MAX_ITEMS)
-            maker->cards_left = -1;
         TRY(object_child(object, i, &child));
         TRY(walk(maker, object_path(object->arena, name, child.name), &child, depth + 1, out));
     }
     return NULL;
+}
+
+void card_maker_begin_frame(struct card_maker *maker)
+{
+    maker->cards = maker->extra_cards = maker->visits = 0;
+    maker->left_some_out = false;
 }
 
 tpk_error *add_cards(struct card_maker *maker, const char *name, const struct object *object,

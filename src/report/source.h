@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
-/* The lines around `line`, which is marked. Adds nothing if the file cannot be read or is shorter.
+/* The lines around `current`, which is marked. Adds nothing if the file cannot be read or is
+ * shorter.
  */
-tpk_error *add_source(struct text *out, const char *path, int64_t line);
+tpk_error *add_source(struct text *out, const char *path, int64_t current);

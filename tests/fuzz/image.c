@@ -159,7 +159,7 @@ tpk_error *image_ask(struct image *image, size_t number, enum operation operatio
     case SAVE:
         return tpk_private_save(session, &node, "saved.npy", TPK_SAVED_JSON, ret);
     case LIST:
-        return tpk_private_list(session, &(struct tpk_filter){.nan = number % 2, .limit = -1},
+        return tpk_private_list(session, &(struct tpk_filter){.nan = number % 2 == 1, .limit = -1},
                                 &scan, &is_partial, ret);
     case WHICH:
         return tpk_private_which(session, subject->address, &scan, &is_partial, ret);

@@ -44,7 +44,7 @@ extern bool harness_is_working;
 /* Exits if they cannot be opened. */
 struct image *images_open(size_t *count);
 
-tpk_error *image_ask(struct image *image, size_t subject, enum operation operation, char **ret);
+tpk_error *image_ask(struct image *image, size_t number, enum operation operation, char **ret);
 
 /* Aborts unless the text is safe on a terminal, and valid JSON if the operation promises that. */
 void check_answer(enum operation operation, const tpk_error *error, const char *text);

@@ -155,6 +155,11 @@ BREAKAGES = [
     (f"{FMT} git submodule deinit -f inner", "third_party/fmt/inner is empty", False),
     (f"{FMT} git checkout -q HEAD~", "third_party/fmt is out of step", False),
     (f"{FMT} git checkout -q HEAD~; echo 3 > code.c", "third_party/fmt is out of step", True),
+    (f"{FMT} git checkout -q HEAD~; echo 3 > inner/code.c", "fmt is out of step", True),
+    (f"{FMT} git commit -q --allow-empty -m mine; rm -r *", "third_party/fmt is empty", True),
+    ("echo junk > .git/modules/third_party/fmt/HEAD", "fmt is not a git checkout", True),
+    ("echo '<<<<<<< HEAD' >> .gitmodules", ".gitmodules cannot be read", True),
+    (f"{FMT} git config submodule.inner.update none", "submodule.inner.update=none", False),
     ("rm third_party/fmt/.git", "third_party/fmt is not a git checkout", True),
     (
         "git config submodule.third_party/old.url /old",

@@ -142,9 +142,12 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
     for words in ("#1 ", "Head head{", "= 2\n", 'No symbol "nothing"', "<b>", "Saved corefile"):
         assert words in log
     assert log.count('No symbol "nothing"') == 1
+    assert kernel.run("gdb('set var scale = 7')")[0].startswith("#0  attend")
+    assert kernel.run("gdb('shell cat'); gdb.p('scale')")[1].endswith(" = 7\n")
     assert "not a tensor" in kernel.run("gdb.array('scale')")[0]
 
-    log = kernel.run("gdb.continue_()", when="16 NaNs", then=manager.interrupt_kernel)[1]
+    endless = "while True: gdb.continue_()"
+    log = kernel.run(endless, when="16 NaNs", then=manager.interrupt_kernel)[1]
     assert "SIGINT" in log
     assert kernel.run(
         "gdb.execute('frame function main'); gdb.array('tokens[:2, 0]').round(2)"
@@ -167,9 +170,10 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
             kernel.run(f"gdb = notebook.attach({child.pid})")
             soon = threading.Timer(1, manager.interrupt_kernel).start
             assert "SIGINT" in kernel.run("gdb.continue_()", when="continue", then=soon)[1]
-            kernel.run("del gdb")
+            kernel.run(f"gdb.quit(); forgotten = notebook.attach({child.pid}); del forgotten")
             assert (descendants(pid), child.poll()) == ([], None)
         finally:
+            manager.shutdown_kernel(now=True)  # A traced child cannot be waited for.
             child.kill()
 
 

@@ -107,6 +107,7 @@ HOSTILE = r"""
 #include <vector>
 template <typename T> struct script { static int dive(int depth, const char *text) {
     std::vector<Eigen::MatrixXf> many(40, Eigen::MatrixXf::Random(96, 96));
+    many[33](5, 5) = NAN;
     if (depth == 0) __builtin_trap(); // </div></script><img src=x onerror="document.title='bad'">
     return dive(depth - 1, text) + many.size();
 } };
@@ -118,6 +119,7 @@ def test_hostile_text_stays_text_and_a_deep_stack_stays_small(gdb, browser):
     name = "<b onclick='x'>&.cpp"
     (gdb.home / name).write_bytes(HOSTILE.encode() + b"// \xff\x1b" + b"<" * 100000 + b"\n")
     run("g++", "-g", "-I/usr/include/eigen3", name, "-o", "<i>", cwd=gdb.home)
+    (gdb.home / name).touch()
     gdb.run(["run", "tensor report page.html"], "<i>")
     assert 1 << 20 < (gdb.home / "page.html").stat().st_size < 8 << 20
     browser.get((gdb.home / "page.html").as_uri())
@@ -125,10 +127,10 @@ def test_hostile_text_stays_text_and_a_deep_stack_stays_small(gdb, browser):
     assert (len(find(browser, "script")), find(browser, "img:not(.heat), [onclick]")) == (1, [])
     assert "</script><img src=x" in text_of(browser, "#frame0 .current")[0]
     assert "</td><script>" in find(browser, "#frame0 table")[0].get_attribute("textContent")
-    assert text_of(browser, "nav .place")[0].startswith(name)
+    assert text_of(browser, "nav .place")[0] == f"{name}:7 (the source is newer than the program)"
     assert text_of(browser, "nav .function")[0] == "script<int>::dive"
     assert text_of(browser, "nav .remark") == ["Only frames 0 to 99 are shown."]
-    assert len(cards(browser)) == 24
+    assert list(cards(browser)) == [f"many[{index}]" for index in (*range(24), 33)]
 
 
 def test_on_each_gdb(each_gdb, companions):

@@ -137,6 +137,7 @@ static const char *why_stale(struct checkup *checkup, const char *checkout, cons
                                         "CMAKE_MAKE_PROGRAM", "CMAKE_COMMAND",
                                         "Python_EXECUTABLE",  "PYTHON_EXECUTABLE"};
     struct arena *arena = checkup->arena;
+    const char *active = setting("VIRTUAL_ENV") ? setting("VIRTUAL_ENV") : setting("CONDA_PREFIX");
     const char *home = cached(checkup, cache, "CMAKE_HOME_DIRECTORY");
     if (!home || !same_file(checkup, home, checkout))
         return home ? arena_printf(arena, "it was configured for %s", home) : "it is incomplete";
@@ -144,6 +145,9 @@ static const char *why_stale(struct checkup *checkup, const char *checkout, cons
         const char *tool = cached(checkup, cache, tools[i]);
         if (tool && !find_program(tool, arena))
             return arena_printf(arena, "its %s, %s, is gone", tools[i], tool);
+        if (tool && active && ends_with(tools[i], "_EXECUTABLE") && !starts_with(tool, active))
+            return arena_printf(arena, "it uses %s, but the active environment is %s", tool,
+                                active);
     }
     for (size_t i = 0; i < COUNT(languages); i++) {
         const char *wanted = setting(languages[i].variable),

@@ -23,6 +23,12 @@ struct setting {
                 "-C", (repository)->path, __VA_ARGS__)
 #define LISTING "--null", "--show-scope", "--show-origin", "--get-regexp"
 
+static struct repository repository_at(struct checkup *checkup, const char *path)
+{
+    return (struct repository){
+        checkup, path, arena_printf(checkup->arena, "git -C %s", shell_word(checkup, path)), {0}};
+}
+
 /* "SCOPE\0ORIGIN\0KEY\nVALUE\0", again and again. */
 static void parse_settings(struct checkup *checkup, struct outcome listing, struct array *settings)
 {
@@ -57,93 +63,102 @@ static void cure_by_unsetting(const struct repository *repository, const struct 
              shell_word(checkup, file_of(repository, setting)), shell_word(checkup, setting->key));
 }
 
-static bool is_empty(const char *path)
+/* `rm -r *` leaves the hidden files. */
+static bool is_empty(const char *path, bool but_for_hidden_files)
 {
     DIR *directory = opendir(path);
     bool empty = true;
     for (const struct dirent *entry; directory && empty && (entry = readdir(directory));)
-        empty = entry->d_name[0] == '.'; /* `rm -r *` leaves those */
+        empty = but_for_hidden_files ? entry->d_name[0] == '.'
+                                     : !entry->d_name[strspn(entry->d_name, ".")];
     if (directory)
         closedir(directory);
     return empty;
 }
 
-static size_t check_submodules(const struct repository *parent, const char *prefix, int depth,
-                               size_t *count);
-
-static size_t check_submodule(const struct repository *parent, const char *path, const char *commit,
-                              const char *prefix, int depth, size_t *count)
+/* Whether an update to the commit would lose changes, or leave a commit that is on no branch. */
+static bool holds_work(const struct repository *submodule, const char *commit)
 {
-    struct checkup *checkup = parent->checkup;
-    struct repository inner = {checkup,
-                               .path = arena_printf(checkup->arena, "%s/%s", parent->path, path)};
-    inner.git = arena_printf(checkup->arena, "git -C %s", shell_word(checkup, inner.path));
-    const char *name = arena_printf(checkup->arena, "%s%s", prefix, path),
-               *word = shell_word(checkup, path);
-    bool has_git = file_exists(arena_printf(checkup->arena, "%s/.git", inner.path)),
-         empty = is_empty(inner.path);
-    struct outcome head =
-        has_git ? GIT(&inner, "rev-parse", "HEAD") : (struct outcome){false, "it has no .git", 0};
-    if (empty && (!has_git || head.succeeded)) {
-        found(checkup, FAILURE, "submodules", "%s is empty", name);
-        cure(checkup, "%s submodule update --init --recursive --checkout%s -- %s", parent->git,
-             has_git ? " --force" : "", word);
-    } else if (!head.succeeded) {
-        found(checkup, FAILURE, "submodules", "%s is not a git checkout: %s", name,
-              complaint_in(checkup, head.output));
-        cure(checkup, "rm -rf %s", shell_word(checkup, inner.path));
-        cure(checkup, "%s submodule update --init --recursive --checkout --force -- %s",
-             parent->git, word);
-        deletes(checkup, "all that is in that folder");
-    } else if (!starts_with(head.output, commit)) {
-        bool dirty =
-            *GIT(&inner, "status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
-                 .output;
-        bool unsaved = !*GIT(&inner, "for-each-ref", "--count=1", "--contains", "HEAD").output;
-        found(checkup, FAILURE, "submodules",
-              "%s is out of step: it is at %.10s, but the checkout records %.10s", name,
-              head.output, commit);
-        cure(checkup, "%s submodule update --init --recursive --checkout%s -- %s", parent->git,
-             dirty ? " --force" : "", word);
-        if (dirty || unsaved)
-            deletes(checkup, dirty ? "the uncommitted changes in it; stash them first"
-                                   : "the way to its commit, which is on no branch; make one first "
-                                     "if it is yours");
-    } else {
-        return check_submodules(&inner, arena_printf(checkup->arena, "%s/", name), depth + 1,
-                                count);
-    }
-    return 1;
+    static const char script[] =
+        "ask='git diff-index HEAD --name-only --ignore-submodules --diff-filter=d -G.;"
+        " [ $(git rev-parse HEAD) = $sha1 ] || [ -n \"$(git for-each-ref --contains HEAD)\" ] || "
+        "echo lone';"
+        " export GIT_OPTIONAL_LOCKS=0 sha1=$1; cd \"$0\" && eval \"$ask\";"
+        " git submodule --quiet foreach --recursive \"$ask\" 2>/dev/null";
+    return *TRY_PROGRAM(submodule->checkup, "/bin/sh", "-c", script, submodule->path, commit)
+                .output;
 }
 
-/* Returns how many are at fault. The index is asked, since `git submodule` gives up at the first.
- */
-static size_t check_submodules(const struct repository *parent, const char *prefix, int depth,
-                               size_t *count)
+struct submodule {
+    const char *name, *path, *commit;
+    const char *full_path; /* from the top of the checkout */
+};
+
+static void check_repository(struct repository *repository, const char *prefix, int depth);
+
+static void check_submodule(struct repository *parent, struct submodule module, int depth)
 {
-    enum {
-        MAX_DEPTH = 16
-    };
-    static const char gitlink[] = "160000 ";
     struct checkup *checkup = parent->checkup;
-    size_t faults = 0;
-    AUTO_ARRAY paths = {0};
-    parse_settings(
-        checkup, GIT(parent, "config", "--file", ".gitmodules", LISTING, "^submodule\\..*\\.path$"),
-        &paths);
-    FOR_EACH (struct setting, path, &paths) {
+    struct repository inner =
+        repository_at(checkup, arena_printf(checkup->arena, "%s/%s", parent->path, module.path));
+    bool has_git = file_exists(arena_printf(checkup->arena, "%s/.git", inner.path)),
+         empty = is_empty(inner.path, has_git);
+    struct outcome head = has_git ? GIT(&inner, "rev-parse", "HEAD")
+                                  : (struct outcome){false, "it has files, but no .git", 0};
+    if (!head.succeeded && (has_git || !empty)) {
+        const char *store = GIT(parent, "rev-parse", "--path-format=absolute", "--git-path",
+                                arena_printf(checkup->arena, "modules/%s", module.name))
+                                .output;
+        found(checkup, FAILURE, "submodules", "%s is not a git checkout: %s", module.full_path,
+              complaint_in(checkup, head.output));
+        cure(checkup, "rm -rf %s", shell_word(checkup, inner.path));
+        if (has_git && *store == '/' && !strstr(module.name, ".."))
+            cure(checkup, "rm -rf %s", shell_word(checkup, value_after(checkup, store, "")));
+        deletes(checkup, has_git
+                             ? "all that is in that folder, and its commits that were not pushed"
+                             : "all that is in that folder");
+    } else if (empty) {
+        found(checkup, FAILURE, "submodules", "%s is empty", module.full_path);
+    } else if (!starts_with(head.output, module.commit)) {
+        found(checkup, FAILURE, "submodules",
+              "%s is out of step: it is at %.10s, but the checkout records %.10s", module.full_path,
+              head.output, module.commit);
+    } else {
+        check_repository(&inner, arena_printf(checkup->arena, "%s/", module.full_path), depth + 1);
+        return;
+    }
+    bool loses_work = head.succeeded && holds_work(&inner, module.commit);
+    cure(checkup, "%s submodule update --init --recursive --checkout%s -- %s", parent->git,
+         loses_work || empty || !head.succeeded ? " --force" : "",
+         shell_word(checkup, module.path));
+    if (loses_work)
+        deletes(
+            checkup,
+            "changes, or commits on no branch, in it or in its own submodules; save them first");
+}
+
+/* The index is asked, since `git submodule` gives up at the first fault. */
+static void check_submodules(struct repository *parent, const char *prefix, int depth)
+{
+    static const char gitlink[] = "160000 ", section[] = "submodule.", suffix[] = ".path";
+    struct arena *arena = parent->checkup->arena;
+    FOR_EACH (struct setting, setting, &parent->declared) {
+        const char *name = setting->key + strlen(section);
+        if (!ends_with(name, suffix))
+            continue;
         const char *entry =
-            GIT(parent, "--literal-pathspecs", "ls-files", "--stage", "--", path->value).output;
-        if (!starts_with(entry, gitlink) || depth == MAX_DEPTH)
+            GIT(parent, "--literal-pathspecs", "ls-files", "--stage", "--", setting->value).output;
+        if (!starts_with(entry, gitlink))
             continue;
         entry += strlen(gitlink);
-        ++*count;
-        faults +=
-            check_submodule(parent, path->value,
-                            arena_printf(checkup->arena, "%.*s", (int)strcspn(entry, " "), entry),
-                            prefix, depth, count);
+        check_submodule(parent,
+                        (struct submodule){
+                            arena_printf(arena, "%.*s", (int)(strlen(name) - strlen(suffix)), name),
+                            setting->value,
+                            arena_printf(arena, "%.*s", (int)strcspn(entry, " "), entry),
+                            arena_printf(arena, "%s%s", prefix, setting->value)},
+                        depth);
     }
-    return faults;
 }
 
 static const char *declared_value(const struct repository *repository, const char *key)
@@ -155,7 +170,7 @@ static const char *declared_value(const struct repository *repository, const cha
 }
 
 /* `git submodule init` writes a url, an `active`, and a copy of `update`; nothing else belongs. */
-static bool check_setting(const struct repository *repository, const struct setting *setting)
+static void check_setting(const struct repository *repository, const struct setting *setting)
 {
     struct checkup *checkup = repository->checkup;
     const char *key = setting->key, *variable = strrchr(key, '.'),
@@ -170,7 +185,7 @@ static bool check_setting(const struct repository *repository, const struct sett
     if (is_local &&
         ((is_active && (is_general || is_known)) ||
          (declared && (strcmp(declared, setting->value) == 0 || (is_url && *declared == '.')))))
-        return false;
+        return;
     bool harmless = is_general && strcmp(variable, ".active") != 0;
     found(checkup, harmless ? WARNING : FAILURE, "git config", "%s has %s=%s, %s",
           file_of(repository, setting), key, setting->value,
@@ -182,22 +197,31 @@ static bool check_setting(const struct repository *repository, const struct sett
         cure(checkup, "%s submodule sync --recursive", repository->git);
     else
         cure_by_unsetting(repository, setting);
-    return true;
 }
 
-static void check_submodule_settings(struct repository *repository)
+static void check_repository(struct repository *repository, const char *prefix, int depth)
 {
+    enum {
+        MAX_DEPTH = 16
+    };
     struct checkup *checkup = repository->checkup;
+    struct outcome declared =
+        GIT(repository, "config", "--file", ".gitmodules", LISTING, "^submodule\\.");
+    if (!declared.succeeded && declared.length) {
+        found(checkup, FAILURE, "submodules", "%s/.gitmodules cannot be read: %s", repository->path,
+              complaint_in(checkup, declared.output));
+        cure(checkup, "%s checkout HEAD -- .gitmodules", repository->git);
+        deletes(checkup, "your changes to that file");
+        return;
+    }
     AUTO_ARRAY settings = {0};
-    bool any = false;
-    parse_settings(checkup,
-                   GIT(repository, "config", "--file", ".gitmodules", LISTING, "^submodule\\."),
-                   &repository->declared);
+    parse_settings(checkup, declared, &repository->declared);
+    if (depth < MAX_DEPTH)
+        check_submodules(repository, prefix, depth);
     parse_settings(checkup, GIT(repository, "config", LISTING, "^submodule\\."), &settings);
     FOR_EACH (struct setting, setting, &settings)
-        any |= check_setting(repository, setting);
-    if (!any)
-        found(checkup, FINE, "git config", "no stray submodule.* settings");
+        if (depth == 0 || strcmp(setting->scope, "local") == 0)
+            check_setting(repository, setting);
     array_free(&repository->declared);
 }
 
@@ -240,9 +264,13 @@ static void check_certificates(const struct repository *repository)
     parse_settings(checkup, GIT(repository, "config", LISTING, "^http\\.(.*\\.)?proxysslcert$"),
                    &settings);
     FOR_EACH (struct setting, each, &settings) {
-        if (*each->value && check_certificate(repository, each->value,
-                                              arena_printf(checkup->arena, "%s in %s", each->key,
-                                                           file_of(repository, each)))) {
+        bool overridden = false;
+        FOR_EACH (struct setting, later, &settings)
+            overridden |= later > each && strcmp(later->key, each->key) == 0;
+        if (*each->value && !overridden &&
+            check_certificate(
+                repository, each->value,
+                arena_printf(checkup->arena, "%s in %s", each->key, file_of(repository, each)))) {
             cure(checkup, renew);
             cure_by_unsetting(repository, each);
         }
@@ -258,11 +286,7 @@ static void check_certificates(const struct repository *repository)
 
 void check_git(struct checkup *checkup, const char *checkout)
 {
-    struct repository repository = {
-        checkup,
-        checkout,
-        arena_printf(checkup->arena, "git -C %s", shell_word(checkup, checkout)),
-        {0}};
+    struct repository repository = repository_at(checkup, checkout);
     struct outcome top = GIT(&repository, "rev-parse", "--show-toplevel");
     if (!top.succeeded || strcmp(value_after(checkup, top.output, ""), checkout) != 0) {
         found(checkup, FAILURE, "checkout", "%s is not the top of a git checkout: %s", checkout,
@@ -271,9 +295,10 @@ void check_git(struct checkup *checkup, const char *checkout)
                       "installed and may use it");
         return;
     }
-    size_t count = 0;
-    if (check_submodules(&repository, "", 0, &count) == 0)
-        found(checkup, FINE, "submodules", "all %zu are present and in step", count);
-    check_submodule_settings(&repository);
+    check_repository(&repository, "", 0);
+    if (!has_checked(checkup, "submodules"))
+        found(checkup, FINE, "submodules", "all are present and in step");
+    if (!has_checked(checkup, "git config"))
+        found(checkup, FINE, "git config", "no stray submodule.* settings");
     check_certificates(&repository);
 }

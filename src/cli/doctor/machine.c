@@ -24,10 +24,10 @@ static bool check_python(struct checkup *checkup, const char *gdb)
         cure(checkup, GDB_CURE);
         return false;
     }
-    struct outcome asked = TRY_PROGRAM(checkup, gdb, "-nx", "-batch", "-ex",
-                                       "python import re, sys; print('@gdb ' + "
-                                       "re.search('[0-9]+[.][0-9]+', gdb.VERSION).group(0)); "
-                                       "print('@python %d.%d' % sys.version_info[:2])");
+    static const char question[] = "python import re, sys; print('@gdb ' + "
+                                   "re.search('[0-9]+[.][0-9]+', gdb.VERSION).group(0)); "
+                                   "print('@python %d.%d' % sys.version_info[:2])";
+    struct outcome asked = TRY_PROGRAM(checkup, gdb, "-nx", "-batch", "-ex", question);
     const char *release = value_after(checkup, asked.output, "@gdb "),
                *python = value_after(checkup, asked.output, "@python ");
     bool suits =
@@ -172,7 +172,8 @@ static void check_core_place(struct checkup *checkup, int pid, const char *proce
         cure(checkup, "run in a directory of your own, or: sudo sysctl "
                       "kernel.core_pattern=/var/tmp/core.%%p");
     } else {
-        found(checkup, FINE, "cores", "their place is %s/%s", folder, path_base(pattern));
+        found(checkup, FINE, "cores", "their place %s %s/%s", limit.rlim_cur ? "is" : "would be",
+              folder, path_base(pattern));
     }
 }
 
