@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "target/core.h"
 #include "torch/python.h"
 
 tpk_error *torch_find_cxx_impl(struct target *target, uint64_t address, uint64_t *ret)
@@ -35,6 +36,12 @@ tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *
             return error;
         tpk_error_free(error);
     }
+    /* An object is known by its class, which may lie in the part that was lost. */
+    if (decoder->target->core && decoder->target->core->truncated)
+        return error_new(TPK_UNREADABLE,
+                         "no tensor can be recognized at 0x%" PRIx64
+                         " in this core, which was cut short: see `ulimit -c` and the disk's room",
+                         address);
     return error_new(TPK_CORRUPT,
                      "no live Tensor, TensorImpl or PyObject at 0x%" PRIx64
                      ": freed, or a wild pointer",

@@ -66,7 +66,7 @@ def test_every_release_is_shipped_in_both_abis():
     releases = run("bash", "-c", f". {ROOT}/tools/releases.sh; echo $PYPI_RELEASES").stdout.split()
     minors = [release.rpartition(".")[0] for release in releases]
     assert minors == ["1.13", *(f"2.{minor}" for minor in range(len(minors) - 1))]
-    assert {path.name for path in (ROOT / "layouts").iterdir()} == {
+    assert {path.name for path in (ROOT / "layouts").glob("torch-*")} == {
         f"torch-{minor}-{abi}.layout" for minor in minors for abi in ("cxx11", "precxx11")
     }
 

@@ -248,8 +248,12 @@ def test_a_local_is_marked_until_its_declaration_is_passed(each_gdb, scenes):
 
 def test_arguments_are_marked_until_the_prologue_has_stored_them(gdb, scenes):
     out = gdb.run(["break *arguments", "run", "info args"], scenes)
-    for name in ("self", "matrix", "base"):
+    for name in ("self", "base", "moved"):
         assert f"{name} = Tensor(<not initialized yet: the function's prologue" in out["info args"]
+    # For one passed by value, gdb itself first follows whatever the stack held.
+    assert re.search(
+        r"matrix = (Tensor\(<not initialized yet|<error reading var)", out["info args"]
+    )
 
 
 def test_a_python_extension(each_gdb):

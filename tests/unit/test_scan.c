@@ -92,6 +92,7 @@ START_TEST(walks_and_statistics_agree_with_single_reads)
         check_blocks(tensor, elements);
         check_stats(tensor, elements, round % 2);
     }
+    target_deinit(&target);
 }
 END_TEST
 
