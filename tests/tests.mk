@@ -16,7 +16,11 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(LIB_OBJECTS) $(FIXTURES)/specimens.o
 check: ## run the tests
 	$(MAKE) -j$(JOBS) all fixtures $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
-	$(PYTEST) -n $(JOBS)
+	$(PYTEST) -n $(JOBS) -m "not slow"
+
+check-slow: ## run the long tests that `check` leaves out
+	$(MAKE) -j$(JOBS) all fixtures
+	$(PYTEST) -n $(JOBS) -m slow
 
 FUZZERS := $(patsubst tests/fuzz/%.c,bin/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_OBJECTS = $(LIB_OBJECTS) $(BUILD)/obj/tests/fuzz/image.o \
@@ -70,7 +74,7 @@ tidy/%.cpp:
 		$(MATRIX_INCLUDES) $(XLA_HEADERS:%=-isystem %) \
 		-I/usr/include/torch/csrc/api/include 2>/dev/null
 
-matrix: all ## compare with repr() on every release, one environment at a time
+matrix: all $(if $(RELEASES),,check-slow) ## compare with repr() on every release, one environment at a time
 	PYTEST="$(PYTEST)" tools/matrix $(RELEASES)
 
 $(BUILD)/bare-copy: tests/bench/bare_copy.c
@@ -80,4 +84,4 @@ bench: all $(BUILD)/bare-copy $(addprefix $(FIXTURES)/,scenes-gcc-O0 companions-
 	TENSORPEEK_BUILD=$(BUILD) PYTHONPATH=tests/gdb $(PYTHON) -B tests/bench/bench.py $(BENCHMARKS)
 
 .SECONDARY: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c))
-.PHONY: sanitized sanitized-programs fuzz check-cuda check check-sanitized lint matrix bench
+.PHONY: sanitized sanitized-programs fuzz check-cuda check check-slow check-sanitized lint matrix bench

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, Gdb, env_prefix
 
+VARIANTS = ("recent", "oldest-gdb", "newest-gdb")
+
 
 def require(present, cure):
     """CI has every optional dependency, so there a missing one is a failure."""
@@ -114,3 +116,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "python" in item.fixturenames:
             item.add_marker(pytest.mark.per_release)
+        variants = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if item.get_closest_marker("slow_variants") and any(v in VARIANTS for v in variants):
+            item.add_marker(pytest.mark.slow)

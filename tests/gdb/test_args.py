@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from harness import run, start
 
 MISMATCH = "import torch; torch.matmul(torch.ones(2, 3), torch.ones(4, 5))"
@@ -54,6 +55,7 @@ def test_mismatched_matrices(gdb, python):
     assert '"shape": [4, 5]' in out.all("tensor args -json")[1]
 
 
+@pytest.mark.slow_variants
 def test_optionals_lists_and_the_stack(gdb, python):
     image = (1, 2, 4, 4)
     expected = {

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from exhibition import ask, exhibit
 from harness import DEBIAN_PYTHON, go, start, stop
 
@@ -151,6 +152,7 @@ def test_wrappers_in_a_cycle(gdb):
     assert shown.answers[2][0].endswith("bdim=0) <its wrappers form a cycle, or nest too deep>")
 
 
+@pytest.mark.slow
 def test_probe_types(gdb, scenes):
     member = "p self.impl_.target_->numel_"
     commands = [member, "tensor probe -types", member, "ptype torch::nn::LinearImpl", "p self"]

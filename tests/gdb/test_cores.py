@@ -5,10 +5,11 @@ import re
 import shutil
 import struct
 
-import numpy as np
 import pytest
 from harness import DEBIAN_PYTHON, ROOT, SOURCES, run, start
 from postmortem import PROGRAM, crash, facts, need_kernel_cores, peek, peek_json
+
+import numpy as np
 
 AFTERMATH = SOURCES / "aftermath.py"
 
@@ -107,6 +108,7 @@ def test_a_truncated_core(gdb):
     assert "cut short" in peek(gdb, "list", "--core", core, status=1)
 
 
+@pytest.mark.slow_variants
 def test_libraries_that_moved_changed_or_vanished(each_gdb, scenes):
     gdb, folder = each_gdb, each_gdb.home / "my libs é"
     folder.mkdir()

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 from exhibition import ask, exhibit, mismatches
 from harness import FIXTURES, ROOT, run, start
 
@@ -46,6 +47,7 @@ def test_the_probe_and_its_cache(gdb, scenes):
     assert (entry / "core.layout").read_text() == good
 
 
+@pytest.mark.slow
 def test_a_probed_layout_serves_every_case(gdb, recent_python):
     gdb.hide_layouts()
     commands = ["set tensor probe off", "tensor probe", ask("torch-tensor-repr {object}")]
@@ -79,6 +81,7 @@ def test_the_programs_own_dwarf(gdb):
     assert origin(gdb.run(["set tensor probe off", *SHOW], program)) == "DWARF"
 
 
+@pytest.mark.slow_variants
 def test_a_release_never_borrows_another_layout(gdb, python):
     """`make matrix` runs this too, which tries 2.9 beside 2.10."""
     release = run(python, "-c", "import torch; print(torch.__version__)").stdout.split()[-1]

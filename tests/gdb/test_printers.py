@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, ROOT, go, run, start, stop
 
 
@@ -97,6 +98,7 @@ def test_every_gdb(each_gdb, scenes):
         assert re.search(r"Value returned is \$\d+ = Tensor\(<.*>\)$", out["finish"])
 
 
+@pytest.mark.slow_variants
 def test_a_type_that_is_only_declared(each_gdb):
     program = FIXTURES / "declared"
     out = each_gdb.run(

@@ -9,10 +9,11 @@ import subprocess
 import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 from harness import BUILD, DEBIAN_PYTHON, SOURCES, go, run
 from postmortem import PROGRAM, facts, peek, peek_json
+
+import numpy as np
 
 # Counts signals while its threads make and free tensors.
 BUSY = """
@@ -214,6 +215,7 @@ os.kill(os.getpid(), signal.SIGTRAP)
 """
 
 
+@pytest.mark.slow_variants
 def test_a_followed_fork_and_two_inferiors(each_gdb):
     ask = ["tensor print $both", "tensor list"]
     commands = [

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from exhibition import ask, exhibit, mismatches
 from harness import DEBIAN_PYTHON, run
 
@@ -24,6 +25,7 @@ def test_matches_pytorch_from_a_shipped_layout_with_no_compiler(gdb, python):
     assert {json.loads(info)["layout_origin"] for info in shown.answers[2]} == {"shipped"}
 
 
+@pytest.mark.slow_variants
 def test_matches_pytorch_in_a_core(gdb, python):
     commands = [REPR, ask("torch-tensor-repr {object}")]
     shown = exhibit(gdb, python, commands, core=True, groups=["dense", "autograd", "kinds"])
