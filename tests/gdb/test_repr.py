@@ -28,7 +28,8 @@ def test_matches_pytorch_from_a_shipped_layout_with_no_compiler(gdb, python):
 @pytest.mark.slow_variants
 def test_matches_pytorch_in_a_core(gdb, python):
     commands = [REPR, ask("torch-tensor-repr {object}")]
-    shown = exhibit(gdb, python, commands, core=True, groups=["dense", "autograd", "kinds"])
+    groups = ["dense", "autograd", "kinds", "generated"]
+    shown = exhibit(gdb, python, commands, core=True, groups=groups)
     for answers in shown.answers:
         assert mismatches(shown, answers, shown.expected[0]) == []
 
