@@ -26,8 +26,8 @@ struct job {
     _Atomic size_t next;
     int page_map;
     pthread_mutex_t lock;
-    /* By the low bits of the words sought, and for the few that pass, by the high ones. */
-    bool sieve[SIEVE_SIZE], second_sieve[SIEVE_SIZE];
+    uint64_t never_set;     /* in any word sought: rules out data that are no addresses */
+    bool sieve[SIEVE_SIZE]; /* by the low bits of the words sought */
 };
 
 void word_search_free(struct word_search *search)
@@ -42,18 +42,30 @@ static uint16_t sieve_slot(uint64_t word)
     return (uint16_t)(word >> 3);
 }
 
+static bool may_hold_one(const struct job *job, const uint64_t *group)
+{
+    /* The top bit of (x - 1) & ~x is set for 0 alone; unlike a comparison, SSE2 has this. */
+    uint64_t any_zero = 0;
+    for (size_t i = 0; i < GROUP; i++) {
+        uint64_t foreign = group[i] & job->never_set;
+        any_zero |= (foreign - 1) & ~foreign;
+    }
+    if (!(any_zero >> 63))
+        return false;
+    unsigned passes = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < GROUP; i++)
+        passes |= job->sieve[sieve_slot(group[i])];
+    return passes;
+}
+
 static tpk_error *sift(const struct job *job, uint64_t address, const uint64_t *words, size_t count,
                        struct array *hits)
 {
     for (size_t first = 0; first < count; first += GROUP) {
-        unsigned passes = first + GROUP > count;
-        if (!passes) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < GROUP; i++)
-                passes |= job->sieve[sieve_slot(words[first + i])];
-        }
+        bool passes = first + GROUP > count || may_hold_one(job, words + first);
         for (size_t i = first; passes && i < first + GROUP && i < count; i++)
-            if (job->second_sieve[words[i] >> 48] && job->sieve[sieve_slot(words[i])] &&
+            if (!(words[i] & job->never_set) && job->sieve[sieve_slot(words[i])] &&
                 ARRAY_FIND(&job->search->words, uint64_t, words[i]))
                 TRY(ARRAY_PUSH(hits, struct hit, address + i * sizeof(*words), words[i]));
     }
@@ -133,8 +145,11 @@ static tpk_error *search_slowly(struct job *job, struct address_range piece, uin
 static tpk_error *run_job(struct job *job, const struct address_range *ranges, size_t count)
 {
     struct word_search *search = job->search;
-    FOR_EACH (uint64_t, word, &search->words)
-        job->sieve[sieve_slot(*word)] = job->second_sieve[*word >> 48] = true;
+    job->never_set = UINT64_MAX;
+    FOR_EACH (uint64_t, word, &search->words) {
+        job->sieve[sieve_slot(*word)] = true;
+        job->never_set &= ~*word;
+    }
     for (size_t i = 0; i < count; i++) {
         const struct address_range *range = &ranges[i];
         for (uint64_t start = range->start, end; start < range->end; start = end) {
