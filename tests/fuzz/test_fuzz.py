@@ -9,11 +9,10 @@ import re
 import struct
 from pathlib import Path
 
+import numpy as np
 import pytest
 from exhibition import exhibit
 from harness import BUILD, DEBIAN_PYTHON, FIXTURES, ROOT, SOURCES, Gdb, run, start
-
-import numpy as np
 
 PROGRAMS = BUILD / "sanitized/bin"
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))

@@ -5,11 +5,10 @@ import re
 import struct
 import zlib
 
+import numpy as np
 import pytest
 from exhibition import ask, exhibit
 from harness import FIXTURES, SOURCES, start, stop
-
-import numpy as np
 
 MODEL = FIXTURES / "model-gcc-O0"
 ANSWER = """

@@ -5,11 +5,10 @@ import re
 import shutil
 import struct
 
+import numpy as np
 import pytest
 from harness import DEBIAN_PYTHON, ROOT, SOURCES, run, start
 from postmortem import PROGRAM, crash, facts, need_kernel_cores, peek, peek_json
-
-import numpy as np
 
 AFTERMATH = SOURCES / "aftermath.py"
 

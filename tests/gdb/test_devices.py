@@ -2,10 +2,9 @@
 
 import re
 
+import numpy as np
 from conftest import installed
 from harness import FIXTURES, Gdb, start
-
-import numpy as np
 
 PROGRAM = FIXTURES / "devices"
 CAVEAT = "\n<queued kernels may not have written these values yet>"

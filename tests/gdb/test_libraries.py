@@ -3,13 +3,12 @@
 import ast
 import json
 
+import numpy as np
 import pytest
 from clients import Mi
 from conftest import installed
 from harness import FIXTURES, SOURCES, go, run, start
 from postmortem import peek
-
-import numpy as np
 
 
 def expectations(gdb):

@@ -9,11 +9,10 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness import BUILD, DEBIAN_PYTHON, SOURCES, go, run
 from postmortem import PROGRAM, facts, peek, peek_json
-
-import numpy as np
 
 # Counts signals while its threads make and free tensors.
 BUSY = """

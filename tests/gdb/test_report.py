@@ -1,8 +1,7 @@
 """tensor report, in real Chromium."""
 
-from harness import DEBIAN_PYTHON, FIXTURES, go, run, start, stop
-
 import numpy as np
+from harness import DEBIAN_PYTHON, FIXTURES, go, run, start, stop
 
 PROGRAM = FIXTURES / "attention"
 
