@@ -28,25 +28,47 @@ static void invocation_end(struct invocation *invocation)
 
 static tpk_error *take_option(struct invocation *invocation, int option)
 {
-    const char **strings[] = {&invocation->debuggee.core,   &invocation->debuggee.sysroot,
-                              &invocation->filter.min_size, &invocation->filter.max_size,
-                              &invocation->filter.dtype,    &invocation->filter.device};
-    static const char string_options[] = "csmMtd";
     uint64_t number = 0;
-    if (strchr(string_options, option))
-        *strings[strchr(string_options, option) - string_options] = optarg;
-    else if (strchr("plP", option))
+    if (strchr("plP", option))
         TRY(parse_number(optarg, INT_MAX, "a number in range", &number));
-    if (option == 'p')
+    switch (option) {
+    case 'p':
         invocation->debuggee.pid = (int)number;
-    else if (option == 'l')
+        break;
+    case 'c':
+        invocation->debuggee.core = optarg;
+        break;
+    case 's':
+        invocation->debuggee.sysroot = optarg;
+        break;
+    case 'j':
+        invocation->scan.json = true;
+        break;
+    case 'm':
+        invocation->filter.min_size = optarg;
+        break;
+    case 'M':
+        invocation->filter.max_size = optarg;
+        break;
+    case 't':
+        invocation->filter.dtype = optarg;
+        break;
+    case 'd':
+        invocation->filter.device = optarg;
+        break;
+    case 'n':
+        invocation->filter.nan = true;
+        break;
+    case 'l':
         invocation->filter.limit = (int64_t)number;
-    else if (option == 'P')
-        invocation->print.precision = (int64_t)number;
-    else if (option == 'f')
+        break;
+    case 'f':
         invocation->print.threshold = INT64_MAX;
-    invocation->filter.nan |= option == 'n';
-    invocation->scan.json |= option == 'j';
+        break;
+    case 'P':
+        invocation->print.precision = (int64_t)number;
+        break;
+    }
     return NULL;
 }
 

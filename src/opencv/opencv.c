@@ -45,17 +45,20 @@ static bool knows(const char *type_name)
     return type_matches(type_name, "cv::Mat") || type_matches(type_name, "cv::Mat_<");
 }
 
+/* The major release, from a name that goes on with ".406" or ".4.6.0"; or NULL. */
+static const char *find_release(const struct module *core, struct arena *arena)
+{
+    const char *suffix = strstr(path_base(path_resolve(arena, core->path)), ".so.");
+    return suffix ? arena_printf(arena, "%.1s", suffix + strlen(".so.")) : NULL;
+}
+
 /* Clang only declares cv::Mat, whose constructors are in the library. */
 static tpk_error *read_header(const struct reader *reader, struct lent value,
                               struct layout *borrowed, struct record *ret)
 {
     const struct module *core = NULL;
     TRY(target_module_named(reader->target, CORE_LIBRARY, &core));
-    /* Its name goes on with ".406" or ".4.6.0". */
-    const char *version =
-                   core ? strstr(path_base(path_resolve(reader->arena, core->path)), ".so.") : NULL,
-               *release =
-                   version ? arena_printf(reader->arena, "%.1s", version + strlen(".so.")) : NULL;
+    const char *release = core ? find_release(core, reader->arena) : NULL;
     TRY(layout_init(borrowed, &layouts.schema));
     tpk_error *error = layout_borrow(borrowed, reader->target, value);
     const struct layout *layout = error ? &reader->own->layout : borrowed;

@@ -40,7 +40,7 @@ tpk_error *target_residence(struct target *target, uint64_t address, enum reside
     struct tpk_mapping mapping;
     TRY(target_module_named(target, "libcuda.so", &driver));
     *ret = IN_HOST;
-    if (!driver || address >> 48 == DEBUGGER_VALUES)
+    if (!driver || is_held_by_debugger(address))
         return NULL;
     TRY(mapping_at(target, address, &mapping));
     const char *name = mapping.path ? path_base(mapping.path) : "";

@@ -49,11 +49,6 @@ static bool read_directly(const struct target *target, int space, uint64_t addre
            process_vm_readv(target->pid, &local, 1, &remote, 1, 0) == (ssize_t)length;
 }
 
-static bool is_held_by_debugger(uint64_t address)
-{
-    return address >> 48 == DEBUGGER_VALUES;
-}
-
 /* Tells a fault from a wild pointer. */
 static tpk_error *note_if_mapped(struct target *target, uint64_t address, size_t length)
 {

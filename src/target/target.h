@@ -12,6 +12,11 @@ enum {
     SPACE_WITH_FILES = -3,
 };
 
+static inline bool is_held_by_debugger(uint64_t address)
+{
+    return address >> 48 == DEBUGGER_VALUES;
+}
+
 /* Polled as both `done` and `total` once a request will read no more. */
 #define READING_IS_OVER UINT64_MAX
 

@@ -27,7 +27,7 @@ static tpk_error *place_in_core(tpk_tensor *tensor)
 {
     struct extent extent;
     const char *label = NULL;
-    if (!tensor->target->core || tensor->data >> 48 == DEBUGGER_VALUES ||
+    if (!tensor->target->core || is_held_by_debugger(tensor->data) ||
         !tensor_extent(tensor, &extent))
         return NULL;
     TRY(core_survey(tensor->target, tensor->data + (uint64_t)extent.low,

@@ -102,7 +102,7 @@ static tpk_error *consider_cxx(struct forest *forest, uint64_t address)
 static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of_modules)
 {
     struct decoder *decoder = forest->census->decoder;
-    const struct python *python = forest->census->decoder->reader->python;
+    const struct python *python = decoder->reader->python;
     AUTO_ARRAY items = {0};
     TRY(python_dict_items(python, dict, 0, MOST_MEMBERS, &items));
     FOR_EACH (struct dict_item, item, &items) {
@@ -238,7 +238,7 @@ static tpk_error *name_trees(struct forest *forest)
 static tpk_error *survey(struct forest *forest, const struct array *hits)
 {
     const struct decoder *decoder = forest->census->decoder;
-    const struct python *python = forest->census->decoder->reader->python;
+    const struct python *python = decoder->reader->python;
     size_t seen = 0;
     if (python->dict_type)
         TRY(find_marks(forest, hits));
