@@ -21,6 +21,7 @@ class Session:
         self._callbacks = binding.callbacks_of(self.target)
         self.handle = binding.call_for_pointer(lib.tpk_session_create, self._callbacks, None)
         self.stale = True
+        self.may_be_stale = False
 
     def close(self) -> None:
         lib.tpk_session_destroy(self.handle)
@@ -30,8 +31,10 @@ class Session:
         binding.call(lib.tpk_session_set_path, self.handle, which, encoded)
 
     def catch_up(self) -> None:
+        if self.stale or self.may_be_stale:
+            self.stale |= self.target.survey()
+            self.may_be_stale = False
         if self.stale:
-            self.target.survey()
             self._set_path(binding.PATH_DEBUG, gdb.parameter("debug-file-directory"))
             self._set_path(binding.PATH_CORE, self.target.core)
             self._set_path(binding.PATH_SYSROOT, self.target.sysroot)
@@ -106,6 +109,8 @@ def _on_unloaded(_event: object) -> None:
 def _on_running(_event: object) -> None:
     for session in _sessions.values():
         session.target.forget_mappings()
+        # Without that, gdb does not announce a library.
+        session.may_be_stale |= not gdb.parameter("auto-solib-add")
 
 
 def _on_inferior_deleted(event: gdb.InferiorDeletedEvent) -> None:

@@ -37,8 +37,10 @@ class Target:
         self._mappings: list[bytes] | None = None
         self._lent_mapping: binding.Mapping | None = None  # It keeps its path alive.
 
-    def survey(self) -> None:
-        """Looks at what is loaded. No gdb has an API that gives load addresses."""
+    def survey(self) -> bool:
+        """Looks at what is loaded, and tells whether that has changed."""
+        before = self._modules
+        # No gdb has an API that gives load addresses.
         files = console.output_of("info files")
         core = _CORE_FILE.search(files)
         self.core = core.group(1) if core else None
@@ -62,6 +64,7 @@ class Target:
             for name, address in addresses.items()
         ]
         self.forget_mappings()
+        return self._modules != before
 
     def forget_mappings(self) -> None:
         self._mappings = None

@@ -1,11 +1,18 @@
 import os
 import shutil
+import signal
 from importlib.util import find_spec
 
 import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, Gdb, env_prefix
 
 VARIANTS = ("recent", "oldest-gdb", "newest-gdb")
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, which gdb would inherit.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def require(present, cure):
@@ -29,21 +36,27 @@ def remove_cores(tmp_path):
             core.unlink()
 
 
+def gdb_for(request, home, name="system-gdb"):
+    gdb = Gdb(home, "gdb" if name == "system-gdb" else installed(name, "bin/gdb"))
+    marker = request.node.get_closest_marker("library_symbols")
+    if marker and not marker.args[0]:
+        gdb.settings.append("auto-solib-add off")
+    return gdb
+
+
 @pytest.fixture
-def gdb(tmp_path):
-    return Gdb(tmp_path)
+def gdb(request, tmp_path):
+    return gdb_for(request, tmp_path)
 
 
 @pytest.fixture(params=["oldest-gdb", "system-gdb", "newest-gdb"])
 def each_gdb(request, tmp_path):
-    if request.param == "system-gdb":
-        return Gdb(tmp_path)
-    return Gdb(tmp_path, installed(request.param, "bin/gdb"))
+    return gdb_for(request, tmp_path, request.param)
 
 
 @pytest.fixture
-def newest_gdb(tmp_path):
-    return Gdb(tmp_path, installed("newest-gdb", "bin/gdb"))
+def newest_gdb(request, tmp_path):
+    return gdb_for(request, tmp_path, "newest-gdb")
 
 
 @pytest.fixture

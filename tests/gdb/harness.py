@@ -85,6 +85,12 @@ class Gdb:
         self.prefix = prefix
         self.home = home
         self.cache = home / "cache"
+        self.settings = [
+            "may-call-functions off",
+            "breakpoint pending on",
+            "width 0",
+            "confirm off",
+        ]
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(home),
@@ -115,9 +121,8 @@ class Gdb:
 
     def command_line(self, *arguments):
         loader = self.prefix / "share/tensorpeek/tensorpeek-gdb.py"
-        settings = ["may-call-functions off", "breakpoint pending on", "width 0", "confirm off"]
         line = [self.program, "-q", "-nx", "-ix", loader]
-        for setting in settings:
+        for setting in self.settings:
             line += ["-iex", f"set {setting}"]
         return [str(word) for word in (*line, *arguments)]
 

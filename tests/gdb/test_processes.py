@@ -14,6 +14,8 @@ import pytest
 from harness import BUILD, DEBIAN_PYTHON, SOURCES, go, run
 from postmortem import PROGRAM, facts, peek, peek_json
 
+pytestmark = pytest.mark.library_symbols(False)
+
 # Counts signals while its threads make and free tensors.
 BUSY = """
 import os, signal, sys, threading, torch
@@ -47,6 +49,7 @@ def status(pid, name):
     return re.search(rf"{name}:\s+(\S+)", Path(f"/proc/{pid}/status").read_text())[1]
 
 
+@pytest.mark.library_symbols(True)
 def test_a_process_that_hangs_with_the_gil(gdb):
     with running(gdb, SOURCES / "aftermath.py", "hang") as (child, _):
         at, pid = facts(gdb), ["--pid", child.pid]
@@ -186,6 +189,7 @@ def test_the_man_page_has_every_command_and_option(gdb):
             assert option in page, command
 
 
+@pytest.mark.library_symbols(True)
 def test_few_round_trips_to_gdbserver(gdb, scenes):
     server = ["gdbserver", "--once", "127.0.0.1:0", scenes]
     with subprocess.Popen(server, stderr=subprocess.PIPE, text=True) as child:
@@ -202,6 +206,25 @@ def test_few_round_trips_to_gdbserver(gdb, scenes):
     assert 0 < trips[0] <= 6 and trips[1] <= 16, trips
 
 
+LATE = """
+import ctypes, os, signal
+for announced_in_any_case in ("libpthread.so.0", "libpthreadpool.so.0"):
+    ctypes.CDLL(announced_in_any_case)
+os.kill(os.getpid(), signal.SIGTRAP)
+import torch
+late = torch.ones(2)
+open("address", "w").write(f"set $late = {id(late)}")
+os.kill(os.getpid(), signal.SIGTRAP)
+"""
+
+
+def test_a_library_that_loads_later_and_that_gdb_does_not_announce(gdb):
+    commands = ["run", "tensor list", "continue", "source address", "tensor print $late"]
+    out = gdb.run(commands, "--args", DEBIAN_PYTHON, "-c", LATE)
+    assert "not among the loaded libraries" in out["tensor list"]
+    assert out["tensor print $late"] == "Tensor(shape=[2], dtype=float32) [1., 1.]"
+
+
 FORKING = """
 import os, signal, torch
 both = torch.zeros(3)
@@ -215,6 +238,7 @@ os.kill(os.getpid(), signal.SIGTRAP)
 
 
 @pytest.mark.slow_variants
+@pytest.mark.library_symbols(True)
 def test_a_followed_fork_and_two_inferiors(each_gdb):
     ask = ["tensor print $both", "tensor list"]
     commands = [
