@@ -186,6 +186,7 @@ _FALLIBLE = {
     "tpk_private_values": (c_void_p, _NODE, POINTER(c_int), c_void_p),
     "tpk_private_list": (c_void_p, POINTER(Filter), POINTER(Scan), POINTER(c_int), c_void_p),
     "tpk_private_which": (c_void_p, c_uint64, POINTER(Scan), POINTER(c_int), c_void_p),
+    "tpk_private_named": (c_void_p, c_char_p, POINTER(c_uint64)),
     "tpk_private_plot": (c_void_p, _NODE, POINTER(Scan), c_char_p, c_int64, c_int, c_void_p),
     "tpk_private_report": (c_void_p, POINTER(Stop), _OPTIONS, POINTER(Scan), c_char_p),
     "tpk_private_torch_library": (c_void_p, c_void_p),

@@ -8,7 +8,8 @@ from .settings import Prefix
 
 EXP = """
 EXP is any expression that gives a tensor, a reference or pointer to one, or an
-address or register that holds a Tensor*, a TensorImpl* or a PyObject*.
+address or register that holds a Tensor*, a TensorImpl* or a PyObject*; or a
+name from "tensor list", in double quotes.
 It may end in Python's slices: x[i, 2:5, ::-1, ...]."""
 RAW = ("-shape", "-strides", "-dtype")
 RAW_HELP = """
@@ -134,7 +135,7 @@ Elsewhere the live tensors that the frame points to are listed as candidates."""
 Usage: tensor list [-json] [-nan] [-min-size SIZE] [-max-size SIZE]
                    [-dtype NAME] [-device NAME] [-limit N]
 -nan keeps those that hold a NaN.  SIZE is in bytes, such as 4096 or 1.5M.
-The addresses can be given to the other commands.""",
+The other commands take these addresses, and these names in double quotes.""",
     )
     Command(
         "tensor which",

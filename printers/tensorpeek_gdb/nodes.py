@@ -74,6 +74,15 @@ def item(node: Node, index: int) -> list[str]:
     return _lines(lib.tpk_private_index, node, index)[0]
 
 
+def named(name: str) -> Node:
+    """The tensor that `tensor list` gives this name."""
+    impl = ctypes.c_uint64()
+    session.current().with_layouts(
+        lambda handle: binding.call(lib.tpk_private_named, handle, name.encode(), impl)
+    )
+    return Node(IMPL, impl.value)
+
+
 def call_method(node: Node, method: str, argument: int | None = None) -> tuple[int, int]:
     result = (ctypes.c_uint64 * 2)()
     pointer = None if argument is None else ctypes.byref(ctypes.c_int64(argument))

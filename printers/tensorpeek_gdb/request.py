@@ -126,6 +126,8 @@ def _sliced(subject: Subject, groups: list[str]) -> Subject:
 def subject_of(expression: str) -> Subject:
     """Brackets are C's until what stands before them is a tensor."""
     base, groups = _peel(expression)
+    if re.fullmatch(r'"[^"]+"', base):
+        return _sliced(Subject(nodes.named(base[1:-1])), groups)
     value = gdb.parse_and_eval(base)
     while groups and not groups[0].startswith('"') and _indexes_as_in_c(value):
         if len(split(groups[0], ",")) > 1 or groups[0] == "...":

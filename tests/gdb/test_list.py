@@ -2,8 +2,11 @@
 
 import re
 
+import pytest
 from harness import FIXTURES, SOURCES, start
 from postmortem import facts, peek, peek_json
+
+pytestmark = pytest.mark.library_symbols(False)
 
 # Runs in gdb: pointers into the fixture's grid, which is 16 rows of 2**17 bytes.
 POINTERS = """
@@ -26,7 +29,9 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
         for each in ("", *filters, "-min-size 200 -max-size 400 -dtype float32")
     ]
     which = [f"tensor which -json {each}" for each in ("$element + 1", "$end + 8")]
-    commands = ["run", "source pointers.py", *lists, *which, "tensor which $element", "gcore core"]
+    named = ['tensor print "0.weight.grad"[1, :]', 'tensor stats "layers.0.weight"']
+    commands = ["run", "source pointers.py", *lists, *which, *named]
+    commands += ["tensor which $element", "gcore core"]
     out = gdb.run(commands, "--args", python, SOURCES / "census.py")
     known, whole = facts(gdb), out.json(lists[0])
     listed = by_address(whole["tensors"])
@@ -76,16 +81,20 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
 
     assert peek_json(gdb, "list", "--core", "core") == whole
     assert "several modules" in peek(gdb, "print", "--core", "core", "layers.0.weight", status=1)
-    assert "shape=[3]" in peek(gdb, "print", "--core", "core", "0.weight.grad[1, :]")
+    assert "several modules" in out[named[1]]
+    assert "shape=[3]" in out[named[0]]
+    assert peek(gdb, "print", "--core", "core", "0.weight.grad[1, :]") == out[named[0]]
     assert "comma" in peek(gdb, "print", "--core", "core", "0.weight[1 2]", status=2)
 
 
+@pytest.mark.library_symbols(True)
 def test_a_program_without_python(each_gdb):
     commands = [
         "tensor list -nan",
         "tensor list -json",
         "tensor which data + 7",
         "tensor which data + 24",
+        'tensor diff -json "fc.weight", plain["fc.weight"]',
     ]
     wrong = {
         "tensor list -min-size big": "not a size",
@@ -93,6 +102,7 @@ def test_a_program_without_python(each_gdb):
         "tensor list -device gpu": "not a device",
         "tensor list x": "Usage",
         "tensor which x": "not a pointer",
+        'tensor save "fc.height" x.npy': "no tensor is named fc.height",
     }
     out = each_gdb.run([*start("training"), *commands, *wrong], FIXTURES / "model-gcc-O0")
     assert re.fullmatch(
@@ -106,6 +116,7 @@ def test_a_program_without_python(each_gdb):
     assert len(names) == 12
     assert "[0, 1, 3]" in out[commands[2]]
     assert re.search(r"just past the end of the storage of:(\n.*)+\[2, 3, 4\]", out[commands[3]])
+    assert out.json(commands[4])["differ"] == 0
     for command, words in wrong.items():
         assert words in out[command]
 
