@@ -39,7 +39,7 @@ from tensorpeek_gdb import report
 print(report.caption())
 end"""
 # These change nothing that the view shows, and drawing it can take a while.
-_ONLY_LOOKS = re.compile(r"\s*(p|print|tensor|where|bt|info|ptype|help|break)\b[^=]*$")
+_ONLY_LOOKS = re.compile(r"\s*(p|print|tensor|where|bt|info|ptype|help|break)\b(?!.*(=|\+\+|--))")
 
 
 class Debugger:
