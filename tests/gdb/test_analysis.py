@@ -10,6 +10,8 @@ import pytest
 from exhibition import ask, exhibit
 from harness import FIXTURES, SOURCES, start, stop
 
+pytestmark = pytest.mark.library_symbols(False)
+
 MODEL = FIXTURES / "model-gcc-O0"
 ANSWER = """
 import json

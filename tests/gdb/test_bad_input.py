@@ -6,6 +6,8 @@ import pytest
 from harness import go, run, start
 from postmortem import need_kernel_cores
 
+pytestmark = pytest.mark.library_symbols(False)
+
 CAUSES = {
     "undefined": r"Tensor\(undefined\)",
     "moved_from": r"Tensor\(undefined\)",

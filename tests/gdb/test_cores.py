@@ -10,6 +10,8 @@ import pytest
 from harness import DEBIAN_PYTHON, ROOT, SOURCES, run, start
 from postmortem import PROGRAM, crash, facts, need_kernel_cores, peek, peek_json
 
+pytestmark = pytest.mark.library_symbols(False)
+
 AFTERMATH = SOURCES / "aftermath.py"
 
 
@@ -108,6 +110,7 @@ def test_a_truncated_core(gdb):
 
 
 @pytest.mark.slow_variants
+@pytest.mark.library_symbols(True)
 def test_libraries_that_moved_changed_or_vanished(each_gdb, scenes):
     gdb, folder = each_gdb, each_gdb.home / "my libs é"
     folder.mkdir()

@@ -3,8 +3,11 @@
 import re
 
 import numpy as np
+import pytest
 from conftest import installed
 from harness import FIXTURES, Gdb, start
+
+pytestmark = pytest.mark.library_symbols(False)
 
 PROGRAM = FIXTURES / "devices"
 CAVEAT = "\n<queued kernels may not have written these values yet>"

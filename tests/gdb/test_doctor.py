@@ -8,6 +8,8 @@ import pytest
 from harness import run, start
 from postmortem import PROGRAM, peek
 
+pytestmark = pytest.mark.library_symbols(False)
+
 
 def examine(gdb, *arguments, before=(), cwd=None):
     done = run(
@@ -136,6 +138,18 @@ class Checkout:
     def state(self):
         return {path: path.lstat().st_mtime_ns for path in self.gdb.home.rglob("*")}
 
+    def failures_beside_the_toolchain(self):
+        """Building its hello-worlds takes seconds, so here it fails at once."""
+        folder, path = self.gdb.home / "broken", self.gdb.env["PATH"]
+        if not folder.exists():
+            folder.mkdir()
+            for name in ("cc", "c++", "cmake"):
+                (folder / name).symlink_to("/bin/false")
+        self.gdb.env["PATH"] = f"{folder}:{path}"
+        failures = self.failures()
+        self.gdb.env["PATH"] = path
+        return [each for each in failures if each["check"] not in ("compiler", "cmake")]
+
     def failures(self):
         before = self.state()
         checks = examine(self.gdb, "--source", self.path)
@@ -194,7 +208,7 @@ def test_each_fault_of_a_checkout_is_named_and_its_cure_works(gdb):
     for breakage, words, deletes in BREAKAGES:
         # Were the last cure to fail, there would be two faults now.
         checkout.sh(f"{cures}\n{breakage}")
-        (failure,) = checkout.failures()
+        (failure,) = checkout.failures_beside_the_toolchain()
         assert (words in failure["finding"], bool(failure["deletes"])) == (True, deletes), failure
         cures = "\n".join(failure["cure"])
     assert "WARNING: that deletes" in peek(gdb, "doctor", "--source", checkout.path, status=1)

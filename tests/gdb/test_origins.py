@@ -10,6 +10,8 @@ import pytest
 from exhibition import ask, exhibit, mismatches
 from harness import FIXTURES, ROOT, run, start
 
+pytestmark = pytest.mark.library_symbols(False)
+
 SELF = "Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]"
 NOTICE = "tensorpeek: probing"
 SHOW = [*start("arguments"), "p self", "tensor info -json self"]
