@@ -116,6 +116,8 @@ class Printers:
 
     def __call__(self, value: gdb.Value) -> Any:
         type_ = plain_type(value)
+        if type_.tag in TENSOR_TYPES:
+            return self.subprinters[0].invoke(value) if self.subprinters[0].enabled else None
         is_pointer = type_.code == gdb.TYPE_CODE_PTR
         if is_python_object(type_.target().strip_typedefs() if is_pointer else type_):
             from . import subjects

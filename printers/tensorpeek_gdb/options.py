@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 
 import gdb
 
@@ -23,6 +24,16 @@ def for_repr() -> binding.PrintOptions:
         settings.sci_mode.number,
         binding.UNLIMITED,
     )
+
+
+@functools.lru_cache(maxsize=1)
+def _shared(_changes: int) -> binding.PrintOptions:
+    return for_repr()
+
+
+def for_tree() -> binding.PrintOptions:
+    """Not to be changed: an IDE asks for every variable, so they share one."""
+    return _shared(settings.Setting.changes)
 
 
 def of_gdb() -> dict[str, object]:

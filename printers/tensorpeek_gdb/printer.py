@@ -54,10 +54,10 @@ class PlainObject(_Base):  # type: ignore[misc]
 class Printer(_Base):  # type: ignore[misc]
     """gdb does not say who is asking, but `print` starts with display_hint and IDEs do not."""
 
-    def __init__(self, node: Node, caveat: str, title: str) -> None:
+    def __init__(self, node: Node, caveat: str, value: gdb.Value) -> None:
         self._node = node
         self._caveat = caveat
-        self._title = title
+        self._value = value
         self._is_text: bool | None = None
         self._shown: Shown | None = None
         self._body = ""
@@ -72,7 +72,7 @@ class Printer(_Base):  # type: ignore[misc]
             if not self._is_text:
                 if self._node.root == nodes.ADDRESS:
                     PRINTERS.python_stand_in = PlainObject
-                self._shown = nodes.show(self._node, binding.SUMMARY, options.for_repr())
+                self._shown = nodes.show(self._node, binding.SUMMARY, options.for_tree())
             else:
                 given = options.of_gdb()
                 style = binding.BRIEF if given.get("summary") else binding.FULL
@@ -83,9 +83,9 @@ class Printer(_Base):  # type: ignore[misc]
                     )
                 self._shown = nodes.show(self._node, style, settings)
         except (binding.Error, gdb.error) as error:
-            self._shown = Shown(f"{self._title}(<{error}>)")
+            self._shown = Shown(_failed(self._value, error))
         except KeyboardInterrupt:
-            self._shown = Shown(f"{self._title}(<interrupted>)")
+            self._shown = Shown(_failed(self._value, "interrupted"))
         return self._shown
 
     def display_hint(self) -> str | None:
@@ -143,13 +143,17 @@ class Printer(_Base):  # type: ignore[misc]
         raise AttributeError(name)
 
 
-def for_value(value: gdb.Value) -> object:
+def _failed(value: gdb.Value, cause: object) -> str:
     name = (name_of(value.type) or "Tensor").partition("<")[0].replace("TensorBase", "Tensor")
     title = name.rpartition("::")[2] if name.startswith(NAMESPACES) else name
     if plain_type(value).code == gdb.TYPE_CODE_PTR or is_python_object(plain_type(value)):
         title = "PyObject"
+    return f"{title}(<{cause}>)"
+
+
+def for_value(value: gdb.Value) -> object:
     try:
         entry, caveat = subjects.of_known(value)
     except binding.Error as error:
-        return TextPrinter(f"{title}(<{error}>)")
-    return TextPrinter(entry) if isinstance(entry, str) else Printer(entry, caveat, title)
+        return TextPrinter(_failed(value, error))
+    return TextPrinter(entry) if isinstance(entry, str) else Printer(entry, caveat, value)

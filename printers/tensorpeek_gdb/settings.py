@@ -27,6 +27,8 @@ class Prefix(gdb.Command):
 
 
 class Setting(gdb.Parameter):
+    changes = 0  # Of any of them.
+
     def __init__(
         self,
         name: str,
@@ -62,6 +64,7 @@ class Setting(gdb.Parameter):
             self.value = self._accepted
             raise gdb.GdbError(f"tensor {self.name} can be at most {self._most}.")
         self._accepted = value
+        Setting.changes += 1
         return ""
 
     def get_show_string(self, text: str) -> str:

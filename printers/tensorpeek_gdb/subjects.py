@@ -113,13 +113,13 @@ def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
     own = _own_entry(value)
     if own is not None:
         return own
+    if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
+        word = _first_word(value)
+        return handles.entry_of(word) or Node(nodes.IMPL, word)
     if module_access(type_) == "module":
         return Node(nodes.MODULE, int(value.address or 0))
     if module_access(type_) or _points_to_module(type_):
         return Node(nodes.MODULE, _first_word(value))
-    if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
-        word = _first_word(value)
-        return handles.entry_of(word) or Node(nodes.IMPL, word)
     return Node(nodes.TYPED, lent.address_of(value), lent.handle_of(named))
 
 

@@ -36,11 +36,10 @@ static tpk_error *mapping_at(struct target *target, uint64_t address, struct tpk
 
 tpk_error *target_residence(struct target *target, uint64_t address, enum residence *ret)
 {
-    const struct module *driver = NULL;
     struct tpk_mapping mapping;
-    TRY(target_module_named(target, "libcuda.so", &driver));
+    TRY(target_modules(target, &(const struct module *){NULL}));
     *ret = IN_HOST;
-    if (!driver || is_held_by_debugger(address))
+    if (!target->has_cuda_driver || is_held_by_debugger(address))
         return NULL;
     TRY(mapping_at(target, address, &mapping));
     const char *name = mapping.path ? path_base(mapping.path) : "";

@@ -10,6 +10,7 @@ enum {
 static tpk_error *list_modules(struct target *target)
 {
     target->modules = NULL;
+    target->has_cuda_driver = false;
     struct module **tail = &target->modules;
     for (size_t index = 0; index < MAX_MODULES; index++) {
         struct tpk_module lent = {0};
@@ -26,6 +27,7 @@ static tpk_error *list_modules(struct target *target)
         module->name = path_base(module->path);
         module->debug_path = lent.debug_path ? arena_copy(&target->arena, lent.debug_path) : NULL;
         module->text_address = lent.text_address;
+        target->has_cuda_driver |= starts_with(module->name, "libcuda.so");
         *tail = module;
         tail = &module->next;
     }

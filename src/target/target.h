@@ -40,7 +40,7 @@ struct target {
     /* What is learnt from the modules; target_refresh drops it. */
     struct arena arena;
     struct module *modules;
-    bool modules_listed;
+    bool modules_listed, has_cuda_driver;
     struct cxx_class *classes;
     struct mapped_file *mapped_files;
 };

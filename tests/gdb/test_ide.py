@@ -47,6 +47,9 @@ def test_a_tensor_unfolds_to_its_elements(each_gdb, companions):
         shown = mi.ask("-data-evaluate-expression cube")["value"]
         assert "[20., 21., 22., 23.]]]" in shown
 
+        mi.ask("-gdb-set tensor sci-mode on")
+        assert "[2.0000e+01, " in mi.create("((cube)[1])[2]")["value"]
+
 
 def test_any_of_a_billion_elements_is_within_reach(each_gdb, companions):
     with Mi(each_gdb, companions) as mi:
