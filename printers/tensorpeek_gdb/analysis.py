@@ -14,7 +14,7 @@ from . import binding, nodes, session, settings, subjects
 from .binding import Error, lib
 from .lookup import plain_type
 from .nodes import Node
-from .request import Request, split, subject_of
+from .request import Request, split, subject_named, subject_of
 from .subjects import Subject
 
 
@@ -78,13 +78,18 @@ def _diff_operand(request: Request, text: str) -> Subject:
     return Subject(Node(nodes.NPY, 0, text=os.fsencode(os.path.expanduser(path))))
 
 
+def _real(expression: str) -> float:
+    value = subjects.referent(gdb.parse_and_eval(expression))
+    return float(value if plain_type(value).code == gdb.TYPE_CODE_FLT else int(value))
+
+
 def diff(request: Request) -> str:
     operands = split(request.operand, ",")
     if len(operands) != 2 or not all(operands):
         raise request.usage_error("EXP, EXP")
     a, b = (_diff_operand(request, text) for text in operands)
-    rtol = float(gdb.parse_and_eval(f"(double) ({request.flags.get('-rtol', '1e-5')})"))
-    atol = float(gdb.parse_and_eval(f"(double) ({request.flags.get('-atol', '1e-8')})"))
+    rtol = _real(request.flags.get("-rtol", "1e-5"))
+    atol = _real(request.flags.get("-atol", "1e-8"))
     as_json = "-json" in request.flags
     text = session.current().text_of(
         lib.tpk_private_diff, a.node.to_c(), b.node.to_c(), rtol, atol, as_json
@@ -112,12 +117,23 @@ def plot(request: Request) -> str:
     return subject.caveat + (f"Plotted {text} in {path}." if path else text)
 
 
+def _quoted(text: str) -> Subject:
+    """An EXP, or if gdb cannot evaluate it, a name from `tensor list`."""
+    try:
+        return subject_of(text)
+    except gdb.error as error:
+        try:
+            return subject_named(text)
+        except Error as second:
+            raise Error(f"{error} And {second}.") from None
+
+
 def _figure(name: str, arguments: tuple[gdb.Value, ...]) -> float:
     if len(arguments) != (2 if name == "size" else 1):
         raise Error(f'Wrong number of arguments.  Try "help function tensor_{name}".')
     type_ = plain_type(arguments[0])
     is_string = type_.code == gdb.TYPE_CODE_ARRAY and type_.target().sizeof == 1
-    node = (subject_of(arguments[0].string()) if is_string else subjects.of_any(arguments[0])).node
+    node = (_quoted(arguments[0].string()) if is_string else subjects.of_any(arguments[0])).node
     if name == "size":
         if plain_type(arguments[1]).code != gdb.TYPE_CODE_INT:
             raise Error("The dimension must be an integer.")

@@ -51,7 +51,9 @@ class Function(gdb.Function):
 
 
 def _register_functions() -> None:
-    of = '\nX is a tensor, a module, a list of tensors, or an EXP in quotes: "x[0, 2:]".'
+    of = """
+X is a tensor, a module or a list of tensors; or, in quotes, an EXP or a name
+from "tensor list": "x[0, 2:]", "fc.weight"."""
     Function("nans", f"$tensor_nans(X) - the number of NaNs.{of}")
     Function("isfinite", f"$tensor_isfinite(X) - 1 if there is no NaN and no infinity.{of}")
     Function("min", f"$tensor_min(X) - the least finite value, or NaN if there is none.{of}")
@@ -135,7 +137,7 @@ Elsewhere the live tensors that the frame points to are listed as candidates."""
 Usage: tensor list [-json] [-nan] [-min-size SIZE] [-max-size SIZE]
                    [-dtype NAME] [-device NAME] [-limit N]
 -nan keeps those that hold a NaN.  SIZE is in bytes, such as 4096 or 1.5M.
-The other commands take these addresses, and these names in double quotes.""",
+Such an address, or a name in double quotes, can be the EXP of another command.""",
     )
     Command(
         "tensor which",

@@ -23,6 +23,13 @@ def plain_type(value: gdb.Value) -> gdb.Type:
     return type_.target().strip_typedefs() if type_.code in REFERENCES else type_
 
 
+def address_in_memory(value: gdb.Value) -> gdb.Value | None:
+    """As value.address, which calls malloc in the debuggee for an array that is not in memory."""
+    while plain_type(value).code == gdb.TYPE_CODE_ARRAY:
+        value = value[plain_type(value).range()[0]]
+    return None if plain_type(value).code == gdb.TYPE_CODE_STRING else value.address
+
+
 def name_of(type_: gdb.Type) -> str | None:
     """Of a struct or of a reference's; in C, that may be a typedef's."""
     name = None

@@ -77,7 +77,7 @@ def item(node: Node, index: int) -> list[str]:
 def named(name: str) -> Node:
     """The tensor that `tensor list` gives this name."""
     impl = ctypes.c_uint64()
-    session.current().with_layouts(
+    session.of_process().with_layouts(
         lambda handle: binding.call(lib.tpk_private_named, handle, name.encode(), impl)
     )
     return Node(IMPL, impl.value)

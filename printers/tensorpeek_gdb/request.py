@@ -16,6 +16,7 @@ from .subjects import Subject
 _WITH_VALUE: tuple[str, ...] = ("-shape", "-strides", "-dtype", "-precision", "-rtol", "-atol")
 _WITH_VALUE += ("-min-size", "-max-size", "-device", "-limit")
 _LAST_WORD = re.compile(r"""(.*?)\s+(?:"([^"]*)"|'([^']*)'|(\S+))""", re.DOTALL)
+_QUOTED_NAME = re.compile(r'"[^"]+"')
 _SCOPED_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)+")
 
 
@@ -119,15 +120,22 @@ def _sliced(subject: Subject, groups: list[str]) -> Subject:
         subject = Subject(_named(subject.node, groups.pop(0).strip('"')), subject.caveat)
     if not groups:
         return subject
-    text = ";".join(map(_slice, groups))
+    earlier = [subject.node.slice.decode()] if subject.node.slice else []
+    text = ";".join([*earlier, *map(_slice, groups)])
     return Subject(subject.node._replace(slice=text.encode()), subject.caveat)
+
+
+def subject_named(text: str) -> Subject:
+    """By a name from `tensor list`, which may end in slices."""
+    name, groups = _peel(text)
+    return _sliced(Subject(nodes.named(name)), groups)
 
 
 def subject_of(expression: str) -> Subject:
     """Brackets are C's until what stands before them is a tensor."""
     base, groups = _peel(expression)
-    if re.fullmatch(r'"[^"]+"', base):
-        return _sliced(Subject(nodes.named(base[1:-1])), groups)
+    if _QUOTED_NAME.fullmatch(base):
+        return _sliced(subject_named(base[1:-1]), groups)
     value = gdb.parse_and_eval(base)
     while groups and not groups[0].startswith('"') and _indexes_as_in_c(value):
         if len(split(groups[0], ",")) > 1 or groups[0] == "...":
@@ -153,6 +161,8 @@ class Request(NamedTuple):
     def _raw(self) -> Subject:
         """The brackets at the end slice the view."""
         base, groups = _peel(self.operand)
+        if self.command == "tensor diff" and _QUOTED_NAME.fullmatch(base):
+            return subject_of(self.operand)
         while base.startswith("&") and groups:
             base = f"{base}[{groups.pop(0)}]"
         value = subjects.referent(gdb.parse_and_eval(base))
@@ -162,9 +172,9 @@ class Request(NamedTuple):
             if self.command == "tensor diff":  # The shape is for its other operand.
                 return subject_of(self.operand)
             raise Error(f"-shape is for bare memory, not a {value.type}")
-        if not indirect and type_.code != gdb.TYPE_CODE_INT:
+        address = subjects.pointer_in(value)
+        if address is None:
             raise Error(f"-shape needs a pointer, not a {value.type}")
-        address = int(value.address or 0) if type_.code == gdb.TYPE_CODE_ARRAY else int(value)
         element = (
             "void"
             if type_.code == gdb.TYPE_CODE_INT
@@ -172,7 +182,7 @@ class Request(NamedTuple):
         )
         dtype = self.flags.get("-dtype", str(element))
         text = f"{dtype};{self._integers('-shape')};{self._integers('-strides')}"
-        return _sliced(Subject(nodes.Node(nodes.RAW, address % 2**64, text=text.encode())), groups)
+        return _sliced(Subject(nodes.Node(nodes.RAW, address, text=text.encode())), groups)
 
     def subject(self) -> Subject:
         if not self.operand:

@@ -12,7 +12,7 @@ from typing import Any, Iterator, NamedTuple
 import gdb
 
 from . import console
-from .lookup import REFERENCES
+from .lookup import REFERENCES, address_in_memory
 
 _MAX_STATEMENT_LINES = 40
 _OBJECTS = (
@@ -71,7 +71,7 @@ def _declaration(path: str, line: int, name: str) -> tuple[int, bool]:
 def _slot(value: gdb.Value) -> int | None:
     """Where the value itself is kept; for a reference, not what it refers to."""
     try:
-        address = value.address
+        address = address_in_memory(value)
         if address is not None and value.type.strip_typedefs().code in REFERENCES:
             address = address.address
         return None if address is None else int(address)

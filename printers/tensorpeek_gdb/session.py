@@ -97,6 +97,12 @@ def current() -> Session:
     return session
 
 
+def of_process() -> Session:
+    if not gdb.selected_inferior().pid:
+        raise binding.Error("There is no process or core.")
+    return current()
+
+
 def _on_modules_changed(_event: object) -> None:
     for session in _sessions.values():
         session.stale = True

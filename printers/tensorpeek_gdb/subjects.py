@@ -15,6 +15,7 @@ from .lookup import (
     PRINTERS,
     REFERENCES,
     TENSOR_TYPES,
+    address_in_memory,
     is_python_object,
     module_access,
     name_of,
@@ -67,6 +68,17 @@ def referent(value: gdb.Value) -> gdb.Value:
     if value.is_optimized_out:
         raise Error("optimized out")
     return value.referenced_value()
+
+
+def pointer_in(value: gdb.Value) -> int | None:
+    """What a pointer, an integer or an array stands for; None for any other type."""
+    code = plain_type(value).code
+    if code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ARRAY):
+        return None
+    pointer = address_in_memory(value) if code == gdb.TYPE_CODE_ARRAY else value
+    if pointer is None:
+        raise Error(f"that {value.type} is not in memory, so it has no address")
+    return int(pointer) % 2**64
 
 
 def _own_entry(value: gdb.Value) -> handles.Entry | None:

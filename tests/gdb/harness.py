@@ -12,6 +12,11 @@ BUILD = ROOT / os.environ.get("TENSORPEEK_BUILD", "build")
 FIXTURES = BUILD / "fixtures"
 SOURCES = ROOT / "fixtures"
 DEBIAN_PYTHON = "/usr/bin/python3"
+# Stricter than `set may-call-functions off`, whose error can be swallowed.
+END_AT_A_CALL = (
+    "python import os; gdb.events.inferior_call.connect("
+    "lambda _: (os.write(2, b'A FUNCTION WAS CALLED IN THE DEBUGGEE'), os._exit(1)))"
+)
 
 
 def run(*command, check=True, timeout=600, **options):
@@ -85,12 +90,8 @@ class Gdb:
         self.prefix = prefix
         self.home = home
         self.cache = home / "cache"
-        self.settings = [
-            "may-call-functions off",
-            "breakpoint pending on",
-            "width 0",
-            "confirm off",
-        ]
+        self.settings = ["breakpoint pending on", "width 0", "confirm off"]
+        self.guard = ["-iex", END_AT_A_CALL]
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(home),
@@ -121,7 +122,7 @@ class Gdb:
 
     def command_line(self, *arguments):
         loader = self.prefix / "share/tensorpeek/tensorpeek-gdb.py"
-        line = [self.program, "-q", "-nx", "-ix", loader]
+        line = [self.program, "-q", "-nx", "-ix", loader, *self.guard]
         for setting in self.settings:
             line += ["-iex", f"set {setting}"]
         return [str(word) for word in (*line, *arguments)]

@@ -97,6 +97,23 @@ def test_an_optimized_out_tensor(gdb):
     assert out["tensor print t"] == "optimized out"
 
 
+def test_an_optimized_out_array_is_not_copied_into_the_process(each_gdb):
+    """gdb does that, with malloc, when it is asked for the address of one."""
+    (each_gdb.home / "array.cpp").write_text(
+        "namespace at { struct Tensor { void *impl_; }; }\n"
+        "__attribute__((noinline)) void use(const void *p)\n"
+        '{ asm volatile("" :: "r"(p) : "memory"); }\n'
+        "int main(int n, char **) { at::Tensor t{0};\n"
+        "use(&t);\n"
+        "long later[1] = {n + 1};\n"
+        "use((void *) later[0]); return 0; }\n"
+    )
+    run("g++", "-g", "-O2", "array.cpp", "-o", "array", cwd=each_gdb.home)
+    out = each_gdb.run(["break use", "run", "up", "p t", "tensor which later"], "array")
+    assert out["p t"].startswith("Tensor(")
+    assert "not in memory" in out["tensor which later"]
+
+
 # Sends gdb a real SIGINT during the nth read of the debuggee.
 INTERRUPT = """
 import os, signal

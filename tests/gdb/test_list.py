@@ -94,7 +94,8 @@ def test_a_program_without_python(each_gdb):
         "tensor list -json",
         "tensor which data + 7",
         "tensor which data + 24",
-        'tensor diff -json "fc.weight", plain["fc.weight"]',
+        'tensor diff -json "fc.weight[1:]"[0], plain["fc.weight"][1]',
+        'p $tensor_numel("fc.weight[0]")',
     ]
     wrong = {
         "tensor list -min-size big": "not a size",
@@ -102,9 +103,15 @@ def test_a_program_without_python(each_gdb):
         "tensor list -device gpu": "not a device",
         "tensor list x": "Usage",
         "tensor which x": "not a pointer",
+        'tensor which "fc.weight"': "not in memory",
+        'tensor print -shape 2 -dtype float32 "fc.weight"': "not in memory",
+        'tensor diff -rtol "a" x, x': "onvert",
+        "tensor print {{1.0}, {2.0}}": "not a tensor",
         'tensor save "fc.height" x.npy': "no tensor is named fc.height",
     }
-    out = each_gdb.run([*start("training"), *commands, *wrong], FIXTURES / "model-gcc-O0")
+    out = each_gdb.run(
+        ["tensor which 0", *start("training"), *commands, *wrong], FIXTURES / "model-gcc-O0"
+    )
     assert re.fullmatch(
         r"address +size +shape +dtype +device +NaNs +what\n"
         r"0x\w+ +8 MiB +\[2048, 1024\] +float32 +cpu +1\n0x\w+ +8 B +\[2\] +float32 +cpu +2\n"
@@ -116,7 +123,9 @@ def test_a_program_without_python(each_gdb):
     assert len(names) == 12
     assert "[0, 1, 3]" in out[commands[2]]
     assert re.search(r"just past the end of the storage of:(\n.*)+\[2, 3, 4\]", out[commands[3]])
-    assert out.json(commands[4])["differ"] == 0
+    assert (out.json(commands[4])["differ"], out.json(commands[4])["numel"]) == (0, 3)
+    assert out[commands[5]] == "3"
+    assert out["tensor which 0"] == "There is no process or core."
     for command, words in wrong.items():
         assert words in out[command]
 
