@@ -122,7 +122,7 @@ class Checkout:
             commit() { git add .; git commit -qm "$1"; }
             (make inner; commit one)
             (make fmt; git submodule add -q "$HOME/inner" inner; commit one
-             echo 2 > code.c; commit two)
+             echo 2 | tee code.c > new.c; commit two)
             (make origin; git submodule add -q "$HOME/fmt" third_party/fmt
              echo 'cmake_minimum_required(VERSION 3.10)' > CMakeLists.txt
              echo 'project(torch C CXX)' >> CMakeLists.txt
@@ -171,6 +171,11 @@ BREAKAGES = [
     (f"{FMT} git checkout -q HEAD~; echo 3 > code.c", "third_party/fmt is out of step", True),
     (f"{FMT} git checkout -q HEAD~; echo 3 > inner/code.c", "fmt is out of step", True),
     (f"{FMT} git commit -q --allow-empty -m mine; rm -r *", "third_party/fmt is empty", True),
+    (f"{FMT} echo 3 > code.c; git add .; rm -r *", "third_party/fmt is empty", True),
+    (f"{FMT} git checkout -q HEAD~; chmod +x code.c", "third_party/fmt is out of step", True),
+    (f"{FMT} git checkout -q HEAD~; echo mine > new.c", "third_party/fmt is out of step", True),
+    ("rm .gitmodules", "third_party/fmt is a submodule that", True),
+    ("git clone -q ../inner stray; git add stray", "stray is a submodule that", False),
     ("echo junk > .git/modules/third_party/fmt/HEAD", "fmt is not a git checkout", True),
     ("echo '<<<<<<< HEAD' >> .gitmodules", ".gitmodules cannot be read", True),
     (f"{FMT} git config submodule.inner.update none", "submodule.inner.update=none", False),
@@ -214,8 +219,16 @@ def test_each_fault_of_a_checkout_is_named_and_its_cure_works(gdb):
     assert "WARNING: that deletes" in peek(gdb, "doctor", "--source", checkout.path, status=1)
     checkout.sh(f"{cures}\n{CONFIGURE}Debug -DUSE_CUDA=ON; git config http.proxysslcert ../new.pem")
     assert checkout.failures() == []
+    checkout.sh(
+        "mkdir -p ../env/bin ../en; ln -s /usr/bin/python3 ../env/bin; ln -s env ../link;"
+        'echo "Python_EXECUTABLE:FILEPATH=$HOME/env/bin/python3" >> build/CMakeCache.txt'
+    )
+    gdb.env["VIRTUAL_ENV"] = str(gdb.home / "en")
+    assert "the active environment is" in checkout.failures_beside_the_toolchain()[0]["finding"]
+    gdb.env["VIRTUAL_ENV"] = str(gdb.home / "link")
+    assert checkout.failures_beside_the_toolchain() == []
     gdb.env["USE_CUDA"] = "0"
-    assert "it has USE_CUDA on" in checkout.failures()[0]["finding"]
+    assert "it has USE_CUDA on" in checkout.failures_beside_the_toolchain()[0]["finding"]
 
 
 @pytest.mark.parametrize(

@@ -143,9 +143,12 @@ static const char *why_stale(struct checkup *checkup, const char *checkout, cons
         return home ? arena_printf(arena, "it was configured for %s", home) : "it is incomplete";
     for (size_t i = 0; i < COUNT(tools); i++) {
         const char *tool = cached(checkup, cache, tools[i]);
-        if (tool && !find_program(tool, arena))
+        const char *path = tool ? find_program(tool, arena) : NULL;
+        if (tool && !path)
             return arena_printf(arena, "its %s, %s, is gone", tools[i], tool);
-        if (tool && active && ends_with(tools[i], "_EXECUTABLE") && !starts_with(tool, active))
+        /* By its folder, since an environment's Python is a link to another. */
+        if (path && active && ends_with(tools[i], "_EXECUTABLE") &&
+            !same_file(checkup, path_directory(arena, path), under(checkup, active, "bin")))
             return arena_printf(arena, "it uses %s, but the active environment is %s", tool,
                                 active);
     }

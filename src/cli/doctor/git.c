@@ -80,11 +80,18 @@ static bool is_empty(const char *path, bool but_for_hidden_files)
 static bool holds_work(const struct repository *submodule, const char *commit)
 {
     static const char script[] =
-        "ask='git diff-index HEAD --name-only --ignore-submodules --diff-filter=d -G.;"
-        " [ $(git rev-parse HEAD) = $sha1 ] || [ -n \"$(git for-each-ref --contains HEAD)\" ] || "
-        "echo lone';"
-        " export GIT_OPTIONAL_LOCKS=0 sha1=$1; cd \"$0\" && eval \"$ask\";"
-        " git submodule --quiet foreach --recursive \"$ask\" 2>/dev/null";
+        "ask='"
+        /* Changes, staged or not, other than deletions. */
+        "git -c core.fsmonitor=false status --porcelain -uno --ignore-submodules |"
+        " grep -v -e \"^ D\" -e \"^D \";"
+        /* Untracked files that the commit has too. */
+        "git -c core.quotepath=off diff-tree -r --name-only --diff-filter=A HEAD $sha1 2>/dev/null "
+        "|"
+        " while read -r file; do [ ! -f \"$file\" ] || echo \"$file\"; done;"
+        "[ $(git rev-parse HEAD) = $sha1 ] || [ -n \"$(git for-each-ref --contains HEAD)\" ] ||"
+        " echo lone';"
+        "export GIT_OPTIONAL_LOCKS=0 sha1=$1; cd \"$0\" && eval \"$ask\";"
+        "git submodule --quiet foreach --recursive \"$ask\" 2>/dev/null";
     return *TRY_PROGRAM(submodule->checkup, "/bin/sh", "-c", script, submodule->path, commit)
                 .output;
 }
@@ -199,26 +206,72 @@ static void check_setting(const struct repository *repository, const struct sett
         cure_by_unsetting(repository, setting);
 }
 
-static void check_repository(struct repository *repository, const char *prefix, int depth)
+static bool declares_path(const struct repository *repository, const char *path)
 {
-    enum {
-        MAX_DEPTH = 16
-    };
+    FOR_EACH (struct setting, setting, &repository->declared)
+        if (ends_with(setting->key, ".path") && strcmp(setting->value, path) == 0)
+            return true;
+    return false;
+}
+
+/* The first submodule in the index that .gitmodules does not name, or NULL. */
+static const char *find_undeclared(const struct repository *repository)
+{
+    static const char script[] = "git -C \"$0\" -c core.fsmonitor=false ls-files -z --stage | grep "
+                                 "-z ^160000 | cut -z -f 2-";
+    struct outcome links =
+        TRY_PROGRAM(repository->checkup, "/bin/sh", "-c", script, repository->path);
+    for (const char *at = links.output; at < links.output + links.length; at += strlen(at) + 1)
+        if (!declares_path(repository, at))
+            return at;
+    return NULL;
+}
+
+static void cure_by_restoring(const struct repository *repository)
+{
+    cure(repository->checkup, "%s checkout HEAD -- .gitmodules", repository->git);
+    deletes(repository->checkup, "your changes to that file");
+}
+
+/* Whether the other checks can go by .gitmodules. */
+static bool read_declarations(struct repository *repository, const char *prefix)
+{
     struct checkup *checkup = repository->checkup;
     struct outcome declared =
         GIT(repository, "config", "--file", ".gitmodules", LISTING, "^submodule\\.");
     if (!declared.succeeded && declared.length) {
         found(checkup, FAILURE, "submodules", "%s/.gitmodules cannot be read: %s", repository->path,
               complaint_in(checkup, declared.output));
-        cure(checkup, "%s checkout HEAD -- .gitmodules", repository->git);
-        deletes(checkup, "your changes to that file");
-        return;
+        cure_by_restoring(repository);
+        return false;
     }
-    AUTO_ARRAY settings = {0};
     parse_settings(checkup, declared, &repository->declared);
-    if (depth < MAX_DEPTH)
-        check_submodules(repository, prefix, depth);
-    parse_settings(checkup, GIT(repository, "config", LISTING, "^submodule\\."), &settings);
+    const char *undeclared = find_undeclared(repository);
+    if (!undeclared)
+        return true;
+    found(checkup, FAILURE, "submodules", "%s%s is a submodule that %s/.gitmodules does not name",
+          prefix, undeclared, repository->path);
+    if (strstr(GIT(repository, "cat-file", "blob", "HEAD:.gitmodules").output,
+               arena_printf(checkup->arena, "= %s\n", undeclared)))
+        cure_by_restoring(repository);
+    else
+        cure(checkup, "%s update-index --force-remove -- %s", repository->git,
+             shell_word(checkup, undeclared));
+    return false;
+}
+
+static void check_repository(struct repository *repository, const char *prefix, int depth)
+{
+    enum {
+        MAX_DEPTH = 16
+    };
+    AUTO_ARRAY settings = {0};
+    if (read_declarations(repository, prefix)) {
+        if (depth < MAX_DEPTH)
+            check_submodules(repository, prefix, depth);
+        parse_settings(repository->checkup, GIT(repository, "config", LISTING, "^submodule\\."),
+                       &settings);
+    }
     FOR_EACH (struct setting, setting, &settings)
         if (depth == 0 || strcmp(setting->scope, "local") == 0)
             check_setting(repository, setting);
