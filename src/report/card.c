@@ -154,6 +154,7 @@ static tpk_error *offer_card(struct card_maker *maker, const char *name, const t
     if (maker->cards++ < CARDS_IN_A_FRAME)
         return add_card(maker, name, tensor, out);
     struct tally tally = {0};
+    int64_t budget = maker->scan_budget;
     if (tensor->dtype && tensor->dtype->kind == DTYPE_FLOAT &&
         maker->extra_cards < CARDS_IN_A_FRAME) {
         tpk_error *error = pay_for_scan(maker, tensor);
@@ -162,7 +163,10 @@ static tpk_error *offer_card(struct card_maker *maker, const char *name, const t
     bool is_wanted = tally.nan || tally.inf;
     maker->extra_cards += is_wanted;
     maker->left_some_out |= !is_wanted;
-    return is_wanted ? add_card(maker, name, tensor, out) : NULL;
+    if (!is_wanted)
+        return NULL;
+    maker->scan_budget = budget; /* its card pays again */
+    return add_card(maker, name, tensor, out);
 }
 
 static tpk_error *walk(struct card_maker *maker, const char *name, const struct object *object,

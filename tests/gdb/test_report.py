@@ -107,6 +107,8 @@ HOSTILE = r"""
 template <typename T> struct script { static int dive(int depth, const char *text) {
     std::vector<Eigen::MatrixXf> many(40, Eigen::MatrixXf::Random(96, 96));
     many[33](5, 5) = NAN;
+    using Any = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+    Eigen::Map<Eigen::MatrixXf, 0, Any> vast(&many[33](5, 5), 12000, 12000, Any(0, 0));
     if (depth == 0) __builtin_trap(); // </div></script><img src=x onerror="document.title='bad'">
     return dive(depth - 1, text) + many.size();
 } };
@@ -126,10 +128,12 @@ def test_hostile_text_stays_text_and_a_deep_stack_stays_small(gdb, browser):
     assert (len(find(browser, "script")), find(browser, "img:not(.heat), [onclick]")) == (1, [])
     assert "</script><img src=x" in text_of(browser, "#frame0 .current")[0]
     assert "</td><script>" in find(browser, "#frame0 table")[0].get_attribute("textContent")
-    assert text_of(browser, "nav .place")[0] == f"{name}:7 (the source is newer than the program)"
+    assert text_of(browser, "nav .place")[0] == f"{name}:9 (the source is newer than the program)"
     assert text_of(browser, "nav .function")[0] == "script<int>::dive"
     assert text_of(browser, "nav .remark") == ["Only frames 0 to 99 are shown."]
-    assert list(cards(browser)) == [f"many[{index}]" for index in (*range(24), 33)]
+    assert list(cards(browser)) == [*(f"many[{index}]" for index in (*range(24), 33)), "vast"]
+    # It takes over half of what a page may scan.
+    assert "144000000" in cards(browser)["vast"].get_attribute("textContent")
 
 
 def test_on_each_gdb(each_gdb, companions):
