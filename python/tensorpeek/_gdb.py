@@ -141,7 +141,7 @@ class Gdb:
         assert self._process.stdin is not None
         script = self.folder / "command"
         # A shell would read the commands that are meant for gdb.
-        command = re.sub(r"^\s*(shell\s|!)", "shell exec </dev/null; ", command)
+        command = re.sub(r"^\s*(shell\b|!)", "shell exec </dev/null; ", command)
         script.write_text(command + "\n", encoding="utf-8")
         self._token += 1
         # gdb answers the second only once the program has stopped again.

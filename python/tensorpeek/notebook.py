@@ -39,7 +39,9 @@ from tensorpeek_gdb import report
 print(report.caption())
 end"""
 # These change nothing that the view shows, and drawing it can take a while.
-_ONLY_LOOKS = re.compile(r"\s*(p|print|tensor|where|bt|info|ptype|help|break)\b(?!.*(=|\+\+|--))")
+_ONLY_LOOKS = re.compile(
+    r"\s*(p|print|tensor|where|bt|info|ptype|help|break)\b(?!.*(=|\+\+|--|\w\())"
+)
 
 
 class Debugger:
@@ -83,24 +85,35 @@ class Debugger:
             raise GdbError(answer.error)
         return answer.text
 
-    def _show(self, even_if_unchanged: bool) -> None:
-        where = self._gdb.run(_CAPTION)
+    def _draw(self, even_if_unchanged: bool) -> bool:
+        """Returns whether it was interrupted."""
+        where = drawn = self._gdb.run(_CAPTION)
         self._position, page = "" if where.error else where.text.strip(), ""
         if self._position and self._view.is_graphical:
             path = self._gdb.folder / "frame.html"
-            problem = self._gdb.run(f'tensor report -frame "{path}"').error
-            page = "" if problem else path.read_text("utf-8")
-            self._view.log(f"The frame cannot be shown: {problem}\n" if problem else "", True)
+            drawn = self._gdb.run(f'tensor report -frame "{path}"')
+            page = "" if drawn.error else path.read_text("utf-8")
+            if drawn.error and not drawn.interrupted:
+                self._view.log(f"The frame cannot be shown: {drawn.error}\n", at_once=True)
         if self._view.is_graphical and (even_if_unchanged or page != self._page):
             self._view.show_frame(page, self._position)
         self._page = page
+        return where.interrupted or drawn.interrupted
+
+    def _show(self, even_if_unchanged: bool) -> bool:
+        """An interrupt is meant for the cell, which should still end on a view of the stop."""
+        interrupted = self._draw(even_if_unchanged)
+        if interrupted:
+            self._draw(even_if_unchanged)
+        return interrupted
 
     def _logged(self, command: str) -> Answer:
         self._view.log(f"(gdb) {command}\n", at_once=True)
         answer = self._gdb.run(command, self._view.log)
         self._view.log(f"{answer.error}\n" if answer.error else "", at_once=True)
         if self._gdb.is_alive and not _ONLY_LOOKS.match(command):
-            self._show(even_if_unchanged=command.split()[:1] in (["l"], ["list"]))
+            interrupted = self._show(even_if_unchanged=command.split()[:1] in (["l"], ["list"]))
+            return answer._replace(interrupted=answer.interrupted or interrupted)
         return answer
 
     def __call__(self, command: str) -> None:

@@ -143,8 +143,14 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
         assert words in log
     assert log.count('No symbol "nothing"') == 1
     assert kernel.run("gdb('set var scale = 7')")[0].startswith("#0  attend")
-    assert kernel.run("gdb('shell cat'); gdb.p('scale')")[1].endswith(" = 7\n")
+    assert kernel.run("gdb('shell cat'); gdb('shell'); gdb.p('scale')")[1].endswith(" = 7\n")
     assert "not a tensor" in kernel.run("gdb.array('scale')")[0]
+
+    # Nearly all of this time goes into drawing.
+    stepping = "for _ in range(3000): gdb('frame')\nprint('not interrupted')"
+    soon = threading.Timer(1, manager.interrupt_kernel).start
+    shown = kernel.run(stepping, when="(gdb) frame", then=soon)
+    assert "not interrupted\n" not in shown
 
     endless = "while True: gdb.continue_()"
     log = kernel.run(endless, when="16 NaNs", then=manager.interrupt_kernel)[1]
