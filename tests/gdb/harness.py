@@ -15,7 +15,7 @@ DEBIAN_PYTHON = "/usr/bin/python3"
 # Stricter than `set may-call-functions off`, whose error can be swallowed.
 END_AT_A_CALL = (
     "python import os; gdb.events.inferior_call.connect("
-    "lambda _: (os.write(2, b'A FUNCTION WAS CALLED IN THE DEBUGGEE'), os._exit(1)))"
+    "lambda call: (os.write(2, repr(call).encode()), os._exit(1)))"
 )
 
 
