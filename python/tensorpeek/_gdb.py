@@ -35,6 +35,7 @@ class Answer(NamedTuple):
     text: str
     error: str | None
     interrupted: bool
+    stopped: bool = False  # The program ran, and stopped again.
 
 
 def _end(process: subprocess.Popen[bytes], descriptors: tuple[int, ...], folder: Path) -> None:
@@ -157,14 +158,15 @@ class Gdb:
     def run(self, command: str, on_text: Callable[[str], None] | None = None) -> Answer:
         texts: list[str] = []
         emit = on_text or texts.append
-        error, logged = None, ""
+        error, logged, stopped = None, "", False
         with self._passing_on_interrupts():
             token = self._send(command)
             for record in self._records():
                 kind, payload = record["type"], record["payload"]
                 if kind == "result" and record["token"] == token:
                     emit(logged)
-                    return Answer("".join(texts), error, self._interrupts > 0)
+                    return Answer("".join(texts), error, self._interrupts > 0, stopped)
+                stopped |= kind == "notify" and record["message"] == "stopped"
                 if kind == "result" and record["message"] == "error":
                     error = _SCRIPT_ERROR.sub("", (payload or {}).get("msg", "error"))
                 # gdb logs an error in pieces, and then gives it as the result too.

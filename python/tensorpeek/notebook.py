@@ -112,7 +112,8 @@ class Debugger:
         answer = self._gdb.run(command, self._view.log)
         self._view.log(f"{answer.error}\n" if answer.error else "", at_once=True)
         if self._gdb.is_alive and not _ONLY_LOOKS.match(command):
-            interrupted = self._show(even_if_unchanged=command.split()[:1] in (["l"], ["list"]))
+            lists = command.split()[:1] in (["l"], ["list"])
+            interrupted = self._show(even_if_unchanged=answer.stopped or lists)
             return answer._replace(interrupted=answer.interrupted or interrupted)
         return answer
 

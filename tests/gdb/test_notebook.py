@@ -152,6 +152,11 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
     shown = kernel.run(stepping, when="(gdb) frame", then=soon)
     assert "not interrupted\n" not in shown
 
+    # The second stop looks just like the first.
+    for _ in range(2):
+        again = f"gdb('jump {stop('attention')}')"
+        assert kernel.run(again)[0].startswith("#0  attend")
+
     endless = "while True: gdb.continue_()"
     log = kernel.run(endless, when="16 NaNs", then=manager.interrupt_kernel)[1]
     assert "SIGINT" in log
