@@ -30,6 +30,7 @@ def readings(answer):
     return [[summary(each["value"]) for each in one["arguments"]] for one in answer["readings"]]
 
 
+@pytest.mark.slow_variants
 def test_mismatched_matrices(gdb, python):
     out = gdb.run(
         [

@@ -27,7 +27,9 @@ def checkout(tmp_path, monkeypatch):
     return checkout
 
 
-@pytest.mark.parametrize("source", ["checkout", "git URL", "wheel"])
+@pytest.mark.parametrize(
+    "source", ["checkout", pytest.param("git URL", marks=pytest.mark.slow), "wheel"]
+)
 def test_pip_install(checkout, source, newest_gdb, scenes, monkeypatch):
     home = newest_gdb.home
     monkeypatch.setenv("CFLAGS", "-O0")

@@ -58,6 +58,7 @@ def test_a_probed_layout_serves_every_case(gdb, recent_python):
     assert mismatches(shown, shown.answers[0], shown.expected[0]) == []
 
 
+@pytest.mark.slow
 def test_the_shipped_layout_is_what_the_probe_gives(gdb):
     def members(text):
         return [line for line in text.splitlines() if not line.startswith(("property", "crc32"))]

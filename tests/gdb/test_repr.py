@@ -36,7 +36,6 @@ def test_matches_pytorch_in_a_core(gdb, python):
         assert mismatches(shown, answers, shown.expected[0]) == []
 
 
-@pytest.mark.library_symbols(True)
 def test_each_kind_as_print_shows_it(gdb, python):
     kinds = {
         "torch.ones(2, 3).to_mkldnn()": "Tensor(shape=[2, 3], dtype=float32, kind=mkldnn) <",
