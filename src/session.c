@@ -106,6 +106,7 @@ tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const
 void session_begin_request(tpk_session *session)
 {
     session->target.ahead.length = 0;
+    session->target.page.is_held = false;
     if (session->target.arena.failed || session->torch.arena.failed ||
         session->torch.layout.arena.failed || session->python.layout.arena.failed)
         tpk_session_refresh(session);

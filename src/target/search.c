@@ -13,6 +13,7 @@
 
 enum {
     PIECE = 1 << 18, /* stays in the cache between its copy and its search */
+    BLOCK = 64,      /* words that are ruled out at once; then a group at a time */
     GROUP = 8,
     SIEVE_SIZE = 1 << 16,
     MAX_HITS = 1 << 24,
@@ -42,16 +43,21 @@ static uint16_t sieve_slot(uint64_t word)
     return (uint16_t)(word >> 3);
 }
 
-static bool may_hold_one(const struct job *job, const uint64_t *group)
+typedef uint32_t half_words __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* Goes by the upper halves, since SSE2 cannot compare whole words. */
+static bool lacks_addresses(const struct job *job, const uint64_t *block)
 {
-    /* The top bit of (x - 1) & ~x is set for 0 alone; unlike a comparison, SSE2 has this. */
-    uint64_t any_zero = 0;
-    for (size_t i = 0; i < GROUP; i++) {
-        uint64_t foreign = group[i] & job->never_set;
-        any_zero |= (foreign - 1) & ~foreign;
-    }
-    if (!(any_zero >> 63))
-        return false;
+    uint32_t upper = (uint32_t)(job->never_set >> 32);
+    half_words mask = {upper, upper, upper, upper}, any = {0};
+#pragma GCC unroll 32
+    for (size_t i = 0; i < BLOCK; i += 2)
+        any |= (half_words)((*(const half_words *)(block + i) & mask) == 0);
+    return !(any[1] | any[3]);
+}
+
+static bool passes_sieve(const struct job *job, const uint64_t *group)
+{
     unsigned passes = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < GROUP; i++)
@@ -63,7 +69,9 @@ static tpk_error *sift(const struct job *job, uint64_t address, const uint64_t *
                        struct array *hits)
 {
     for (size_t first = 0; first < count; first += GROUP) {
-        bool passes = first + GROUP > count || may_hold_one(job, words + first);
+        while (first % BLOCK == 0 && first + BLOCK <= count && lacks_addresses(job, words + first))
+            first += BLOCK;
+        bool passes = first + GROUP > count || passes_sieve(job, words + first);
         for (size_t i = first; passes && i < first + GROUP && i < count; i++)
             if (!(words[i] & job->never_set) && job->sieve[sieve_slot(words[i])] &&
                 ARRAY_FIND(&job->search->words, uint64_t, words[i]))

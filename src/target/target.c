@@ -36,6 +36,7 @@ void target_refresh(struct target *target)
     target->modules_listed = false;
     target->classes = NULL;
     target->mapped_files = NULL;
+    target->page.is_held = false;
 }
 
 /* Many times quicker than through a debugger, and it fails where the process itself would. */
@@ -108,10 +109,28 @@ static tpk_error *read_ahead(struct target *target, uint64_t address, void *buff
     return NULL;
 }
 
+/* A list reads tens of thousands of small objects, in the order of their addresses. */
+static bool read_from_core_page(struct target *target, uint64_t address, void *buffer,
+                                size_t length)
+{
+    struct core_page *page = &target->page;
+    uint64_t offset = address % PAGE;
+    if (!target->core || length > PAGE - offset)
+        return false;
+    if (!page->is_held || page->address != address - offset) {
+        page->address = address - offset;
+        page->is_held = core_read_quietly(target, page->address, page->bytes, PAGE, false);
+    }
+    if (page->is_held)
+        memcpy(buffer, page->bytes + offset, length);
+    return page->is_held;
+}
+
 static tpk_error *read_host(struct target *target, uint64_t address, void *buffer, size_t length,
                             bool files_will_do)
 {
-    if (length == 0 || read_directly(target, TPK_SPACE_HOST, address, buffer, length))
+    if (length == 0 || read_from_core_page(target, address, buffer, length) ||
+        read_directly(target, TPK_SPACE_HOST, address, buffer, length))
         return NULL;
     if (!is_held_by_debugger(address)) {
         /* A core that does not name its files leaves them to the debugger. */

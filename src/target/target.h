@@ -27,15 +27,24 @@ struct lookahead {
     unsigned char bytes[256];
 };
 
+/* The last page of a core that a small read fell in. */
+struct core_page {
+    bool is_held;
+    uint64_t address;
+    unsigned char bytes[PAGE];
+};
+
 struct target {
     struct tpk_callbacks callbacks;
     void *context;
-    int pid;                /* of a local process that may be read without the callbacks; else 0 */
-    struct core *core;      /* NULL for a live process */
-    const char *sysroot;    /* of a core's files; may be NULL */
-    bool is_distant;        /* every read costs a round trip */
-    bool *lost_a_read;      /* if not NULL, set when memory that is mapped cannot be read */
-    struct lookahead ahead; /* valid within one request */
+    int pid;             /* of a local process that may be read without the callbacks; else 0 */
+    struct core *core;   /* NULL for a live process */
+    const char *sysroot; /* of a core's files; may be NULL */
+    bool is_distant;     /* every read costs a round trip */
+    bool *lost_a_read;   /* if not NULL, set when memory that is mapped cannot be read */
+    /* Both are valid within one request. */
+    struct lookahead ahead;
+    struct core_page page;
 
     /* What is learnt from the modules; target_refresh drops it. */
     struct arena arena;
