@@ -260,12 +260,11 @@ def call(function: Function, *arguments: Any) -> None:
         sys.unraisablehook = hook
         raised = _raised[:]
         _raised.clear()
-    message = decode(lib.tpk_error_message(error)) if error else None
+    if not error and not raised:
+        return
+    message = decode(lib.tpk_error_message(error)) if error else ""
     lib.tpk_error_free(error)
-    if raised:
-        raise raised[0]
-    if message is not None:
-        raise Error(message)
+    raise raised[0] if raised else Error(message)
 
 
 def call_for_pointer(function: Function, *arguments: Any) -> c_void_p:

@@ -22,6 +22,7 @@ class Session:
         self.handle = binding.call_for_pointer(lib.tpk_session_create, self._callbacks, None)
         self.stale = True
         self.may_be_stale = False
+        self._reading = (0, False)
 
     def close(self) -> None:
         lib.tpk_session_destroy(self.handle)
@@ -41,9 +42,10 @@ class Session:
             self.stale = False
         # During a replay the process holds the present, and gdb shows the past.
         direct = self.target.is_native and gdb.current_recording() is None
-        lib.tpk_private_read_directly(
-            self.handle, self.target.pid if direct else 0, self.target.is_remote
-        )
+        reading = (self.target.pid if direct else 0, self.target.is_remote)
+        if reading != self._reading:
+            lib.tpk_private_read_directly(self.handle, *reading)
+            self._reading = reading
 
     def torch_library(self) -> str:
         path = binding.call_for_pointer(lib.tpk_private_torch_library, self.handle)
