@@ -6,6 +6,9 @@
 
 #include "base/arena.h"
 
+/* Completes "the core ...". */
+#define WAS_CUT_SHORT "was cut short: see `ulimit -c` and the disk's room"
+
 struct core_segment {
     uint64_t start, end;
     uint64_t dumped_end; /* of the bytes that were to be written */

@@ -137,9 +137,7 @@ static tpk_error *explain(struct target *target, uint64_t address, bool files_wi
         return error_new(TPK_UNREADABLE, NOT_IN_CORE ", nor was it readable: a device pointer?",
                          address);
     if (segment && address < segment->dumped_end)
-        return error_new(TPK_UNREADABLE,
-                         NOT_IN_CORE ", which was cut short: see `ulimit -c` and the disk's room",
-                         address);
+        return error_new(TPK_UNREADABLE, NOT_IN_CORE ", which " WAS_CUT_SHORT, address);
     if (!stretch.mapping && !segment && !target->core->by_gcore)
         return error_new(TPK_UNREADABLE, "memory at 0x%" PRIx64 " was not mapped", address);
     if (!stretch.mapping)

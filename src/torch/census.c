@@ -251,7 +251,7 @@ static const char *why_incomplete(const struct round *round)
 {
     const struct decoder *decoder = round->census->decoder;
     if (decoder->target->core && decoder->target->core->truncated)
-        return "the core was cut short: see `ulimit -c` and the disk's room";
+        return "the core " WAS_CUT_SHORT;
     if (round->lost_a_read)
         return "some of the memory cannot be read";
     return keep(decoder->arena, decoder->build->vtables_problem);

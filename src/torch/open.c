@@ -40,7 +40,7 @@ tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *
     if (decoder->target->core && decoder->target->core->truncated)
         return error_new(TPK_UNREADABLE,
                          "no tensor can be recognized at 0x%" PRIx64
-                         " in this core, which was cut short: see `ulimit -c` and the disk's room",
+                         " in this core, which " WAS_CUT_SHORT,
                          address);
     return error_new(TPK_CORRUPT,
                      "no live Tensor, TensorImpl or PyObject at 0x%" PRIx64

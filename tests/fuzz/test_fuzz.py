@@ -36,17 +36,11 @@ with open("core.subjects", "w") as file:
 """
 
 
-def quick_gdb(home):
-    gdb = Gdb(home)
-    gdb.settings.append("auto-solib-add off")
-    return gdb
-
-
 def python_image(home):
     expressions = ["torch.randn(40, 26).t()", "torch.ones(2, 1, 2, 1, 2, 3).half()", "NET.weight"]
     expressions += ["NET.__dict__", "'_parameters'", "NET.weight.grad", "torch.ones(3).conj()"]
     expressions += ["torch.ones(2, 3).numpy().astype('>f4')[::-1]", "torch.ones(2).int().numpy()"]
-    gdb = quick_gdb(home)
+    gdb = Gdb(home).skip_library_symbols()
     commands = ["gcore core", "python ask('echo')"]
     exhibit(gdb, DEBIAN_PYTHON, commands, groups=["autograd", "kinds"], expressions=expressions)
     objects = json.loads((home / "job.objects").read_text())[::-1]
@@ -58,7 +52,8 @@ def python_image(home):
 
 def native_image(home, program, where):
     (home / "locals.py").write_text(LOCALS)
-    quick_gdb(home).run([*start(where), "source locals.py", "gcore core"], FIXTURES / program)
+    gdb = Gdb(home).skip_library_symbols()
+    gdb.run([*start(where), "source locals.py", "gcore core"], FIXTURES / program)
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ def gdb_for(request, home, name="system-gdb"):
     gdb = Gdb(home, "gdb" if name == "system-gdb" else installed(name, "bin/gdb"))
     marker = request.node.get_closest_marker("library_symbols")
     if marker and not marker.args[0]:
-        gdb.settings.append("auto-solib-add off")
+        gdb.skip_library_symbols()
     return gdb
 
 

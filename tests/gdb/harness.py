@@ -117,6 +117,10 @@ class Gdb:
         for path in self.layouts.glob(pattern):
             path.unlink()
 
+    def skip_library_symbols(self):
+        self.settings.append("auto-solib-add off")
+        return self
+
     def hide_compilers(self):
         self.env["PATH"] = str(self.home / "nothing")
 

@@ -85,9 +85,8 @@ static bool holds_work(const struct repository *submodule, const char *commit)
         "git -c core.fsmonitor=false status --porcelain -uno --ignore-submodules |"
         " grep -v -e \"^ D\" -e \"^D \";"
         /* Untracked files that the commit has too. */
-        "git -c core.quotepath=off diff-tree -r --name-only --diff-filter=A HEAD $sha1 2>/dev/null "
-        "|"
-        " while read -r file; do [ ! -f \"$file\" ] || echo \"$file\"; done;"
+        "git -c core.quotepath=off diff-tree -r --name-only --diff-filter=A HEAD $sha1"
+        " 2>/dev/null | while read -r file; do [ ! -f \"$file\" ] || echo \"$file\"; done;"
         "[ $(git rev-parse HEAD) = $sha1 ] || [ -n \"$(git for-each-ref --contains HEAD)\" ] ||"
         " echo lone';"
         "export GIT_OPTIONAL_LOCKS=0 sha1=$1; cd \"$0\" && eval \"$ask\";"
