@@ -38,6 +38,8 @@ def manager(gdb, monkeypatch):
         "ipykernel",
         "-f",
         "{connection_file}",
+        # After an error the kernel drops the cells that arrive soon. Make that certain, not rare.
+        "--IPythonKernel.stop_on_error_timeout=5",
     ]
     env = {
         **gdb.env,
@@ -77,13 +79,15 @@ class Kernel:
             if when and text and when in text and actions:
                 actions.pop()()
 
-        self.client.execute_interactive(
+        reply = self.client.execute_interactive(
             code,
             timeout=120,
+            stop_on_error=False,
             output_hook=on_output,
             allow_stdin=True,
             stdin_hook=lambda _: self.client.input(next(answers)),
         )
+        assert reply["content"]["status"] != "aborted"
         return [*shown.values(), *others]
 
 
@@ -92,15 +96,20 @@ def descendants(pid):
     return [each for child in children.split() for each in (int(child), *descendants(child))]
 
 
-def all_end(pids):
-    def runs(pid):
-        with contextlib.suppress(OSError):
-            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2][1] != "Z"
+def state(pid):
+    """One that is gone counts as a zombie."""
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2][1]
+    return "Z"
 
-    deadline = time.monotonic() + 20
-    while any(map(runs, pids)) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return not any(map(runs, pids))
+
+def all_reach(wanted, pids):
+    deadline = time.monotonic() + 60
+    while any(state(pid) != wanted for pid in pids):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 def test_the_example_notebook(manager, gdb, browser):
@@ -166,7 +175,7 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
     pid = kernel.run("import os; os.getpid()")[0]
     started = descendants(pid)
     kernel.run("gdb.interact()", ["quit"])
-    assert len(started) == 2 and all_end(started)
+    assert len(started) == 2 and all_reach("Z", started)
     assert kernel.run("gdb.up()")[-1] == "gdb has ended"
 
     code = f"with notebook.open_core({str(ATTENTION)!r}, 'core') as dead:\n"
@@ -175,13 +184,19 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
     assert (shown[0][:10], shown[-1]) == ("#0  attend", "(48, 48)\n")
     assert "No such file" in "".join(kernel.run("notebook.start('./missing')"))
 
-    with subprocess.Popen([ATTENTION, "--forever"], stdout=subprocess.DEVNULL) as child:
+    line = ["stdbuf", "-oL", ATTENTION, "--forever"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as child:
+
+        def once_running():
+            assert all_reach("R", [child.pid])
+            manager.interrupt_kernel()
+
         try:
-            time.sleep(3)
+            assert child.stdout.readline() == b"16 NaNs\n"
             kernel.run(f"gdb = notebook.attach({child.pid})")
-            soon = threading.Timer(1, manager.interrupt_kernel).start
-            assert "SIGINT" in kernel.run("gdb.continue_()", when="continue", then=soon)[1]
-            kernel.run(f"gdb.quit(); forgotten = notebook.attach({child.pid}); del forgotten")
+            assert "SIGINT" in kernel.run("gdb.continue_()", when="continue", then=once_running)[1]
+            code = f"gdb.quit(); forgotten = notebook.attach({child.pid}); del forgotten"
+            assert kernel.run(code)[0].startswith("#0 ")
             assert (descendants(pid), child.poll()) == ([], None)
         finally:
             manager.shutdown_kernel(now=True)  # A traced child cannot be waited for.
@@ -192,8 +207,8 @@ def test_no_gdb_outlives_a_killed_kernel(manager, gdb):
     kernel = Kernel(manager, gdb.home)
     pid = int(kernel.run("import os; os.getpid()")[0])
     kernel.run(f"{START}, '--forever', breakpoints=[{stop('attention')!r}])")
-    kernel.client.execute("gdb.continue_()")
-    time.sleep(1)
     started = descendants(pid)
+    kernel.client.execute("gdb.continue_()")
+    assert all_reach("R", started[1:])
     os.kill(pid, signal.SIGKILL)
-    assert len(started) == 2 and all_end(started)
+    assert len(started) == 2 and all_reach("Z", started)
