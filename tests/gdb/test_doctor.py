@@ -247,6 +247,15 @@ def test_the_toolchain_and_the_environment(gdb, variables, failing, words):
     assert words in failures[0]["finding"]
 
 
+def test_a_check_that_could_not_run_is_not_called_ok(gdb):
+    checkout = Checkout(gdb)
+    checkout.sh("rm .gitmodules; git config submodule.third_party/fmt.update none")
+    gdb.env.update(CC="/bin/false", CXX="/bin/false")
+    checks = examine(gdb, "--source", checkout.path)
+    (config,) = [each for each in checks if each["check"] == "git config"]
+    assert (config["status"], "not checked" in config["finding"]) == ("warn", True)
+
+
 def test_a_folder_that_is_no_checkout(gdb):
     assert "not the top of a git checkout" in peek(gdb, "doctor", "--source", ".", status=1)
     assert os.strerror(2) in peek(gdb, "doctor", "--source", "missing", status=1)

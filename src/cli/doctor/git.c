@@ -270,6 +270,10 @@ static void check_repository(struct repository *repository, const char *prefix, 
             check_submodules(repository, prefix, depth);
         parse_settings(repository->checkup, GIT(repository, "config", LISTING, "^submodule\\."),
                        &settings);
+    } else {
+        found(repository->checkup, WARNING, "git config",
+              "the submodule.* settings of %s were not checked", repository->path);
+        cure(repository->checkup, "# mend .gitmodules as above, then run this again");
     }
     FOR_EACH (struct setting, setting, &settings)
         if (depth == 0 || strcmp(setting->scope, "local") == 0)
