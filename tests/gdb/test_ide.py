@@ -135,6 +135,13 @@ def test_damage_leaves_the_other_variables_alone(each_gdb, scenes):
         assert mi.descend(variables["moved_to"], 1)["value"] == "2"
 
 
+def test_the_text_before_the_first_tensor_is_kept(each_gdb, scenes):
+    with Mi(each_gdb, scenes) as mi:
+        mi.go("containers")
+        weight = "Tensor(shape=[2], dtype=float64) [1., 2.]"
+        assert mi.console("print layer") == f"$1 = {{id = 5, weight = {weight}}}"
+
+
 def test_dap(newest_gdb, companions):
     with Dap(newest_gdb, companions, "explore") as dap:
         variables = {}
