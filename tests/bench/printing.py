@@ -39,7 +39,7 @@ def warm_repr(gdb):
     for label, python in pythons():
         commands = ["run", with_timer(gdb), "source costs.py", "python ours()"]
         if python == DEBIAN_PYTHON:  # Later releases have dropped the helper.
-            gdb.guard = []
+            gdb.startup = []
             commands += ["python helper()"]
         out = gdb.run(commands, "--args", python, "-c", DEBUGGEE)
         ours, facts = out.json("python ours()"), json.loads((gdb.home / "facts").read_text())

@@ -91,7 +91,7 @@ class Gdb:
         self.home = home
         self.cache = home / "cache"
         self.settings = ["breakpoint pending on", "width 0", "confirm off"]
-        self.guard = ["-iex", END_AT_A_CALL]
+        self.startup = [END_AT_A_CALL]
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(home),
@@ -126,9 +126,9 @@ class Gdb:
 
     def command_line(self, *arguments):
         loader = self.prefix / "share/tensorpeek/tensorpeek-gdb.py"
-        line = [self.program, "-q", "-nx", "-ix", loader, *self.guard]
-        for setting in self.settings:
-            line += ["-iex", f"set {setting}"]
+        line = [self.program, "-q", "-nx", "-ix", loader]
+        for command in (*self.startup, *(f"set {each}" for each in self.settings)):
+            line += ["-iex", command]
         return [str(word) for word in (*line, *arguments)]
 
     def run(self, commands, *target):

@@ -80,6 +80,7 @@ def test_what_a_core_lacks_is_not_shown_as_zeros(each_gdb, scenes, writer):
     assert out["p moved_to"].endswith("[1., 2.]")
 
 
+@pytest.mark.library_symbols(True)
 def test_an_optimized_out_tensor(gdb):
     source = gdb.home / "gone.cpp"
     source.write_text(
@@ -97,6 +98,7 @@ def test_an_optimized_out_tensor(gdb):
     assert out["tensor print t"] == "optimized out"
 
 
+@pytest.mark.library_symbols(True)
 def test_an_optimized_out_array_is_not_copied_into_the_process(each_gdb):
     """gdb does that, with malloc, when it is asked for the address of one."""
     (each_gdb.home / "array.cpp").write_text(
@@ -112,6 +114,12 @@ def test_an_optimized_out_array_is_not_copied_into_the_process(each_gdb):
     out = each_gdb.run(["break use", "run", "up", "p t", "tensor which later"], "array")
     assert out["p t"].startswith("Tensor(")
     assert "not in memory" in out["tensor which later"]
+
+
+def test_the_harness_sees_a_call_without_library_symbols(each_gdb, scenes):
+    """gdb finds malloc only if the program imports it, so tiny programs need libc's symbols."""
+    with pytest.raises(AssertionError, match="InferiorCallPreEvent"):
+        each_gdb.run(["start", 'p *("copied" + 1)'], scenes)
 
 
 # Sends gdb a real SIGINT during the nth read of the debuggee.

@@ -6,6 +6,8 @@ import pytest
 from exhibition import ask, exhibit
 from harness import DEBIAN_PYTHON, go, start, stop
 
+pytestmark = pytest.mark.library_symbols(False)
+
 ONE = "Tensor(shape=[1], dtype=float64) [1.]"
 TWO = "Tensor(shape=[2], dtype=float64) [1., 2.]"
 CONTEXT = """AutogradContext(saved_tensors=1, saved_data=1)

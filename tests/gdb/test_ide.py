@@ -3,8 +3,11 @@
 import shlex
 from pathlib import Path
 
+import pytest
 from clients import Dap, Mi
 from harness import run, stop
+
+pytestmark = pytest.mark.library_symbols(False)
 
 CUBE = "Tensor(shape=[2, 3, 4], dtype=float32)"
 
@@ -142,6 +145,7 @@ def test_the_text_before_the_first_tensor_is_kept(each_gdb, scenes):
         assert mi.console("print layer") == f"$1 = {{id = 5, weight = {weight}}}"
 
 
+@pytest.mark.library_symbols(True)
 def test_dap(newest_gdb, companions):
     with Dap(newest_gdb, companions, "explore") as dap:
         variables = {}
@@ -164,6 +168,7 @@ def test_dap(newest_gdb, companions):
         assert (node["name"], node["value"]) == ("[999999999]", "7")
 
 
+@pytest.mark.library_symbols(True)
 def test_emacs(gdb, emacs, companions):
     gdb.env["GDB_COMMAND"] = shlex.join(gdb.command_line("-i=mi", companions)).replace("'", '"')
     gdb.env["STOP"] = stop("explore")

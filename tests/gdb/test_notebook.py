@@ -19,6 +19,7 @@ from postmortem import PROGRAM
 
 ATTENTION = FIXTURES / "attention"
 START = f"from tensorpeek import notebook; gdb = notebook.start({str(ATTENTION)!r}"
+NO_SYMBOLS = "commands='set auto-solib-add off'"
 
 
 @pytest.fixture
@@ -195,7 +196,7 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
             assert child.stdout.readline() == b"16 NaNs\n"
             kernel.run(f"gdb = notebook.attach({child.pid})")
             assert "SIGINT" in kernel.run("gdb.continue_()", when="continue", then=once_running)[1]
-            code = f"gdb.quit(); forgotten = notebook.attach({child.pid}); del forgotten"
+            code = f"gdb.quit(); lost = notebook.attach({child.pid}, {NO_SYMBOLS}); del lost"
             assert kernel.run(code)[0].startswith("#0 ")
             assert (descendants(pid), child.poll()) == ([], None)
         finally:
@@ -206,7 +207,7 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
 def test_no_gdb_outlives_a_killed_kernel(manager, gdb):
     kernel = Kernel(manager, gdb.home)
     pid = int(kernel.run("import os; os.getpid()")[0])
-    kernel.run(f"{START}, '--forever', breakpoints=[{stop('attention')!r}])")
+    kernel.run(f"{START}, '--forever', breakpoints=[{stop('attention')!r}], {NO_SYMBOLS})")
     started = descendants(pid)
     kernel.client.execute("gdb.continue_()")
     assert all_reach("R", started[1:])

@@ -5,6 +5,8 @@ import re
 import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, ROOT, go, run, start, stop
 
+pytestmark = pytest.mark.library_symbols(False)
+
 
 def counted(last):
     values = ", ".join(f"{value}." for value in range(1, last + 1))
@@ -14,6 +16,7 @@ def counted(last):
 MATRIX = "Tensor(shape=[2, 3], dtype=float32)\n[[0., 1., 2.],\n [3., 4., 5.]]"
 
 
+@pytest.mark.library_symbols(True)
 def test_the_demo_shows_what_the_readme_does(gdb):
     demo = run(
         gdb.prefix / "bin/tensorpeek",
@@ -50,6 +53,7 @@ def test_every_compiler_and_optimization_level(gdb, each_scenes):
     assert f"layer = {{id = 5, weight = {counted(2)}}}" in out["info locals"]
 
 
+@pytest.mark.library_symbols(True)
 def test_every_gdb(each_gdb, scenes):
     out = each_gdb.run(
         [
@@ -99,6 +103,7 @@ def test_every_gdb(each_gdb, scenes):
 
 
 @pytest.mark.slow_variants
+@pytest.mark.library_symbols(True)
 def test_a_type_that_is_only_declared(each_gdb):
     program = FIXTURES / "declared"
     out = each_gdb.run(
@@ -258,6 +263,7 @@ def test_arguments_are_marked_until_the_prologue_has_stored_them(gdb, scenes):
     )
 
 
+@pytest.mark.library_symbols(True)
 def test_a_python_extension(each_gdb):
     script = (
         "import torch, extension;"

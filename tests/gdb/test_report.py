@@ -1,7 +1,10 @@
 """tensor report, in real Chromium."""
 
 import numpy as np
+import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, go, run, start, stop
+
+pytestmark = pytest.mark.library_symbols(False)
 
 PROGRAM = FIXTURES / "attention"
 
@@ -86,6 +89,7 @@ def test_a_stop_and_its_core(gdb, browser):
     assert brightness() > 200
 
 
+@pytest.mark.library_symbols(True)
 def test_frames_with_no_source(gdb, browser):
     script = "import torch; torch.ones(2, 3) @ torch.full((3, 4), 7.0)"
     gdb.run(
