@@ -117,7 +117,7 @@ def test_an_optimized_out_array_is_not_copied_into_the_process(each_gdb):
 
 
 def test_the_harness_sees_a_call_without_library_symbols(each_gdb, scenes):
-    """gdb finds malloc only if the program imports it, so tiny programs need libc's symbols."""
+    each_gdb.settings.append("debug-file-directory")  # The loader's debug info has a malloc too.
     with pytest.raises(AssertionError, match="InferiorCallPreEvent"):
         each_gdb.run(["start", 'p *("copied" + 1)'], scenes)
 

@@ -39,6 +39,7 @@ def cards(browser):
     return {text_of(card, ".name")[0]: card for card in shown}
 
 
+@pytest.mark.library_symbols(True)
 def test_a_stop_and_its_core(gdb, browser):
     commands = ["tensor report live.html", "tensor save scores scores.npy", "p scores", "up"]
     commands += ["tensor report 'from main.html'", "frame", "gcore core", "tensor report x.txt"]
