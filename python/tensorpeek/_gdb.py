@@ -34,8 +34,8 @@ class GdbError(RuntimeError):
 class Answer(NamedTuple):
     text: str
     error: str | None
-    interrupted: bool
-    stopped: bool = False  # The program ran, and stopped again.
+    stopped: bool  # The program ran, and stopped again.
+    interrupted: bool = False
 
 
 def _end(process: subprocess.Popen[bytes], descriptors: tuple[int, ...], folder: Path) -> None:
@@ -155,29 +155,39 @@ class Gdb:
             self._process.stdin.flush()
         return self._token
 
-    def run(self, command: str, on_text: Callable[[str], None] | None = None) -> Answer:
+    def _ask(self, command: str, on_text: Callable[[str], None] | None) -> Answer:
         texts: list[str] = []
         emit = on_text or texts.append
         error, logged, stopped = None, "", False
-        with self._passing_on_interrupts():
-            token = self._send(command)
-            for record in self._records():
-                kind, payload = record["type"], record["payload"]
-                if kind == "result" and record["token"] == token:
-                    emit(logged)
-                    return Answer("".join(texts), error, self._interrupts > 0, stopped)
-                stopped |= kind == "notify" and record["message"] == "stopped"
-                if kind == "result" and record["message"] == "error":
-                    error = _SCRIPT_ERROR.sub("", (payload or {}).get("msg", "error"))
-                # gdb logs an error in pieces, and then gives it as the result too.
-                if kind == "log":
-                    logged += payload
-                elif kind != "target" or payload or not logged:
-                    before, *_ = _SCRIPT_ERROR.split(logged)
-                    logged = ""
-                    emit(before)
-                    if kind in ("console", "target", "output"):
-                        emit(payload + ("\n" if kind == "output" else ""))
+        token = self._send(command)
+        for record in self._records():
+            kind, payload = record["type"], record["payload"]
+            if kind == "result" and record["token"] == token:
+                emit(logged)
+                return Answer("".join(texts), error, stopped)
+            stopped |= kind == "notify" and record["message"] == "stopped"
+            if kind == "result" and record["message"] == "error":
+                error = _SCRIPT_ERROR.sub("", (payload or {}).get("msg", "error"))
+            # gdb logs an error in pieces, and then gives it as the result too.
+            if kind == "log":
+                logged += payload
+            elif kind != "target" or payload or not logged:
+                before, *_ = _SCRIPT_ERROR.split(logged)
+                logged = ""
+                emit(before)
+                if kind in ("console", "target", "output"):
+                    emit(payload + ("\n" if kind == "output" else ""))
         emit(logged)
         self.close()
-        return Answer("".join(texts), "gdb has ended", self._interrupts > 0)
+        return Answer("".join(texts), "gdb has ended", stopped)
+
+    def run(self, command: str, on_text: Callable[[str], None] | None = None) -> Answer:
+        with self._passing_on_interrupts():
+            answer = self._ask(command, on_text)
+        # Only now is the count final.
+        answer = answer._replace(interrupted=self._interrupts > 0)
+        # An interrupt that came too late for the command would put "Quit" in the next one's text.
+        while self._interrupts and self.is_alive:
+            with self._passing_on_interrupts():
+                self._ask("", on_text)
+        return answer

@@ -61,6 +61,9 @@ class Debugger:
         self._view = View(height)
         self._position = self._page = ""
         greeting = self._gdb.run("")
+        if greeting.interrupted:
+            self.quit()
+            raise KeyboardInterrupt
         if greeting.error:
             raise GdbError(f"{greeting.error}: {greeting.text.strip()}")
         self._view.log(greeting.text, at_once=True)

@@ -14,12 +14,20 @@ from pathlib import Path
 
 import pytest
 from conftest import installed, require
-from harness import FIXTURES, ROOT, stop
+from harness import FIXTURES, ROOT, run, stop
 from postmortem import PROGRAM
 
 ATTENTION = FIXTURES / "attention"
 START = f"from tensorpeek import notebook; gdb = notebook.start({str(ATTENTION)!r}"
 NO_SYMBOLS = "commands='set auto-solib-add off'"
+
+
+def environment(gdb):
+    return {
+        **gdb.env,
+        "PATH": f"{PROGRAM.parent}:{gdb.env['PATH']}",
+        "PYTHONPATH": str(ROOT / "python"),
+    }
 
 
 @pytest.fixture
@@ -42,11 +50,7 @@ def manager(gdb, monkeypatch):
         # After an error the kernel drops the cells that arrive soon. Make that certain, not rare.
         "--IPythonKernel.stop_on_error_timeout=5",
     ]
-    env = {
-        **gdb.env,
-        "PATH": f"{PROGRAM.parent}:{gdb.env['PATH']}",
-        "PYTHONPATH": str(ROOT / "python"),
-    }
+    env = environment(gdb)
     (folder / "kernel.json").write_text(
         json.dumps({"argv": line, "display_name": "", "language": "python", "env": env})
     )
@@ -213,3 +217,33 @@ def test_no_gdb_outlives_a_killed_kernel(manager, gdb):
     assert all_reach("R", started[1:])
     os.kill(pid, signal.SIGKILL)
     assert len(started) == 2 and all_reach("Z", started)
+
+
+# The interrupt comes at the last moment at which it is still passed on to gdb.
+LATE_INTERRUPT = """
+import signal, time
+from tensorpeek import notebook
+gdb, set_handler = notebook.Debugger(), signal.signal
+def interrupt_first(number, handler):
+    if handler is signal.default_int_handler:
+        signal.signal = set_handler
+        signal.raise_signal(number)
+        time.sleep(0.2)
+    return set_handler(number, handler)
+signal.signal = interrupt_first
+try:
+    gdb.execute("output 1")
+except KeyboardInterrupt:
+    print("interrupted")
+print(repr(gdb.execute("output 6 * 7")))
+signal.signal = interrupt_first
+try:
+    notebook.Debugger()
+except KeyboardInterrupt:
+    print("not started")
+"""
+
+
+def test_a_late_interrupt_is_kept_and_spoils_nothing(gdb):
+    done = run(installed("notebook", "bin/python"), "-Bc", LATE_INTERRUPT, env=environment(gdb))
+    assert done.stdout.splitlines() == ["interrupted", "'42'", "not started"]
