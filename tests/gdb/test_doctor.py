@@ -158,6 +158,7 @@ class Checkout:
 
 
 FMT = "cd third_party/fmt;"
+DECLARE = "git config --file .gitmodules"
 CERTIFICATE = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
 CERTIFICATE += " -subj /CN=t -keyout ../key -out ../new.pem;"
 EXPIRED = "openssl x509 -in ../new.pem -signkey ../key -days -1 -out ../old.pem;"
@@ -176,6 +177,10 @@ BREAKAGES = [
     (f"{FMT} git checkout -q HEAD~; echo mine > new.c", "third_party/fmt is out of step", True),
     ("rm .gitmodules", "third_party/fmt is a submodule that", True),
     ("git clone -q ../inner stray; git add stray", "stray is a submodule that", False),
+    ("echo junk > .git/index", "has an index that is empty or cannot be read", True),
+    ("rm .git/modules/third_party/fmt/index", "fmt has an index that is empty", True),
+    (f"{DECLARE} --unset submodule.third_party/fmt.url", "gives no url for third_party/fmt", True),
+    (f"{DECLARE} submodule.third_party/fmt.update bogus", "update=bogus, which git refuses", True),
     ("echo junk > .git/modules/third_party/fmt/HEAD", "fmt is not a git checkout", True),
     ("echo '<<<<<<< HEAD' >> .gitmodules", ".gitmodules cannot be read", True),
     (f"{FMT} git config submodule.inner.update none", "submodule.inner.update=none", False),
@@ -247,9 +252,10 @@ def test_the_toolchain_and_the_environment(gdb, variables, failing, words):
     assert words in failures[0]["finding"]
 
 
-def test_a_check_that_could_not_run_is_not_called_ok(gdb):
+@pytest.mark.parametrize("breakage", ["rm .gitmodules", "git checkout -q HEAD~"])
+def test_a_check_that_could_not_run_is_not_called_ok(gdb, breakage):
     checkout = Checkout(gdb)
-    checkout.sh("rm .gitmodules; git config submodule.third_party/fmt.update none")
+    checkout.sh(f"{FMT} git config submodule.inner.update none; {breakage}")
     gdb.env.update(CC="/bin/false", CXX="/bin/false")
     checks = examine(gdb, "--source", checkout.path)
     (config,) = [each for each in checks if each["check"] == "git config"]

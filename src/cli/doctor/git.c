@@ -232,6 +232,37 @@ static void cure_by_restoring(const struct repository *repository)
     deletes(repository->checkup, "your changes to that file");
 }
 
+/* With an empty index there would seem to be no submodules. */
+static bool check_index(const struct repository *repository)
+{
+    static const char script[] =
+        "git -C \"$0\" -c core.fsmonitor=false ls-files --error-unmatch . >/dev/null";
+    struct checkup *checkup = repository->checkup;
+    if (TRY_PROGRAM(checkup, "/bin/sh", "-c", script, repository->path).succeeded ||
+        !GIT(repository, "rev-parse", "--verify", "HEAD").succeeded)
+        return true;
+    found(checkup, FAILURE, "submodules", "%s has an index that is empty or cannot be read",
+          repository->path);
+    cure(checkup, "%s read-tree HEAD", repository->git);
+    deletes(checkup, "the record of what you had staged; your files stay");
+    return false;
+}
+
+/* Why `git submodule update` would refuse a setting of .gitmodules, or NULL. */
+static const char *flaw_in(const struct repository *repository, const struct setting *setting)
+{
+    struct arena *arena = repository->checkup->arena;
+    const char *key = setting->key, *value = setting->value, *variable = strrchr(key, '.');
+    if (strcmp(variable, ".path") == 0 &&
+        file_exists(arena_printf(arena, "%s/%s", repository->path, value)) &&
+        !declared_value(repository, arena_printf(arena, "%.*s.url", (int)(variable - key), key)))
+        return arena_printf(arena, "gives no url for %s", value);
+    if (strcmp(variable, ".update") == 0 &&
+        !strstr(" checkout rebase merge none ", arena_printf(arena, " %s ", value)))
+        return arena_printf(arena, "has %s=%s, which git refuses", key, value);
+    return NULL;
+}
+
 /* Whether the other checks can go by .gitmodules. */
 static bool read_declarations(struct repository *repository, const char *prefix)
 {
@@ -245,6 +276,15 @@ static bool read_declarations(struct repository *repository, const char *prefix)
         return false;
     }
     parse_settings(checkup, declared, &repository->declared);
+    FOR_EACH (struct setting, setting, &repository->declared) {
+        const char *flaw = flaw_in(repository, setting);
+        if (!flaw)
+            continue;
+        found(checkup, FAILURE, "submodules", "%s/.gitmodules %s", repository->path, flaw);
+        cure(checkup, "# correct that; or, if the last commit has it right:");
+        cure_by_restoring(repository);
+        return false;
+    }
     const char *undeclared = find_undeclared(repository);
     if (!undeclared)
         return true;
@@ -265,15 +305,11 @@ static void check_repository(struct repository *repository, const char *prefix, 
         MAX_DEPTH = 16
     };
     AUTO_ARRAY settings = {0};
-    if (read_declarations(repository, prefix)) {
+    if (check_index(repository) && read_declarations(repository, prefix)) {
         if (depth < MAX_DEPTH)
             check_submodules(repository, prefix, depth);
         parse_settings(repository->checkup, GIT(repository, "config", LISTING, "^submodule\\."),
                        &settings);
-    } else {
-        found(repository->checkup, WARNING, "git config",
-              "the submodule.* settings of %s were not checked", repository->path);
-        cure(repository->checkup, "# mend .gitmodules as above, then run this again");
     }
     FOR_EACH (struct setting, setting, &settings)
         if (depth == 0 || strcmp(setting->scope, "local") == 0)
@@ -352,8 +388,13 @@ void check_git(struct checkup *checkup, const char *checkout)
         return;
     }
     check_repository(&repository, "", 0);
-    if (!has_checked(checkup, "submodules"))
+    if (has_checked(checkup, "submodules")) {
+        found(checkup, WARNING, "git config",
+              "submodule.* settings were not checked where the submodules are at fault");
+        cure(checkup, "# mend those as above, then run this again");
+    } else {
         found(checkup, FINE, "submodules", "all are present and in step");
+    }
     if (!has_checked(checkup, "git config"))
         found(checkup, FINE, "git config", "no stray submodule.* settings");
     check_certificates(&repository);
