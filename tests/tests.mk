@@ -18,9 +18,9 @@ check: ## run the tests
 	$(BUILD)/unit-tests
 	$(PYTEST) -n $(JOBS) -m "not slow"
 
-check-slow: ## run every gdb test, the long ones too, with all library symbols
+check-slow: ## run every gdb test, the long ones too, with gdb's threads and library symbols
 	$(MAKE) -j$(JOBS) all fixtures
-	TENSORPEEK_ALL_SYMBOLS=1 $(PYTEST) -n $(JOBS)
+	TENSORPEEK_GDB_DEFAULTS=1 $(PYTEST) -n $(JOBS)
 
 FUZZERS := $(patsubst tests/fuzz/%.c,bin/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_OBJECTS = $(LIB_OBJECTS) $(BUILD)/obj/tests/fuzz/image.o \

@@ -10,7 +10,7 @@ def quote(word: str) -> str:
 
 
 def output_of(command: str) -> str:
-    gdb.flush()  # Or, under MI, newer gdbs capture the half line that `print` has written too.
+    gdb.flush()  # Or some gdbs capture the half line that `print` has written, and so lose it.
     text = gdb.execute(command, to_string=True)
     if text.startswith('~"'):  # Under MI, newer gdbs capture its records in place of the text.
         text = gdb.execute(f"interpreter-exec console {quote(command)}", to_string=True)

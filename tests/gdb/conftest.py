@@ -38,10 +38,12 @@ def remove_cores(tmp_path):
 
 def gdb_for(request, home, name="system-gdb"):
     gdb = Gdb(home, "gdb" if name == "system-gdb" else installed(name, "bin/gdb"))
+    if os.environ.get("TENSORPEEK_GDB_DEFAULTS"):
+        return gdb
     # The tests fill every core already, and gdb's threads add a quarter to its work.
     gdb.startup.append("maint set worker-threads 0")
     marker = request.node.get_closest_marker("library_symbols")
-    if marker and not marker.args[0] and not os.environ.get("TENSORPEEK_ALL_SYMBOLS"):
+    if marker and not marker.args[0]:
         gdb.skip_library_symbols()
     return gdb
 
