@@ -59,6 +59,12 @@ AVX2 INLINE float load_one(const void *values, int64_t at, enum narrow type)
     return load_eight((const uint16_t[8]){((const uint16_t *)values)[at]}, 0, type)[0];
 }
 
+/* From memory the conversion needs no shuffle. */
+AVX2 INLINE __m256d widen(const void *values, int64_t at, __m128 loaded, enum narrow type)
+{
+    return _mm256_cvtps_pd(type == FLOAT32 ? _mm_loadu_ps((const float *)values + at) : loaded);
+}
+
 /* Four sets of sums hide the latency of adding. */
 struct lanes {
     __m256d shift, sum[4], squares[4];
@@ -93,10 +99,10 @@ AVX2 INLINE void avx2_narrow(const void *values, int64_t count, struct sums *ret
         min = _mm256_min_ps(min, _mm256_min_ps(a, b));
         max = _mm256_max_ps(max, _mm256_max_ps(a, b));
         zeros -= (a == 0) + (b == 0);
-        add_four(&lanes, 0, _mm256_cvtps_pd(_mm256_castps256_ps128(a)));
-        add_four(&lanes, 1, _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1)));
-        add_four(&lanes, 2, _mm256_cvtps_pd(_mm256_castps256_ps128(b)));
-        add_four(&lanes, 3, _mm256_cvtps_pd(_mm256_extractf128_ps(b, 1)));
+        add_four(&lanes, 0, widen(values, i, _mm256_castps256_ps128(a), type));
+        add_four(&lanes, 1, widen(values, i + 4, _mm256_extractf128_ps(a, 1), type));
+        add_four(&lanes, 2, widen(values, i + 8, _mm256_castps256_ps128(b), type));
+        add_four(&lanes, 3, widen(values, i + 12, _mm256_extractf128_ps(b, 1), type));
     }
     fold(&lanes, &sums);
     for (int lane = 0; lane < 8; lane++) {
