@@ -11,6 +11,11 @@ struct repository {
     const char *path;
     const char *git;       /* how a cure starts: "git -C PATH" */
     struct array declared; /* the settings in .gitmodules */
+    struct array links;    /* the submodules in the index */
+};
+
+struct link {
+    const char *path, *commit;
 };
 
 struct setting {
@@ -26,7 +31,7 @@ struct setting {
 static struct repository repository_at(struct checkup *checkup, const char *path)
 {
     return (struct repository){
-        checkup, path, arena_printf(checkup->arena, "git -C %s", shell_word(checkup, path)), {0}};
+        checkup, path, .git = arena_printf(checkup->arena, "git -C %s", shell_word(checkup, path))};
 }
 
 /* "SCOPE\0ORIGIN\0KEY\nVALUE\0", again and again. */
@@ -143,25 +148,27 @@ static void check_submodule(struct repository *parent, struct submodule module, 
             "changes, or commits on no branch, in it or in its own submodules; save them first");
 }
 
-/* The index is asked, since `git submodule` gives up at the first fault. */
+static const char *recorded_commit(const struct repository *repository, const char *path)
+{
+    FOR_EACH (struct link, link, &repository->links)
+        if (strcmp(link->path, path) == 0)
+            return link->commit;
+    return NULL;
+}
+
 static void check_submodules(struct repository *parent, const char *prefix, int depth)
 {
-    static const char gitlink[] = "160000 ", section[] = "submodule.", suffix[] = ".path";
+    static const char section[] = "submodule.", suffix[] = ".path";
     struct arena *arena = parent->checkup->arena;
     FOR_EACH (struct setting, setting, &parent->declared) {
-        const char *name = setting->key + strlen(section);
-        if (!ends_with(name, suffix))
+        const char *name = setting->key + strlen(section),
+                   *commit = recorded_commit(parent, setting->value);
+        if (!ends_with(name, suffix) || !commit)
             continue;
-        const char *entry =
-            GIT(parent, "--literal-pathspecs", "ls-files", "--stage", "--", setting->value).output;
-        if (!starts_with(entry, gitlink))
-            continue;
-        entry += strlen(gitlink);
         check_submodule(parent,
                         (struct submodule){
                             arena_printf(arena, "%.*s", (int)(strlen(name) - strlen(suffix)), name),
-                            setting->value,
-                            arena_printf(arena, "%.*s", (int)strcspn(entry, " "), entry),
+                            setting->value, commit,
                             arena_printf(arena, "%s%s", prefix, setting->value)},
                         depth);
     }
@@ -175,6 +182,14 @@ static const char *declared_value(const struct repository *repository, const cha
     return NULL;
 }
 
+/* Whether .gitmodules has the variable, such as "url", for the submodule that the key is of. */
+static bool declares_beside(const struct repository *repository, const char *key,
+                            const char *variable)
+{
+    return declared_value(repository, arena_printf(repository->checkup->arena, "%.*s.%s",
+                                                   (int)(strrchr(key, '.') - key), key, variable));
+}
+
 /* `git submodule init` writes a url, an `active`, and a copy of `update`; nothing else belongs. */
 static void check_setting(const struct repository *repository, const struct setting *setting)
 {
@@ -182,8 +197,7 @@ static void check_setting(const struct repository *repository, const struct sett
     const char *key = setting->key, *variable = strrchr(key, '.'),
                *declared = declared_value(repository, key);
     bool is_local = strcmp(setting->scope, "local") == 0, is_general = variable == strchr(key, '.');
-    bool is_known = declared_value(
-        repository, arena_printf(checkup->arena, "%.*s.path", (int)(variable - key), key));
+    bool is_known = declares_beside(repository, key, "path");
     bool is_active =
         strcmp(variable, ".active") == 0 && strcmp(setting->value, is_general ? "." : "true") == 0;
     bool is_url = strcmp(variable, ".url") == 0;
@@ -216,13 +230,9 @@ static bool declares_path(const struct repository *repository, const char *path)
 /* The first submodule in the index that .gitmodules does not name, or NULL. */
 static const char *find_undeclared(const struct repository *repository)
 {
-    static const char script[] = "git -C \"$0\" -c core.fsmonitor=false ls-files -z --stage | grep "
-                                 "-z ^160000 | cut -z -f 2-";
-    struct outcome links =
-        TRY_PROGRAM(repository->checkup, "/bin/sh", "-c", script, repository->path);
-    for (const char *at = links.output; at < links.output + links.length; at += strlen(at) + 1)
-        if (!declares_path(repository, at))
-            return at;
+    FOR_EACH (struct link, link, &repository->links)
+        if (!declares_path(repository, link->path))
+            return link->path;
     return NULL;
 }
 
@@ -232,14 +242,26 @@ static void cure_by_restoring(const struct repository *repository)
     deletes(repository->checkup, "your changes to that file");
 }
 
-/* With an empty index there would seem to be no submodules. */
-static bool check_index(const struct repository *repository)
+/* The index is asked, since `git submodule` gives up at the first fault. Returns whether the other
+ * checks can go by it. */
+static bool read_links(struct repository *repository)
 {
+    /* "MODE COMMIT STAGE\tPATH\0" for each submodule, and for the first file as a sign of life. */
     static const char script[] =
-        "git -C \"$0\" -c core.fsmonitor=false ls-files --error-unmatch . >/dev/null";
+        "git -C \"$0\" -c core.fsmonitor=false ls-files -z --stage 2>/dev/null |"
+        " sed -z '1b; /^160000 /!d'";
+    static const char gitlink[] = "160000 ";
     struct checkup *checkup = repository->checkup;
-    if (TRY_PROGRAM(checkup, "/bin/sh", "-c", script, repository->path).succeeded ||
-        !GIT(repository, "rev-parse", "--verify", "HEAD").succeeded)
+    struct outcome index = TRY_PROGRAM(checkup, "/bin/sh", "-c", script, repository->path);
+    for (const char *at = index.output; at < index.output + index.length; at += strlen(at) + 1) {
+        if (!starts_with(at, gitlink) || !strchr(at, '\t'))
+            continue;
+        const char *commit = at + strlen(gitlink);
+        if (ARRAY_PUSH(&repository->links, struct link, strchr(at, '\t') + 1,
+                       arena_printf(checkup->arena, "%.*s", (int)strcspn(commit, " "), commit)))
+            checkup->fatal = error_no_memory();
+    }
+    if (index.length || !GIT(repository, "rev-parse", "--verify", "HEAD").succeeded)
         return true;
     found(checkup, FAILURE, "submodules", "%s has an index that is empty or cannot be read",
           repository->path);
@@ -255,7 +277,7 @@ static const char *flaw_in(const struct repository *repository, const struct set
     const char *key = setting->key, *value = setting->value, *variable = strrchr(key, '.');
     if (strcmp(variable, ".path") == 0 &&
         file_exists(arena_printf(arena, "%s/%s", repository->path, value)) &&
-        !declared_value(repository, arena_printf(arena, "%.*s.url", (int)(variable - key), key)))
+        !declares_beside(repository, key, "url"))
         return arena_printf(arena, "gives no url for %s", value);
     if (strcmp(variable, ".update") == 0 &&
         !strstr(" checkout rebase merge none ", arena_printf(arena, " %s ", value)))
@@ -305,7 +327,7 @@ static void check_repository(struct repository *repository, const char *prefix, 
         MAX_DEPTH = 16
     };
     AUTO_ARRAY settings = {0};
-    if (check_index(repository) && read_declarations(repository, prefix)) {
+    if (read_links(repository) && read_declarations(repository, prefix)) {
         if (depth < MAX_DEPTH)
             check_submodules(repository, prefix, depth);
         parse_settings(repository->checkup, GIT(repository, "config", LISTING, "^submodule\\."),
@@ -315,6 +337,7 @@ static void check_repository(struct repository *repository, const char *prefix, 
         if (depth == 0 || strcmp(setting->scope, "local") == 0)
             check_setting(repository, setting);
     array_free(&repository->declared);
+    array_free(&repository->links);
 }
 
 /* Returns whether it is at fault. `source` names what set it. */
