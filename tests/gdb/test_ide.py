@@ -140,9 +140,8 @@ def test_damage_leaves_the_other_variables_alone(each_gdb, scenes):
 
 def test_the_text_before_the_first_tensor_is_kept(each_gdb, scenes):
     commands = ["set height 0", *start("containers"), "set width 40", "p layer", "quit"]
-    line = each_gdb.command_line(
-        *(f"-ex={each}" for each in commands), scenes
-    )  # -batch never wraps.
+    # Not with -batch, which never wraps.
+    line = each_gdb.command_line(*(f"-ex={each}" for each in commands), scenes)
     assert "$1 = {id = 5, weight = Tensor(" in " ".join(run(*line, env=each_gdb.env).stdout.split())
     with Mi(each_gdb, scenes) as mi:
         mi.go("containers")

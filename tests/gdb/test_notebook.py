@@ -109,7 +109,7 @@ def state(pid):
 
 
 def all_reach(wanted, pids):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 20
     while any(state(pid) != wanted for pid in pids):
         if time.monotonic() > deadline:
             return False
