@@ -54,6 +54,7 @@ def native_image(home, program, where):
     (home / "locals.py").write_text(LOCALS)
     gdb = Gdb(home).skip_library_symbols()
     gdb.run([*start(where), "source locals.py", "gcore core"], FIXTURES / program)
+    assert (home / "core.subjects").read_text(), f"{program} has no locals to read at {where}"
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +92,9 @@ def fuzz(name, seeds, runs, home, env=None, options=()):
 def test_every_fault(images, tmp_path):
     done = run(PROGRAMS / "faults", 1 if SECONDS else 9, env=images, cwd=tmp_path, timeout=7200)
     print(f"\n{done.stdout}")
-    assert all(int(count) > 1000 for count in re.findall(r"failed (\d+)", done.stdout))
+    failed = re.findall(r"^failed (\d+) (\w+)$", done.stdout, re.MULTILINE)
+    assert [kind for _, kind in failed] == ["allocations", "reads"], done.stdout
+    assert all(int(count) > 1000 for count, _ in failed), done.stdout
 
 
 def test_memory(images, tmp_path):

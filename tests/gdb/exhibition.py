@@ -56,6 +56,7 @@ def exhibit(gdb, python, commands, core=False, **job):
 
 def mismatches(shown, answers, expected):
     """Compares answers of torch-tensor-repr with repr(), wherever PyTorch has one."""
+    assert len(answers) == len(expected) == len(shown.sources)
     judged = [case for case in zip(shown.sources, expected, answers) if case[1] is not None]
     assert len(judged) > 0.9 * len(shown.sources)
     return [

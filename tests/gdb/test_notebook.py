@@ -109,6 +109,7 @@ def state(pid):
 
 
 def all_reach(wanted, pids):
+    assert pids
     deadline = time.monotonic() + 20
     while any(state(pid) != wanted for pid in pids):
         if time.monotonic() > deadline:

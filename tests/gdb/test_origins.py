@@ -64,6 +64,7 @@ def test_the_shipped_layout_is_what_the_probe_gives(gdb):
         return [line for line in text.splitlines() if not line.startswith(("property", "crc32"))]
 
     probed = run(gdb.prefix / "bin/tensorpeek", "layout", "-o", "-", "/usr", env=gdb.env).stdout
+    assert members(probed)
     assert members(probed) == members((ROOT / "layouts/torch-1.13-cxx11.layout").read_text())
 
 
