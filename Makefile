@@ -131,8 +131,11 @@ dist: configure ## pack the last commit as a tarball
 	git archive --prefix=tensorpeek-$(VERSION)/ --add-file=configure \
 		-o tensorpeek-$(VERSION).tar.gz HEAD
 
-deps: ## install the Debian packages that the build, the demo and the tests need
-	tools/install-deps
+# Beside only these goals, as in `make deps demo`, deps leaves out what only the tests need.
+BUILD_GOALS := all demo install clean
+OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+deps: ## install what the other goals need, or everything if there are none
+	tools/install-deps $(if $(OTHER_GOALS),$(if $(filter-out $(BUILD_GOALS),$(OTHER_GOALS)),,--no-tests))
 
 layouts: $(PROGRAM) ## regenerate the shipped layouts from PyPI's wheels
 	tools/make-layouts $(PROGRAM) $(RELEASES)

@@ -11,6 +11,8 @@ CONDA_RELEASES="1.13 2.0 2.1 2.3 2.4 2.5 2.6 2.7 2.8 2.9 2.10 2.12 2.13 2.14"
 PYTHON_RELEASES="3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15"
 # What CI tests beside Debian's PyTorch and gdb.
 RECENT_TORCH=conda-2.14
+# The newest wheel stands in for it where there is no micromamba.
+RECENT_WHEEL=pypi-${PYPI_RELEASES##* }
 OLDEST_GDB=gdb-10.2
 NEWEST_GDB=gdb-18.1
 CUDA_GDB=cuda-gdb-13.2

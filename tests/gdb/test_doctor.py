@@ -23,6 +23,7 @@ def examine(gdb, *arguments, before=(), cwd=None):
         check=False,
     )
     report = json.loads(done.stdout)
+    assert report["checks"]
     assert done.returncode == (report["failed"] > 0)
     assert all(check["cure"] for check in report["checks"] if check["status"] != "ok")
     return report["checks"]
@@ -73,7 +74,9 @@ def test_ptrace_and_cores(gdb):
 
 def test_where_the_layout_comes_from(gdb, recent_python):
     checks = examine(gdb, recent_python)
-    assert "release 2.14, cxx11 ABI" in of(checks, "pytorch")
+    ask = "import importlib.metadata as m; print(*m.version('torch').split('.')[:2], sep='.')"
+    release = run(recent_python, "-c", ask).stdout.strip()
+    assert f"release {release}, cxx11 ABI" in of(checks, "pytorch")
     assert (of(checks, "debug info")[:8], of(checks, "layout")[:11]) == ("ok: none", "ok: shipped")
 
     nightly = gdb.home / "torch"
