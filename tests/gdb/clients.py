@@ -32,6 +32,7 @@ def parse_mi(text):
 class Client:
     def __init__(self, gdb, *arguments):
         self.log = []
+        self._guard = gdb.guard
         self.process = subprocess.Popen(
             ["timeout", "300", *gdb.command_line(*arguments)],
             stdin=subprocess.PIPE,
@@ -47,6 +48,7 @@ class Client:
     def __exit__(self, *_exception):
         self.process.terminate()
         self.process.communicate()
+        self._guard.check()
         text = "".join(self.log)
         assert "Traceback" not in text, text[-3000:]
         assert "Python Exception" not in text, text[-3000:]

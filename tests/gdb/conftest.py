@@ -4,9 +4,11 @@ import signal
 from importlib.util import find_spec
 
 import pytest
-from harness import DEBIAN_PYTHON, FIXTURES, Gdb, env_prefix
+from harness import DEBIAN_PYTHON, FIXTURES, PATH, Gdb, Guard, env_prefix
 
 VARIANTS = ("recent", "oldest-gdb", "newest-gdb")
+# The environments that only conda-forge has.
+FROM_CONDA = ("oldest-gdb", "newest-gdb", "cuda-gdb", "gdb-", "conda-", "python-")
 
 
 def pytest_configure():
@@ -23,9 +25,48 @@ def require(present, cure):
 
 
 def installed(name, relative):
-    path = env_prefix(name) / relative
-    require(path.exists(), f"`tools/make-env {name}`")
-    return path
+    prefix = env_prefix(name)
+    cure = f"`tools/make-env {name}`"
+    if name.startswith(FROM_CONDA) and not shutil.which("micromamba"):
+        cure = f"micromamba, for {prefix.name}"
+    require((prefix / ".complete").exists(), cure)
+    assert (prefix / relative).exists(), f"delete {prefix}, and run `tools/make-env {name}`"
+    return prefix / relative
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """Ends the run by naming the tests that were left out for want of micromamba."""
+    yield
+    left_out = {}
+    for report in terminalreporter.stats.get("skipped", []):
+        needed = report.longrepr[2].partition("needs micromamba, for ")[2]
+        if needed:
+            left_out.setdefault(needed, []).append(report.nodeid)
+    if not left_out:
+        return
+    count = sum(map(len, left_out.values()))
+    tests = "1 test was" if count == 1 else f"{count} tests were"
+    terminalreporter.section(f"{tests} left out for want of micromamba", yellow=True)
+    for needed, names in sorted(left_out.items()):
+        terminalreporter.line(f"With {needed} ({len(names)}):")
+        for name in sorted(names):
+            terminalreporter.line(f"  {name}")
+    terminalreporter.line(
+        f"{tests} left out, because neither Debian nor PyPI has these programs.\n"
+        "To run them too, put micromamba on PATH and run `make deps check` again."
+    )
+
+
+@pytest.fixture(autouse=True)
+def guard(tmp_path_factory, monkeypatch):
+    """Guards a gdb that is started with pytest's own environment, as by `make install`."""
+    guard = Guard(tmp_path_factory.getbasetemp(), shutil.which("gdb", path=PATH))
+    for name, value in guard.env.items():
+        monkeypatch.setenv(name, value)
+    yield guard
+    guard.check()
+    shutil.rmtree(guard.folder)
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +79,8 @@ def remove_cores(tmp_path):
 
 def gdb_for(request, home, name="system-gdb"):
     gdb = Gdb(home, "gdb" if name == "system-gdb" else installed(name, "bin/gdb"))
+    gdb.program = str(gdb.guard.script)
+    request.addfinalizer(gdb.guard.check)
     if os.environ.get("TENSORPEEK_GDB_DEFAULTS"):
         return gdb
     # The tests fill every core already, and gdb's threads add a quarter to its work.
@@ -95,7 +138,7 @@ def companions():
 @pytest.fixture(params=["gcc-O0", "clang-O2", "recent"])
 def each_companions(request):
     if request.param == "recent":
-        installed("recent", "lib/libc10.so")
+        installed("recent", "include/ATen")
     return FIXTURES / f"companions-{request.param}"
 
 
@@ -124,7 +167,7 @@ def scenes():
 @pytest.fixture(params=["gcc-O0", "gcc-O2", "clang-O0", "clang-O2-full", "recent"])
 def each_scenes(request):
     if request.param == "recent":
-        installed("recent", "lib/libc10.so")
+        installed("recent", "include/ATen")
     return FIXTURES / f"scenes-{request.param}"
 
 

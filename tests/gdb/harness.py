@@ -3,8 +3,11 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -12,11 +15,9 @@ BUILD = ROOT / os.environ.get("TENSORPEEK_BUILD", "build")
 FIXTURES = BUILD / "fixtures"
 SOURCES = ROOT / "fixtures"
 DEBIAN_PYTHON = "/usr/bin/python3"
-# Stricter than `set may-call-functions off`, whose error can be swallowed.
-END_AT_A_CALL = (
-    "python import os; gdb.events.inferior_call.connect("
-    "lambda call: (os.write(2, repr(call).encode()), os._exit(1)))"
-)
+END_AT_A_CALL = f"source {Path(__file__).resolve().with_name('guard.py')}"
+# The PATH from before any guard was put on it.
+PATH = os.environ["PATH"]
 
 
 def run(*command, check=True, timeout=600, **options):
@@ -32,6 +33,14 @@ def run(*command, check=True, timeout=600, **options):
     )
     assert not check or done.returncode == 0, done.stdout
     return done
+
+
+def run_pytest(home, source, *options, env):
+    """Runs some tests in a pytest of their own, with the fixtures and hooks of conftest.py."""
+    (home / "test_inner.py").write_text(source)
+    line = [sys.executable, "-B", "-m", "pytest", "-p", "conftest", f"--basetemp={home}/inner"]
+    env = {**env, "PYTHONPATH": str(ROOT / "tests/gdb")}
+    return run(*line, *options, "test_inner.py", env=env, cwd=home, check=False)
 
 
 def env_prefix(name):
@@ -82,18 +91,52 @@ class Transcript:
         return json.loads(self[command])
 
 
+class Guard:
+    """A script named gdb that starts the real one with guard.py, and the calls that it has seen.
+
+    With `env`, whatever looks for gdb finds the script: a shell, `tensorpeek gdb` or the notebook.
+    """
+
+    def __init__(self, home, executable):
+        self.folder = Path(tempfile.mkdtemp(prefix="guard-", dir=home))
+        self.folder.chmod(0o755)
+        self.script = self.folder / "gdb"
+        self.env = {
+            "PATH": f"{self.folder}:{PATH}",
+            "TENSORPEEK_GDB": str(self.script),
+            "TENSORPEEK_GUARD": str(self.folder),
+        }
+        self.script.write_text(
+            f"#!/bin/sh\nexport TENSORPEEK_GUARD={shlex.quote(str(self.folder))}\n"
+            f'exec {shlex.join([str(executable), "-iex", END_AT_A_CALL])} "$@"\n'
+        )
+        self.script.chmod(0o755)
+        run("as", "-o", self.folder / "malloc.o", input=".data\nmalloc: .byte 0\n")
+
+    def check(self):
+        """Fails if a gdb has made a call since the last check."""
+        record = self.folder / "calls"
+        if record.exists():
+            calls = record.read_text()
+            record.unlink()
+            raise AssertionError(f"gdb called a function in the debuggee: {calls}")
+
+
 class Gdb:
     """gdb with the printers of one installation, an empty cache, and no calls into the debuggee."""
 
     def __init__(self, home, program="gdb", prefix=BUILD):
-        self.program = shutil.which(str(program))
+        self.executable = shutil.which(str(program), path=PATH)
+        self.guard = Guard(home, self.executable)
+        # This is for command lines made by hand. The fixtures change it to the guard's script.
+        self.program = self.executable
         self.prefix = prefix
         self.home = home
         self.cache = home / "cache"
         self.settings = ["breakpoint pending on", "width 0", "confirm off"]
         self.startup = [END_AT_A_CALL]
         self.env = {
-            "PATH": os.environ["PATH"],
+            **self.guard.env,
             "HOME": str(home),
             "XDG_CACHE_HOME": str(self.cache),
             "LC_ALL": "C.UTF-8",
@@ -102,7 +145,8 @@ class Gdb:
 
     @property
     def version(self):
-        return int(re.search(r"(\d+)\.\d+", run(self.program, "--version").stdout.split(")")[1])[1])
+        banner = run(self.executable, "--version").stdout
+        return int(re.search(r"(\d+)\.\d+", banner.split(")")[1])[1])
 
     @property
     def layouts(self):
@@ -126,7 +170,7 @@ class Gdb:
 
     def command_line(self, *arguments):
         loader = self.prefix / "share/tensorpeek/tensorpeek-gdb.py"
-        line = [self.program, "-q", "-nx", "-ix", loader]
+        line = [self.executable, "-q", "-nx", "-ix", loader]
         for command in (*self.startup, *(f"set {each}" for each in self.settings)):
             line += ["-iex", command]
         return [str(word) for word in (*line, *arguments)]
@@ -136,4 +180,5 @@ class Gdb:
         for index, command in enumerate([*commands, ""]):
             line += ["-ex", f"echo \\n@@{index}@@\\n", "-ex", command]
         done = run(*self.command_line(*line, *target), env=self.env, cwd=self.home, check=False)
+        self.guard.check()
         return Transcript(commands, done.stdout)

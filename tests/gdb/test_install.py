@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import installed
+from conftest import gdb_for, installed
 from harness import BUILD, DEBIAN_PYTHON, ROOT, Gdb, run, start
 from postmortem import PROGRAM
 
@@ -28,10 +28,17 @@ def checkout(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "source", ["checkout", pytest.param("git URL", marks=pytest.mark.slow), "wheel"]
+    ("source", "which_gdb"),
+    [
+        ("checkout", "system-gdb"),
+        ("checkout", "newest-gdb"),
+        pytest.param("git URL", "newest-gdb", marks=pytest.mark.slow),
+        ("wheel", "newest-gdb"),
+    ],
 )
-def test_pip_install(checkout, source, newest_gdb, scenes, monkeypatch):
-    home = newest_gdb.home
+def test_pip_install(checkout, source, which_gdb, scenes, monkeypatch, request, tmp_path):
+    gdb = gdb_for(request, tmp_path, which_gdb)
+    home = gdb.home
     monkeypatch.setenv("CFLAGS", "-O0")
     # The dependencies come from an environment that has them, so that this needs no network.
     run(DEBIAN_PYTHON, "-m", "venv", "--system-site-packages", "--without-pip", home / "my venv")
@@ -44,7 +51,7 @@ def test_pip_install(checkout, source, newest_gdb, scenes, monkeypatch):
     run(python, "-m", "pip", "install", *offline, what)
     shutil.rmtree(checkout)
 
-    env = {**newest_gdb.env, "TENSORPEEK_GDB": newest_gdb.program}
+    env = dict(gdb.env)
     loaded = "python print(open('/proc/self/maps').read())"
     commands = [
         word
@@ -53,11 +60,9 @@ def test_pip_install(checkout, source, newest_gdb, scenes, monkeypatch):
     ]
     text = run(program, "gdb", "-batch", *commands, scenes, env=env, cwd=home).stdout
     assert "$1 = Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]" in text
-    # This gdb has no libdw of its own.
-    assert {
-        Path(each).parent.name
-        for each in re.findall(r"/\S*/lib(?:dw|elf)[.-]\S*", text.partition("$1")[2])
-    } == {"bundled"}
+    if which_gdb == "newest-gdb":  # This gdb has no libdw of its own.
+        mapped = re.findall(r"/\S*/lib(?:dw|elf)[.-]\S*", text.partition("$1")[2])
+        assert {Path(each).parent.name for each in mapped} == {"bundled"}
     listed = run(program, "list", "--core", "core", env={"LD_DEBUG": "libs"}, cwd=home).stdout
     assert "[1000, 1000]" in listed
     assert re.search(r"calling init: .*/bundled/libdw", listed)
@@ -67,6 +72,12 @@ def test_pip_install(checkout, source, newest_gdb, scenes, monkeypatch):
     script = "from tensorpeek import notebook\n"
     script += f"print(notebook.open_core({str(scenes)!r}, 'core').array('self'))"
     assert run(python, "-c", script, env=env, cwd=home).stdout.endswith("[1. 2. 3. 4.]\n")
+
+    calling = ["-ex", "start", "-ex", 'p *("copied" + 1)']
+    gdb.guard.check()
+    run(program, "gdb", "-batch", *calling, scenes, env=env, cwd=home, check=False)
+    with pytest.raises(AssertionError, match="gdb called a function"):
+        gdb.guard.check()
 
 
 def test_tarball_configure_install_and_uninstall(checkout, tmp_path, scenes, monkeypatch):
@@ -111,6 +122,7 @@ def test_tarball_configure_install_and_uninstall(checkout, tmp_path, scenes, mon
     )
     assert shown.stdout == "Tensor(shape=[1, 1], dtype=float32) [[1.]]\n"
 
+    assert files_under(stage)
     run("make", "uninstall", f"DESTDIR={stage}", cwd=source)
     assert files_under(stage) == []
 
@@ -120,6 +132,7 @@ def test_the_library_exports_the_header_and_nothing_else():
     exported = dict(re.findall(r" T (\w+)@@(\S+)", listing))
     assert len(exported) == listing.count(" T ")
     declared = set(re.findall(r"\b(tpk_\w+)\(", (ROOT / "include/tensorpeek.h").read_text()))
+    assert "tpk_version" in declared
     assert {name for name, node in exported.items() if node != "TENSORPEEK_PRIVATE"} == declared
 
 
