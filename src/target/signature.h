@@ -1,7 +1,7 @@
-/* A function's parameters from its demangled name, and how far its prologue has moved the stack. */
+/* A function's parameters from its demangled name. */
 #pragma once
 
-#include "target/target.h"
+#include "base/arena.h"
 
 enum {
     MAX_PARAMETERS = 64,
@@ -14,8 +14,6 @@ struct signature {
     bool is_const;
 };
 
+/* The strings live in the arena. TPK_INVALID if the name gives no parameters that can be trusted.
+ */
 tpk_error *signature_parse(const char *text, struct arena *arena, struct signature *ret);
-
-/* The bytes that x86-64 code in [entry, pc) has pushed. TPK_INVALID unless it is known to have left
- * the argument registers alone. */
-tpk_error *prologue_depth(struct target *target, uint64_t entry, uint64_t pc, uint64_t *ret);

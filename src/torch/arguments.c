@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/x86_64.h"
 #include "object/show.h"
 #include "target/signature.h"
 #include "torch/companions.h"

@@ -15,6 +15,7 @@ int main(void)
 {
     TCase *tests = tcase_create("all");
     tcase_set_timeout(tests, 120);
+    add_calling_convention_tests(tests);
     add_dtype_tests(tests);
     add_format_tests(tests);
     add_layout_tests(tests);

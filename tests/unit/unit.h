@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 /* Each file adds its cases to the one suite. */
+void add_calling_convention_tests(TCase *tests);
 void add_dtype_tests(TCase *tests);
 void add_format_tests(TCase *tests);
 void add_layout_tests(TCase *tests);
