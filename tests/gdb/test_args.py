@@ -17,6 +17,13 @@ torch.ops.aten.slice(image, 0, 1, None)
 torch.sum(image, [2, 3], dtype=torch.float64)
 torch.clamp(image, max=2.5)
 torch.einsum("i->", torch.ones(2))
+torch.logit(image, eps=0.25)
+torch.nan_to_num(image, nan=1.5, neginf=-3.5)
+torch.full([2], True, layout=torch.strided, device="cpu")
+torch.clamp(image, max=torch.ones(4))
+torch.ops.aten.norm(image, 3, [1], True)
+torch.cat([torch.ones(3), torch.ones(4)])
+torch.ones(5, 6)[torch.tensor([1, 2])]
 """
 
 
@@ -78,13 +85,30 @@ def test_optionals_lists_and_the_stack(gdb, python):
         "_ops::sum_dim_IntList::call": [image, [2, 3], False, "float64"],
         "_ops::clamp::call": [image, None, 2.5],
         "native::einsum": ['"i->"', [(2,)], None],
+        "_ops::logit::call": [image, 0.25],
+        "_ops::nan_to_num::call": [image, 1.5, None, -3.5],
+        "_ops::full::call": [[2], True, None, "strided", "Device(cpu)", False],
+        # The types of these occur only in kernels, so test_parameter_types.py does not meet them.
+        "native::structured_clamp_Tensor_out::impl": [image, None, (4,), image],
+        "native::structured_norm_out::impl": [image, 3, [1], True, (1, 1, 4, 4)],
+        "native::structured_cat_out_cpu::impl": [
+            [(3,), (4,)],
+            0,
+            0,
+            True,
+            True,
+            False,
+            "contiguous",
+            (7,),
+        ],
+        "native::structured_index_out::impl": [(5, 6), [5], [24], (2, 6)],
     }
     commands = []
     for index, name in enumerate(expected):
         commands += [f"tbreak at::{name}", "continue" if index else "run", "tensor args -json"]
     out = gdb.run(commands, "--args", python, "-c", CALLS)
     for arguments, answer in zip(expected.values(), out.all("tensor args -json")):
-        assert arguments in readings(json.loads(answer))
+        assert arguments in readings(json.loads(answer)), answer
 
 
 def test_a_program_built_without_debug_info(gdb, scenes):
