@@ -74,10 +74,13 @@ bool layouts_agree(const struct layout *a, const struct layout *b)
     for (struct group group = {0}; schema_next_group(a->schema, ~0U, &group);) {
         if (!layout_has_group(a, group) || !layout_has_group(b, group))
             continue;
-        for (size_t i = group.first; i < group.end; i++)
-            if (a->fields[i].bit_offset != b->fields[i].bit_offset ||
-                a->fields[i].bit_size != b->fields[i].bit_size)
+        for (size_t i = group.first; i < group.end; i++) {
+            const struct field *left = &a->fields[i], *right = &b->fields[i];
+            /* A file from an earlier tensorpeek lacks the members that were added since. */
+            if (left->path && right->path &&
+                (left->bit_offset != right->bit_offset || left->bit_size != right->bit_size))
                 return false;
+        }
     }
     return true;
 }
