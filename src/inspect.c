@@ -107,7 +107,8 @@ tpk_error *tpk_private_method(tpk_session *session, const struct tpk_node *node,
     REQUEST(request, session);
     struct object object;
     TRY(request_resolve(&request, node, &object));
-    return torch_call_method(&request.decoder, &object, method, argument, result);
+    TRY(torch_call_method(&request.decoder, &object, method, argument, result));
+    return target_confirm_reads(request.decoder.target);
 }
 
 tpk_error *tpk_private_candidate(tpk_session *session, uint64_t word, uint64_t *ret)

@@ -52,12 +52,12 @@ static bool is_on(const char *device, const char *wanted)
     return device && starts_with(device, wanted) && strchr(":", device[strlen(wanted)]);
 }
 
-static tpk_error *check_device(const struct layout *layout, const char *wanted, struct arena *arena)
+static tpk_error *check_device(struct torch_build *build, const char *wanted, struct arena *arena)
 {
-    for (const struct enumerator *type = layout->fields[DEVICE_TYPES].enumerators; wanted && type;
-         type = type->next) {
+    for (const struct enumerator *type = build->layout.fields[DEVICE_TYPES].enumerators;
+         wanted && type; type = type->next) {
         const char *name = "?";
-        TRY(error_keep_fatal(torch_device(layout, type->value, -1, arena, &name)));
+        TRY(error_keep_fatal(torch_device(build, type->value, -1, arena, &name)));
         if (is_on(wanted, name))
             return NULL;
     }
@@ -88,9 +88,9 @@ static tpk_error *scan_entry(const struct census *census, const struct census_en
     if (is_on(entry->device, "meta") || (entry->kind && strcmp(entry->kind, "fake") == 0))
         return NULL;
     TRY(census_decode(census, entry->impl, &scratch, &tensor));
-    return tensor->base.dtype
-               ? count_nans(&tensor->base, (struct scan_options){census->threads, false}, nans)
-               : NULL;
+    if (tensor->base.dtype)
+        TRY(count_nans(&tensor->base, (struct scan_options){census->threads, false}, nans));
+    return target_confirm_reads(census->decoder->target);
 }
 
 struct selection {
@@ -120,6 +120,7 @@ static tpk_error *select_entry(const struct census *census, const struct census_
     int64_t nans = 0;
     const char *cause = NULL;
     TRY(arena_keep_cause(arena, scan_entry(census, entry, &nans), &cause));
+    target_forget_reads(census->decoder->target);
     if (cause) {
         struct text json = {0};
         text_add(&json, "\"cause\": ");
@@ -174,7 +175,7 @@ tpk_error *tpk_private_list(tpk_session *session, const struct tpk_filter *filte
     if (filter->dtype && !dtype_named(selection.dtype))
         return error_new(TPK_INVALID, "'%.40s' is not a dtype, such as float32", filter->dtype);
     TRY(census_take(&census));
-    TRY(check_device(request.decoder.layout, filter->device, &request.arena));
+    TRY(check_device(request.decoder.build, filter->device, &request.arena));
     FOR_EACH (struct census_entry, entry, &census.entries)
         TRY(select_entry(&census, entry, &selection));
     TRY(target_poll(&session->target, READING_IS_OVER, READING_IS_OVER));

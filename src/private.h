@@ -5,9 +5,16 @@
 
 #include "tensorpeek.h"
 
-/* Lets the library read a native local process itself; 0 stops that. A distant one is read
- * in fewer, larger pieces. */
-void tpk_private_read_directly(tpk_session *session, int pid, int is_distant);
+/* What only the debugger knows about the debuggee at this moment. */
+struct tpk_state {
+    int pid;           /* of a process on this machine, which the library then reads itself; or 0 */
+    bool is_distant;   /* every read costs a round trip, so that few large ones are best */
+    bool is_replaying; /* the user sees a moment of a recording */
+    bool threads_are_running; /* so that memory can change during a read */
+};
+
+/* Call whenever the debuggee has run, or the state has changed. */
+tpk_error *tpk_private_set_state(tpk_session *session, const struct tpk_state *state);
 
 /* The path of the debuggee's libc10, which lives until the session is refreshed. */
 tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret);
@@ -22,7 +29,7 @@ const char *tpk_private_printer_of(const char *type_name);
 tpk_error *tpk_private_printer_at(tpk_session *session, uint64_t address, const char **ret);
 
 enum tpk_root {
-    TPK_ROOT_IMPL,     /* the address of a TensorImpl */
+    TPK_ROOT_IMPL,     /* a TensorImpl; `detail` is the address of the handle to it, or 0 */
     TPK_ROOT_ADDRESS,  /* as for tpk_tensor_open */
     TPK_ROOT_TYPED,    /* a value whose lent type is `detail` */
     TPK_ROOT_INTEGERS, /* an array of `detail` longs */

@@ -50,6 +50,9 @@ static tpk_error *add_variable(struct page *page, const struct tpk_variable *var
                       : add_cards(&page->maker,
                                   arena_printf(&request.arena, "%.*s", MAX_NAME, variable->name),
                                   &object, cards);
+        error = error ? error : target_confirm_reads(request.decoder.target);
+        if (error && cards->length > before)
+            cards->data[cards->length = before] = '\0';
         if (error)
             text = arena_printf(&request.arena, "<%s>", tpk_error_message(error));
         TRY(error_keep_fatal(error));

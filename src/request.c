@@ -93,6 +93,16 @@ tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **
     return error;
 }
 
+/* A running thread may have assigned to the variable since the debugger read it. Reading it again
+ * also puts it among the reads that are confirmed at the end. */
+static tpk_error *check_handle(struct target *target, const struct tpk_node *node)
+{
+    uint64_t impl = node->address;
+    if (target->threads_are_running && node->detail)
+        TRY(target_read_word(target, node->detail, &impl));
+    return impl == node->address ? NULL : error_changed_while_read();
+}
+
 static tpk_error *read_root(struct request *request, const struct tpk_node *node,
                             struct object *ret)
 {
@@ -115,6 +125,7 @@ static tpk_error *read_root(struct request *request, const struct tpk_node *node
     case TPK_ROOT_NPY:
         return read_npy(request, node->text, ret);
     default:
+        TRY(check_handle(decoder->target, node));
         return read_impl(decoder, node->address, ret);
     }
 }
@@ -146,5 +157,6 @@ tpk_error *request_tensor(struct request *request, const struct tpk_node *node,
 tpk_error *request_answer(const struct request *request, struct text *text, char **ret)
 {
     TRY(arena_check(&request->arena));
+    TRY(target_confirm_reads(request->decoder.target));
     return text_take(text, ret);
 }

@@ -7,6 +7,7 @@
 #include "config.h"
 #include "private.h"
 #include "target/core.h"
+#include "target/process.h"
 #include "torch/store.h"
 
 const char *tpk_version(void)
@@ -32,6 +33,7 @@ tpk_error *tpk_session_create(const struct tpk_callbacks *callbacks, void *conte
     tpk_session *session = calloc(1, sizeof(*session));
     if (!session)
         return error_no_memory();
+    session->journal = EMPTY_JOURNAL;
     session->paths = (struct search_paths){
         .layouts = installed_layouts(&session->arena),
         .cache = store_default_cache(&session->arena),
@@ -54,6 +56,7 @@ void tpk_session_destroy(tpk_session *session)
         return;
     tpk_session_refresh(session);
     target_deinit(&session->target);
+    journal_clear(&session->journal);
     arena_free(&session->arena);
     free(session);
 }
@@ -107,6 +110,9 @@ void session_begin_request(tpk_session *session)
 {
     session->target.ahead.length = 0;
     session->target.page.is_held = false;
+    journal_clear(&session->journal);
+    if (session->target.threads_are_running && session->target.process)
+        process_has_run(session->target.process);
     if (session->target.arena.failed || session->torch.arena.failed ||
         session->torch.layout.arena.failed || session->python.layout.arena.failed)
         tpk_session_refresh(session);
@@ -128,8 +134,18 @@ const char *tpk_private_missed_part(const tpk_session *session, size_t index)
     return NULL;
 }
 
-void tpk_private_read_directly(tpk_session *session, int pid, int is_distant)
+tpk_error *tpk_private_set_state(tpk_session *session, const struct tpk_state *state)
 {
-    session->target.is_distant = is_distant;
-    session->target.pid = pid;
+    struct target *target = &session->target;
+    target->is_distant = state->is_distant;
+    target->is_replaying = state->is_replaying;
+    target->threads_are_running = state->threads_are_running;
+    target->journal = state->threads_are_running ? &session->journal : NULL;
+    if (target->process && process_id(target->process) == state->pid) {
+        process_has_run(target->process);
+        return NULL;
+    }
+    process_close(target->process);
+    target->process = NULL;
+    return state->pid ? process_open(state->pid, &target->process) : NULL;
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "array/libraries.h"
+#include "target/journal.h"
 #include "torch/build.h"
 
 struct tpk_session {
     struct target target;
     struct arena arena; /* of the paths */
+    struct journal journal;
     struct search_paths paths;
     struct torch_build torch;
     struct python python;

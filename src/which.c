@@ -4,6 +4,10 @@
 #include "request.h"
 #include "torch/listing.h"
 
+enum {
+    SMALL_OVERRUN = 256, /* bytes; a larger one counts only up to the size of the storage */
+};
+
 static tpk_error *find_index(const struct census *census, uint64_t impl, uint64_t address,
                              struct text *index_text, int64_t *byte)
 {
@@ -45,13 +49,38 @@ static tpk_error *add_holder(const struct census *census, const struct census_en
     return ARRAY_PUSH(rows, struct row, entry, cell, text_move(&json, arena));
 }
 
-/* From the end of a storage up to the address, or from there up to the start of one. */
+/* The bytes from the end of a storage up to the address, or from there up to its start. UINT64_MAX
+ * if the address is on the other side, or too far away to be an overrun of this storage. */
 static uint64_t gap(const struct census_entry *entry, uint64_t address, bool past_end)
 {
     struct address_range memory = entry->memory;
-    if (past_end)
-        return memory.end && memory.end <= address ? address - memory.end : UINT64_MAX;
-    return memory.start > address ? memory.start - address : UINT64_MAX;
+    if (!memory.end || (past_end ? address < memory.end : address >= memory.start))
+        return UINT64_MAX;
+    uint64_t distance = past_end ? address - memory.end : memory.start - address;
+    return distance <= SMALL_OVERRUN || distance <= memory.end - memory.start ? distance
+                                                                              : UINT64_MAX;
+}
+
+/* Adds the tensors whose TensorImpl or StorageImpl is at the address, which `list` prints. Returns
+ * through `found` whether there are any. */
+static tpk_error *add_identified(struct text *out, const struct census *census, uint64_t address,
+                                 bool of_storage, bool json, bool *found)
+{
+    AUTO_ARRAY rows = {0};
+    FOR_EACH (struct census_entry, entry, &census->entries)
+        if (address && address == (of_storage ? entry->storage : entry->impl))
+            TRY(ARRAY_PUSH(&rows, struct row, entry, NULL, NULL));
+    sort_rows(&rows);
+    *found |= rows.count > 0;
+    if (json) {
+        text_printf(out, ", \"%s\": ", of_storage ? "storage_impl_of" : "tensor_impl_of");
+        add_rows_json(out, rows.items, rows.count);
+    } else if (rows.count) {
+        text_printf(out, "0x%" PRIx64 " is not data, but the %s of:\n", address,
+                    of_storage ? "StorageImpl" : "TensorImpl");
+        add_rows_table(out, census, rows.items, rows.count, NULL);
+    }
+    return NULL;
 }
 
 /* Only if they are nearer than *nearest, which is then lowered. */
@@ -103,10 +132,13 @@ tpk_error *tpk_private_which(tpk_session *session, uint64_t address, const struc
     } else if (rows.count) {
         text_printf(&out, "0x%" PRIx64 " is in the storage of:\n", address);
         add_rows_table(&out, &census, rows.items, rows.count, "element");
-    } else {
-        text_printf(&out, "0x%" PRIx64 " is in no live tensor's storage.\n", address);
     }
-    uint64_t nearest = rows.count ? 0 : UINT64_MAX;
+    bool found = rows.count > 0;
+    TRY(add_identified(&out, &census, address, false, scan->json, &found));
+    TRY(add_identified(&out, &census, address, true, scan->json, &found));
+    if (!found && !scan->json)
+        text_printf(&out, "0x%" PRIx64 " is in no live tensor's storage.\n", address);
+    uint64_t nearest = found ? 0 : UINT64_MAX;
     TRY(add_neighbours(&out, &census, address, true, &nearest, scan->json));
     TRY(add_neighbours(&out, &census, address, false, &nearest, scan->json));
     if (!scan->json && !out.failed)

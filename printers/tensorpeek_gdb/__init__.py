@@ -13,7 +13,7 @@ def _on_new_objfile(event: object = None) -> None:
     lookup.guard_containers()
     name = getattr(getattr(event, "new_objfile", None), "filename", None) or ""
     if "/libc10" in name or (event is None and gdb.selected_inferior().pid):
-        from . import stand_in  # noqa: F401  (it listens for stops)
+        from . import interrupts, stand_in  # noqa: F401  (they listen for Ctrl-C and for stops)
 
 
 gdb.pretty_printers.insert(0, lookup.PRINTERS)

@@ -101,6 +101,15 @@ class Call(ctypes.Structure):
     )
 
 
+class State(ctypes.Structure):
+    _fields_ = (
+        ("pid", c_int),
+        ("is_distant", ctypes.c_bool),
+        ("is_replaying", ctypes.c_bool),
+        ("threads_are_running", ctypes.c_bool),
+    )
+
+
 class Scan(ctypes.Structure):
     _fields_ = (("threads", c_int64), ("portable", c_int64), ("json", c_int64))
 
@@ -173,6 +182,7 @@ _NODE, _OPTIONS = POINTER(Node), POINTER(PrintOptions)
 _FALLIBLE = {
     "tpk_session_create": (POINTER(Callbacks), c_void_p, c_void_p),
     "tpk_session_set_path": (c_void_p, c_int, c_char_p),
+    "tpk_private_set_state": (c_void_p, POINTER(State)),
     "tpk_private_show": (c_void_p, _NODE, c_int, _OPTIONS, c_int, POINTER(Shown)),
     "tpk_private_children": (c_void_p, _NODE, c_int64, c_int64, c_int, c_void_p),
     "tpk_private_index": (c_void_p, _NODE, c_int64, c_void_p),
@@ -197,7 +207,6 @@ _INFALLIBLE = {
     "tpk_session_destroy": (None, c_void_p),
     "tpk_session_refresh": (None, c_void_p),
     "tpk_private_printer_of": (c_char_p, c_char_p),
-    "tpk_private_read_directly": (None, c_void_p, c_int, c_int),
     "tpk_text_free": (None, c_void_p),
     "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t),
 }

@@ -37,15 +37,15 @@ def in_kernel() -> bool:
 
 
 def read(address: int, length: int) -> bytes:
-    # In a kernel a pointer may also lead to shared or local memory.
-    space = "@generic" if in_kernel() else "@global"
+    # Not @generic, although that would also reach a kernel's shared and local memory: where such a
+    # read fails, cuda-gdb reads the host at that address instead, and gets zeros.
     limit = gdb.parameter("max-value-size")
     # A larger value would abort the script, past any `except`.
     must_lift = isinstance(limit, int) and 0 <= limit < length
     if must_lift:
         gdb.execute("set max-value-size unlimited")
     try:
-        value = gdb.parse_and_eval(f"*({space} unsigned char *) {address:#x}@{length}")
+        value = gdb.parse_and_eval(f"*(@global unsigned char *) {address:#x}@{length}")
         value.fetch_lazy()
         return value.string("latin-1", length=length).encode("latin-1")
     finally:

@@ -77,6 +77,14 @@ def module_access(type_: gdb.Type) -> str:
     return _module_access[name]
 
 
+def _interrupted() -> object:
+    """The printer of a value whose lookup was cut short by Ctrl-C."""
+    from . import interrupts, printer
+
+    interrupts.hand_back()
+    return printer.TextPrinter("<interrupted>")
+
+
 class Subprinter:
     """One line of `info pretty-printer`."""
 
@@ -122,6 +130,12 @@ class Printers:
         )
 
     def __call__(self, value: gdb.Value) -> Any:
+        try:
+            return self._printer_for(value)
+        except KeyboardInterrupt:
+            return _interrupted()
+
+    def _printer_for(self, value: gdb.Value) -> Any:
         type_ = plain_type(value)
         if type_.tag in TENSOR_TYPES:
             return self.subprinters[0].invoke(value) if self.subprinters[0].enabled else None
@@ -154,30 +168,41 @@ class Printers:
 PRINTERS = Printers()
 
 
-class UninitializedContainers:
-    """Keeps libstdc++'s printers from following the stale pointers of a local container of tensors.
+class Containers:
+    """Stands in front of libstdc++'s printers for a container of tensors.
 
-    Theirs are asked before any global printer, so this one belongs to the executable.
+    It keeps them from following the stale pointers of a local that is not initialized yet, and
+    from losing a Ctrl-C. Theirs are asked before any global printer, so this one belongs to the
+    executable.
     """
 
     name = "tensorpeek-locals"
     enabled = True
+    _is_asking_others = False
 
     def __call__(self, value: gdb.Value) -> Any:
         name = plain_type(value).tag or ""
         holds_tensors = name.startswith("std::") and ("at::Tensor" in name or "c10::IValue" in name)
-        if not (holds_tensors and PRINTERS.enabled):
+        if not (holds_tensors and PRINTERS.enabled) or self._is_asking_others:
             return None
-        from . import printer, scope
+        try:
+            from . import printer, scope
 
-        local = scope.pending(value)
-        return printer.TextPrinter(f"<{local.cause}>") if local and local.certain else None
+            local = scope.pending(value)
+            if local and local.certain:
+                return printer.TextPrinter(f"<{local.cause}>")
+            self._is_asking_others = True
+            return printer.made_interruptible(gdb.default_visualizer(value))
+        except KeyboardInterrupt:
+            return _interrupted()
+        finally:
+            self._is_asking_others = False
 
 
 def guard_containers() -> None:
     for first in gdb.objfiles()[:1]:
-        if not any(isinstance(each, UninitializedContainers) for each in first.pretty_printers):
-            first.pretty_printers.insert(0, UninitializedContainers())
+        if not any(isinstance(each, Containers) for each in first.pretty_printers):
+            first.pretty_printers.insert(0, Containers())
 
 
 class Method:

@@ -6,7 +6,7 @@ from typing import Any, Callable, Iterator
 
 import gdb
 
-from . import binding, budget, handles, lent, nodes, options, subjects
+from . import binding, budget, handles, interrupts, lent, nodes, options, subjects
 from .lookup import NAMESPACES, PRINTERS, is_python_object, name_of, plain_type
 from .nodes import Node, Shown
 
@@ -23,6 +23,17 @@ class TextPrinter(_Base):  # type: ignore[misc]
 
     def to_string(self) -> str:
         return self._text
+
+
+def _interruption() -> gdb.Value:
+    """What a printer gives gdb after a Ctrl-C. gdb looks for one before it prints a value, so it
+    quits at once; a string would be printed first."""
+    try:
+        mark = handles.value_for("<interrupted>")
+    except KeyboardInterrupt:  # Looking up its type took the pending Ctrl-C.
+        return _interruption()
+    interrupts.hand_back()
+    return mark
 
 
 class PlainObject(_Base):  # type: ignore[misc]
@@ -62,6 +73,7 @@ class Printer(_Base):  # type: ignore[misc]
         self._shown: Shown | None = None
         self._body = ""
         self._listed = False
+        self._was_interrupted = False
         self._batch: tuple[int, list[list[str]]] = (0, [])
 
     def _show(self) -> Shown:
@@ -86,6 +98,8 @@ class Printer(_Base):  # type: ignore[misc]
             self._shown = Shown(_failed(self._value, error))
         except KeyboardInterrupt:
             self._shown = Shown(_failed(self._value, "interrupted"))
+            self._was_interrupted = True
+            interrupts.hand_back()
         return self._shown
 
     def display_hint(self) -> str | None:
@@ -95,6 +109,8 @@ class Printer(_Base):  # type: ignore[misc]
 
     def to_string(self) -> str | gdb.Value:
         shown = self._show()
+        if self._was_interrupted and self._is_text:
+            return _interruption()
         if shown.type:
             return lent.value_at(lent.type_of(shown.type), shown.address)
         text = self._caveat + shown.text
@@ -121,6 +137,7 @@ class Printer(_Base):  # type: ignore[misc]
             name, child = f"[{index}]", f"<{error}>"
         except KeyboardInterrupt:
             name, child = f"[{index}]", "<interrupted>"
+            interrupts.hand_back()
         return name, child if isinstance(child, gdb.Value) else handles.value_for(child)
 
     def _children(self) -> Iterator[tuple[str, gdb.Value | str]]:
@@ -157,3 +174,26 @@ def for_value(value: gdb.Value) -> object:
     except binding.Error as error:
         return TextPrinter(_failed(value, error))
     return TextPrinter(entry) if isinstance(entry, str) else Printer(entry, caveat, value)
+
+
+def made_interruptible(foreign: Any) -> Any:
+    """Another script's printer, changed so that a Ctrl-C which it lets out still reaches gdb."""
+
+    def to_string() -> Any:
+        try:
+            return own_to_string()
+        except KeyboardInterrupt:
+            return _interruption()
+
+    def children() -> Iterator[tuple[str, Any]]:
+        try:
+            yield from own_children()
+        except KeyboardInterrupt:
+            yield "...", _interruption()
+
+    if hasattr(foreign, "__dict__") and not isinstance(foreign, (Printer, TextPrinter)):
+        if own_to_string := getattr(foreign, "to_string", None):
+            foreign.to_string = to_string
+        if own_children := getattr(foreign, "children", None):
+            foreign.children = children
+    return foreign

@@ -38,9 +38,44 @@ def split(text: str, separator: str) -> list[str]:
     return [text[a + 1 : b].strip() for a, b in zip([-1, *cuts], [*cuts, len(text)])]
 
 
+def _has_comma_operator(text: str) -> bool:
+    """Whether a comma stands anywhere but between the arguments of a call."""
+    in_call = [False]
+    for token in re.findall(r"[\w>\])]\s*\(|[][(),]", re.sub(r'"[^"]*"', "", text)):
+        if token == "," and not in_call[-1]:
+            return True
+        if token[0] in ")]" and len(in_call) > 1:
+            in_call.pop()
+        if token[-1] in "([":
+            in_call.append(len(token) > 1)
+    return False
+
+
+def _refuse_if_python_differs(index: str) -> None:
+    if _has_comma_operator(index) or index.startswith("["):
+        raise Error(f"{index} is a sequence; an index must be one integer or a slice")
+    if re.search(r"(?<![\w.$])0+[1-9]", index):
+        raise Error(f"{index} has a leading zero, which C would read as octal")
+    if re.fullmatch(r"'.*'", index):
+        raise Error(f"{index} is not an integer")
+
+
+def _without_parentheses(group: str) -> str:
+    """In Python, x[(0, 1)] is x[0, 1]."""
+    group = group.strip()
+    while group and [index for index, _ in _outside_brackets(group)] == [0, len(group) - 1]:
+        if group[0] != "(":
+            break
+        group = group[1:-1].strip()
+    if not group:
+        raise Error("an index is missing")
+    return group
+
+
 def _integer(text: str) -> str:
     if not text or re.fullmatch(r"-?(0|[1-9]\d*)", text):
         return text
+    _refuse_if_python_differs(text)
     value = gdb.parse_and_eval(text)
     if plain_type(value).code not in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_CHAR):
         raise Error(f"{text} is not an integer")
@@ -65,7 +100,7 @@ def _slice_item(text: str) -> str:
 
 
 def _slice(group: str) -> str:
-    items = split(group, ",")
+    items = split(_without_parentheses(group), ",")
     return ",".join(map(_slice_item, items[:-1] if len(items) > 1 and not items[-1] else items))
 
 
@@ -108,7 +143,7 @@ def _checked_index(value: gdb.Value, index: str) -> str:
         return index
     size, number = (
         nodes.call_method(subjects.of_any(value).node, "size")[0],
-        int(_integer(index) or 0),
+        int(_integer(index)),
     )
     if not -size <= number < size:
         raise Error(f"index {number} is out of range for size {size}")
@@ -128,7 +163,7 @@ def _sliced(subject: Subject, groups: list[str]) -> Subject:
 def subject_named(text: str) -> Subject:
     """By a name from `tensor list`, which may end in slices."""
     name, groups = _peel(text)
-    return _sliced(Subject(nodes.named(name)), groups)
+    return _sliced(Subject(nodes.named(name), subjects.running_caveat()), groups)
 
 
 def subject_of(expression: str) -> Subject:
@@ -138,8 +173,10 @@ def subject_of(expression: str) -> Subject:
         return _sliced(subject_named(base[1:-1]), groups)
     value = gdb.parse_and_eval(base)
     while groups and not groups[0].startswith('"') and _indexes_as_in_c(value):
+        groups[0] = _without_parentheses(groups[0])
         if len(split(groups[0], ",")) > 1 or groups[0] == "...":
             raise Error(f"{base} is not a tensor, so it cannot be sliced")
+        _refuse_if_python_differs(groups[0])
         base = f"{base}[{_checked_index(value, groups.pop(0))}]"
         value = gdb.parse_and_eval(base)
     return _sliced(subjects.of_any(value), groups)
@@ -182,7 +219,8 @@ class Request(NamedTuple):
         )
         dtype = self.flags.get("-dtype", str(element))
         text = f"{dtype};{self._integers('-shape')};{self._integers('-strides')}"
-        return _sliced(Subject(nodes.Node(nodes.RAW, address, text=text.encode())), groups)
+        node = nodes.Node(nodes.RAW, address, text=text.encode())
+        return _sliced(Subject(node, subjects.running_caveat()), groups)
 
     def subject(self) -> Subject:
         if not self.operand:

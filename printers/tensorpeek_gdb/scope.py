@@ -131,7 +131,11 @@ def pending(value: gdb.Value) -> Pending | None:
         place = (frame, frame.pc(), frame.newer() is None)
         if _cache.get("place") != place:
             _cache.update(place=place, locals=[])
-            _cache["locals"] = list(_find_pending(frame, frame.find_sal()))
+            try:
+                _cache["locals"] = list(_find_pending(frame, frame.find_sal()))
+            except KeyboardInterrupt:
+                _cache.clear()
+                raise
     except (gdb.error, RuntimeError):  # No frame, or one without debug info.
         return None
     candidates: list[Pending] = _cache["locals"]

@@ -22,7 +22,9 @@ class Session:
         self.handle = binding.call_for_pointer(lib.tpk_session_create, self._callbacks, None)
         self.stale = True
         self.may_be_stale = False
-        self._reading = (0, False)
+        self.has_run = True  # Since the library was last told the debuggee's state.
+        self.threads_are_running = False
+        self._is_replaying = False
 
     def close(self) -> None:
         lib.tpk_session_destroy(self.handle)
@@ -31,7 +33,14 @@ class Session:
         encoded = os.fsencode(path) if isinstance(path, str) else None
         binding.call(lib.tpk_session_set_path, self.handle, which, encoded)
 
+    def note_running(self) -> None:
+        self.has_run = True
+        # Without that setting, gdb does not announce a library that is loaded.
+        self.may_be_stale |= not gdb.parameter("auto-solib-add")
+
     def catch_up(self) -> None:
+        if self.threads_are_running:
+            self.note_running()
         if self.stale or self.may_be_stale:
             self.stale |= self.target.survey()
             self.may_be_stale = False
@@ -39,13 +48,19 @@ class Session:
             self._set_path(binding.PATH_DEBUG, gdb.parameter("debug-file-directory"))
             self._set_path(binding.PATH_CORE, self.target.core)
             self._set_path(binding.PATH_SYSROOT, self.target.sysroot)
-            self.stale = False
-        # During a replay the process holds the present, and gdb shows the past.
-        direct = self.target.is_native and gdb.current_recording() is None
-        reading = (self.target.pid if direct else 0, self.target.is_remote)
-        if reading != self._reading:
-            lib.tpk_private_read_directly(self.handle, *reading)
-            self._reading = reading
+            self.stale, self.has_run = False, True
+        is_replaying = gdb.current_recording() is not None
+        if self.has_run or is_replaying != self._is_replaying:
+            self._tell_state(is_replaying)
+
+    def _tell_state(self, is_replaying: bool) -> None:
+        target = self.target
+        target.forget_mappings()
+        self.threads_are_running = target.threads_are_running()
+        pid = target.pid if target.is_native else 0
+        state = binding.State(pid, target.is_remote, is_replaying, self.threads_are_running)
+        binding.call(lib.tpk_private_set_state, self.handle, state)
+        self.has_run, self._is_replaying = False, is_replaying
 
     def torch_library(self) -> str:
         path = binding.call_for_pointer(lib.tpk_private_torch_library, self.handle)
@@ -116,9 +131,7 @@ def _on_unloaded(_event: object) -> None:
 
 def _on_running(_event: object) -> None:
     for session in _sessions.values():
-        session.target.forget_mappings()
-        # Without that, gdb does not announce a library.
-        session.may_be_stale |= not gdb.parameter("auto-solib-add")
+        session.note_running()
 
 
 def _on_inferior_deleted(event: gdb.InferiorDeletedEvent) -> None:

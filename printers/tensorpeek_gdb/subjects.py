@@ -102,7 +102,8 @@ def caveat_of(value: gdb.Value) -> str:
     local = scope.pending(value)
     if local is not None and local.certain:
         raise Error(local.cause)
-    return "" if local is None else f"<may not be initialized yet: line {local.line}> "
+    stale = "" if local is None else f"<may not be initialized yet: line {local.line}> "
+    return running_caveat() + stale
 
 
 def _points_to_module(type_: gdb.Type) -> bool:
@@ -118,6 +119,15 @@ def _points_to_module(type_: gdb.Type) -> bool:
     )
 
 
+def _address_to_watch(handle: gdb.Value) -> int:
+    """Where a running thread could assign to a tensor while we read it; 0 if none can."""
+    return int(handle.address or 0) if session.current().threads_are_running else 0
+
+
+def running_caveat() -> str:
+    return "<threads are running> " if session.current().threads_are_running else ""
+
+
 def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
     type_ = named.strip_typedefs()
     if type_.code == gdb.TYPE_CODE_PTR or is_python_object(type_):
@@ -127,7 +137,7 @@ def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
         return own
     if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
         word = _first_word(value)
-        return handles.entry_of(word) or Node(nodes.IMPL, word)
+        return handles.entry_of(word) or Node(nodes.IMPL, word, _address_to_watch(value))
     if module_access(type_) == "module":
         return Node(nodes.MODULE, int(value.address or 0))
     if module_access(type_) or _points_to_module(type_):

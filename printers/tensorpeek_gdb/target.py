@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import ctypes
 import os
 import re
@@ -14,10 +15,16 @@ from . import binding, console, cuda, lent, progress
 _TEXT_SECTION = re.compile(
     r"^\s*(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.text(?: in (.*))?$", re.MULTILINE
 )
-_CORE_FILE = re.compile(r"^Local core dump file:\s*`(.*)',\s+file type", re.MULTILINE)
-_REMOTE_MAPPING = re.compile(
-    r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps].*)", re.MULTILINE
-)
+# `info files` puts the core, and then the executable, in these quotes.
+_QUOTED_FILE = re.compile(r"^\s*`(.*)', ", re.MULTILINE)
+_TARGET_NAME = re.compile(r"^\s+- (\S+)", re.MULTILINE)
+_MAPPING = re.compile(rb"^(\w+)-(\w+) (....) [^/\n]*(.*)", re.MULTILINE)
+_REMOTE_TARGETS = {"remote", "extended-remote"}
+# These supply the bytes of a process or a core, or only pass on those of the target below them.
+_KNOWN_TARGETS = {
+    *("native", "core", *_REMOTE_TARGETS, "record-full", "record-core", "record-btrace"),
+    *("None", "exec", "multi-thread", "cuda", "amd-dbgapi", "rocm"),
+}
 
 
 def _local_path(name: str) -> bytes:
@@ -34,18 +41,23 @@ class Target:
         self.is_native = self.is_remote = False
         self.code = range(0)  # The addresses of PyTorch's machine code.
         self._modules: list[tuple[bytes, bytes | None, int]] = []
-        self._mappings: list[bytes] | None = None
-        self._lent_mapping: binding.Mapping | None = None  # It keeps its path alive.
+        self._mappings: list[binding.Mapping] | None = None
+        self._mapping_ends: list[int] = []
 
     def survey(self) -> bool:
         """Looks at what is loaded, and tells whether that has changed."""
         before = self._modules
-        # No gdb has an API that gives load addresses.
+        # No gdb has an API for the stack of targets, or for load addresses.
+        targets = set(_TARGET_NAME.findall(console.output_of("maint print target-stack")))
         files = console.output_of("info files")
-        core = _CORE_FILE.search(files)
-        self.core = core.group(1) if core else None
-        self.is_native = "\nNative process" in "\n" + files
-        self.is_remote = re.search(r"^(Extended r|R)emote ", files, re.MULTILINE) is not None
+        core = _QUOTED_FILE.search(files) if "core" in targets else None
+        unknown = targets - _KNOWN_TARGETS
+        if unknown or not targets or ("core" in targets and not core):
+            name = ", ".join(sorted(unknown or targets))
+            raise binding.Error(f"tensorpeek cannot tell where gdb's target {name} gets its bytes")
+        self.core = core[1] if core else None
+        self.is_native = "native" in targets
+        self.is_remote = bool(targets & _REMOTE_TARGETS)
         self.sysroot = os.fsdecode(_local_path(str(gdb.parameter("sysroot") or ""))).rstrip("/")
         debug_files = {
             objfile.owner.filename: _local_path(objfile.filename)
@@ -69,6 +81,17 @@ class Target:
     def forget_mappings(self) -> None:
         self._mappings = None
 
+    def threads_are_running(self) -> bool:
+        running = [thread for thread in self.inferior.threads() if thread.is_running()]
+        if running != [gdb.selected_thread()]:
+            return bool(running)
+        # gdb also calls a thread running while it evaluates a breakpoint's condition in it.
+        try:
+            gdb.selected_frame().pc()
+        except gdb.error:
+            return True
+        return False
+
     def read(self, space: int, address: int, buffer: int, length: int, origin: Any) -> bool:
         try:
             read = lent.read if lent.is_lent(address) else self.inferior.read_memory
@@ -89,35 +112,31 @@ class Target:
         module[0].path, module[0].debug_path, module[0].text_address = self._modules[index]
         return True
 
-    def _list_mappings(self) -> list[bytes]:
-        """Lines that begin as those of /proc/PID/maps do."""
-        try:
-            if self.is_native:
-                with open(f"/proc/{self.pid}/maps", "rb") as file:
-                    return file.read().splitlines()
-            text = "" if self.core else console.output_of("info proc mappings")
-        except (OSError, gdb.error):
-            return []
-        return [os.fsencode(f"{a}-{b} {rest}") for a, b, rest in _REMOTE_MAPPING.findall(text)]
+    def _fetch_mappings(self) -> list[binding.Mapping]:
+        """Those of a remote process. The library lists those of a local one itself."""
+        import tempfile
+
+        with tempfile.NamedTemporaryFile() as copy:
+            try:
+                console.output_of(f"remote get /proc/{self.pid}/maps {console.quote(copy.name)}")
+            except gdb.error:
+                return []
+            lines = _MAPPING.findall(copy.read())
+        return [
+            binding.Mapping(
+                int(start, 16), int(end, 16), access[:3] != b"---", access[1::2] != b"wp", path
+            )
+            for start, end, access, path in lines
+        ]
 
     def mapping(self, address: int, mapping: Any) -> bool:
         if self._mappings is None:
-            self._mappings = self._list_mappings()
-        # A search, since parsing every line at every stop would slow stepping down.
-        low, high = 0, len(self._mappings)
-        while low < high:
-            middle = (low + high) // 2
-            span, access = self._mappings[middle].split(None, 2)[:2]
-            start, end = (int(number, 16) for number in span.split(b"-"))
-            if end <= address:
-                low = middle + 1
-            else:
-                _, slash, path = self._mappings[middle].partition(b"/")
-                self._lent_mapping = mapping[0] = binding.Mapping(
-                    start, end, not access.startswith(b"---"), access[1::2] != b"wp", slash + path
-                )
-                high = low if start <= address else middle
-        return low < len(self._mappings)
+            self._mappings = self._fetch_mappings() if self.is_remote else []
+            self._mapping_ends = [each.end for each in self._mappings]
+        index = bisect.bisect_right(self._mapping_ends, address)
+        if index < len(self._mappings):
+            mapping[0] = self._mappings[index]
+        return index < len(self._mappings)
 
     def member(self, type_: int, name: bytes, member: Any) -> bool:
         found = lent.member(type_, name.decode())

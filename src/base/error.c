@@ -10,10 +10,11 @@
 struct tpk_error {
     enum tpk_code code;
     char *message;
+    bool is_missing_object;
 };
 
-static const struct tpk_error no_memory = {TPK_NO_MEMORY, "out of memory"};
-static const struct tpk_error cancelled = {TPK_CANCELLED, "interrupted"};
+static const struct tpk_error no_memory = {TPK_NO_MEMORY, "out of memory", false};
+static const struct tpk_error cancelled = {TPK_CANCELLED, "interrupted", false};
 
 tpk_error *error_no_memory(void)
 {
@@ -33,6 +34,7 @@ NEVER_NULL static tpk_error *error_from_list(enum tpk_code code, const char *for
         return error_no_memory();
     }
     error->code = code;
+    error->is_missing_object = false;
     make_printable(error->message);
     return error;
 }
@@ -81,6 +83,18 @@ tpk_error *error_keep_fatal(tpk_error *error)
         return error;
     tpk_error_free(error);
     return NULL;
+}
+
+tpk_error *error_mark_missing_object(tpk_error *error)
+{
+    if (!error_is_fatal(error))
+        error->is_missing_object = true;
+    return error;
+}
+
+bool error_is_missing_object(const tpk_error *error)
+{
+    return error->is_missing_object;
 }
 
 enum tpk_code tpk_error_code(const tpk_error *error)

@@ -33,6 +33,11 @@ tpk_error *error_keep_fatal(tpk_error *error);
 NEVER_NULL PRINTF(3) tpk_error *error_replace(tpk_error *error, enum tpk_code code,
                                               const char *format, ...);
 
+/* Marks an error as meaning that an object is gone from where it was expected, as opposed to being
+ * of another class. Returns the error. */
+NEVER_NULL tpk_error *error_mark_missing_object(tpk_error *error);
+bool error_is_missing_object(const tpk_error *error);
+
 /* For `AUTO_FREE char *p = ...`: frees p when it leaves its scope. */
 void free_indirect(void *pointer_to_pointer);
 #define AUTO_FREE CLEANUP(free_indirect)

@@ -12,7 +12,6 @@ struct debuggee {
 
     tpk_session *session;
     struct arena arena;
-    struct array modules, mappings;
     struct freeze freeze;
 };
 

@@ -67,5 +67,5 @@ tpk_error *locate_torch(const char *given, const char **python, struct arena *ar
     TRY(find_library(given, python, arena, &library));
     AUTO_ELF file = ELF_FILE_CLOSED;
     TRY(elf_file_open(&file, library, ELF_C_READ));
-    return torch_install_read(ret, &file, library, arena);
+    return torch_install_read(ret, &file, library, false, arena);
 }

@@ -20,7 +20,7 @@ static tpk_error *load(const struct library *library, const struct library_insta
         TRY(layout_load(layout, path));
     } else {
         struct resolve_request request = {
-            .source = {instance->module->path, instance->module->debug_path,
+            .source = {instance->module->file, instance->module->debug_path,
                        instance->paths->debug},
             .parts = ~0U,
             .unit_hints = library->units,

@@ -36,12 +36,12 @@ static tpk_error *refuse_if_packed(const char *path)
     return NULL;
 }
 
-uint64_t auxv_program_headers(const void *vector, size_t length)
+uint64_t auxv_entry_point(const void *vector, size_t length)
 {
     Elf64_auxv_t entry;
     for (size_t at = 0; at + sizeof(entry) <= length; at += sizeof(entry)) {
         memcpy(&entry, (const char *)vector + at, sizeof(entry));
-        if (entry.a_type == AT_PHDR)
+        if (entry.a_type == AT_ENTRY)
             return entry.a_un.a_val;
     }
     return 0;
@@ -84,7 +84,7 @@ static tpk_error *parse_notes(struct core *core, Elf *elf, uint64_t offset, uint
         if (note.n_type == NT_FILE)
             TRY(parse_files(core, bytes + body, note.n_descsz));
         else if (note.n_type == NT_AUXV)
-            core->program_headers = auxv_program_headers(bytes + body, note.n_descsz);
+            core->entry_point = auxv_entry_point(bytes + body, note.n_descsz);
     }
     return NULL;
 }
@@ -102,7 +102,6 @@ static void add_segment(struct core *core, const GElf_Phdr *header, uint64_t pre
         .offset = header->p_offset,
         .accessible = accessible,
         .writable = header->p_flags & PF_W,
-        .may_be_filler = core->by_gcore && header->p_flags == PF_R,
     };
 }
 
@@ -116,6 +115,7 @@ static tpk_error *parse(struct core *core, const struct elf_file *file)
         fstat(file->descriptor, &status) != 0)
         return error_new(TPK_CORRUPT, "its headers are damaged, or cut short");
     core->segments = ARENA_NEW(&core->arena, struct core_segment, count);
+    core->filler_starts = ARENA_NEW(&core->arena, _Atomic uint64_t, count);
     core->by_gcore = file->header.e_shnum != 1 && file->header.e_shoff != 0; /* it has sections */
     core->written = status.st_mtim;
     TRY(arena_check(&core->arena));

@@ -15,9 +15,6 @@ struct core_segment {
     uint64_t held_end;   /* of those that the file has */
     uint64_t offset;
     bool accessible, writable;
-    /* Older gcores write zeros for memory that the process could not read, and call it read-only.
-     */
-    bool may_be_filler;
 };
 
 struct file_mapping {
@@ -34,7 +31,8 @@ struct core {
     struct core_segment *segments;
     struct file_mapping *files;
     size_t segment_count, file_count;
-    uint64_t program_headers; /* the executable's; 0 if unknown */
+    _Atomic uint64_t *filler_starts; /* one per segment, 0 until filler_start has looked */
+    uint64_t entry_point;            /* an address in the executable's code; 0 if unknown */
 };
 
 /* A compressed or packed core gets an error with the cure. */
@@ -45,5 +43,5 @@ void core_close(struct core *core);
 const struct core_segment *core_segment_at(const struct core *core, uint64_t address);
 const struct file_mapping *core_file_at(const struct core *core, uint64_t address);
 
-/* The value of AT_PHDR in an auxiliary vector, or 0. */
-uint64_t auxv_program_headers(const void *vector, size_t length);
+/* The value of AT_ENTRY in an auxiliary vector, or 0. */
+uint64_t auxv_entry_point(const void *vector, size_t length);

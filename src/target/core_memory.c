@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "target/filler.h"
+#include "target/maps.h"
 #include "target/module.h"
 
 #define NOT_IN_CORE "memory at 0x%" PRIx64 " is not in the core"
@@ -29,8 +31,8 @@ struct stretch {
 static struct stretch stretch_at(const struct core *core, uint64_t address)
 {
     const struct core_segment *segment = core_segment_at(core, address);
-    if (segment && address < segment->held_end)
-        return (struct stretch){segment->held_end, segment, true, NULL};
+    if (segment && address < filler_start(core, segment))
+        return (struct stretch){filler_start(core, segment), segment, true, NULL};
     /* What was to be dumped differed from any file. */
     if (segment && (address < segment->dumped_end || !segment->accessible))
         return (struct stretch){segment->end, segment, false, NULL};
@@ -87,7 +89,7 @@ static tpk_error *examine(struct target *target, struct mapped_file *file)
         AUTO_ELF elf = ELF_FILE_CLOSED;
         TRY(elf_file_open(&elf, file->path, ELF_C_READ));
         TRY(module_check(target, &elf, header - elf_file_base(&elf), file->path));
-    } else if (ends_with(file->name, " (deleted)")) {
+    } else if (ends_with(file->name, DELETED_SUFFIX)) {
         return error_new(TPK_NOT_FOUND, "%s", file->name);
     }
     AUTO_CLOSE int descriptor = -1;
@@ -133,9 +135,16 @@ static tpk_error *explain(struct target *target, uint64_t address, bool files_wi
     const struct core_segment *segment = stretch.segment;
     if (stretch.held)
         return error_new(TPK_UNREADABLE, "the core cannot be read for 0x%" PRIx64, address);
+    TRY(target_modules(target, &(const struct module *){NULL}));
+    const char *guess = target->gpu && segment && !segment->writable ? ": a device pointer?" : "";
     if (segment && !segment->accessible)
-        return error_new(TPK_UNREADABLE, NOT_IN_CORE ", nor was it readable: a device pointer?",
-                         address);
+        return error_new(TPK_UNREADABLE, NOT_IN_CORE ", nor could the process read it%s", address,
+                         guess);
+    if (segment && address < segment->held_end)
+        return error_new(TPK_UNREADABLE,
+                         NOT_IN_CORE " for certain: it has zeros there, which gcore also writes "
+                                     "for memory that it cannot read%s",
+                         address, guess);
     if (segment && address < segment->dumped_end)
         return error_new(TPK_UNREADABLE, NOT_IN_CORE ", which " WAS_CUT_SHORT, address);
     if (!stretch.mapping && !segment && !target->core->by_gcore)
@@ -176,16 +185,15 @@ static bool read_stretch(const struct target *target, struct stretch stretch, ui
 
 /* How many of the bytes could be read. */
 static size_t read_some(const struct target *target, uint64_t address, char *buffer, size_t length,
-                        bool files_will_do, bool filler_will_do)
+                        bool files_will_do)
 {
     size_t done = 0;
     while (done < length) {
         struct stretch stretch = stretch_at(target->core, address + done);
         uint64_t room = stretch.end - (address + done);
         size_t piece = room < length - done ? room : length - done;
-        bool allowed =
-            stretch.held ? filler_will_do || !stretch.segment->may_be_filler : files_will_do;
-        if (!allowed || !read_stretch(target, stretch, address + done, buffer + done, piece))
+        if (!(stretch.held || files_will_do) ||
+            !read_stretch(target, stretch, address + done, buffer + done, piece))
             break;
         done += piece;
     }
@@ -195,15 +203,15 @@ static size_t read_some(const struct target *target, uint64_t address, char *buf
 bool core_read_quietly(const struct target *target, uint64_t address, void *buffer, size_t length,
                        bool files_will_do)
 {
-    return read_some(target, address, buffer, length, files_will_do, false) == length;
+    return read_some(target, address, buffer, length, files_will_do) == length;
 }
 
 tpk_error *core_read(struct target *target, uint64_t address, void *buffer, size_t length,
                      bool files_will_do)
 {
     for (size_t done = 0;;) {
-        done += read_some(target, address + done, (char *)buffer + done, length - done,
-                          files_will_do, true);
+        done +=
+            read_some(target, address + done, (char *)buffer + done, length - done, files_will_do);
         if (done == length)
             return NULL;
         const struct file_mapping *mapping = stretch_at(target->core, address + done).mapping;
@@ -211,20 +219,6 @@ tpk_error *core_read(struct target *target, uint64_t address, void *buffer, size
             return explain(target, address + done, files_will_do);
         TRY(find_file(target, mapping->name, &(const struct mapped_file *){NULL}));
     }
-}
-
-tpk_error *core_check_filler(struct target *target, uint64_t address)
-{
-    static const char zeros[PAGE];
-    char page[PAGE];
-    struct stretch stretch = stretch_at(target->core, address);
-    if (!stretch.held || !stretch.segment->may_be_filler)
-        return NULL;
-    TRY(core_read(target, address - address % PAGE, page, PAGE, false));
-    if (memcmp(page, zeros, PAGE) != 0)
-        return NULL;
-    return error_new(TPK_UNREADABLE,
-                     "the core's zeros at 0x%" PRIx64 " may be filler: a device pointer?", address);
 }
 
 tpk_error *core_survey(struct target *target, uint64_t address, uint64_t length, const char **label)

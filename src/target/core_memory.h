@@ -7,12 +7,9 @@
 /* The error says why bytes are missing, and how to get them next time. */
 tpk_error *core_read(struct target *target, uint64_t address, void *buffer, size_t length,
                      bool files_will_do);
-/* Safe on any thread. Refuses possible filler, and files that core_survey has not met. */
+/* Safe on any thread. Refuses files that core_survey has not met. */
 bool core_read_quietly(const struct target *target, uint64_t address, void *buffer, size_t length,
                        bool files_will_do);
-
-/* Fails for zeros that gcore may have made up. */
-tpk_error *core_check_filler(struct target *target, uint64_t address);
 
 /* Fails if none of the range can be had. Else, if some of it comes from a file, *label says so;
  * it lives until target_refresh. */

@@ -39,7 +39,7 @@ tpk_error *target_residence(struct target *target, uint64_t address, enum reside
     struct tpk_mapping mapping;
     TRY(target_modules(target, &(const struct module *){NULL}));
     *ret = IN_HOST;
-    if (!target->has_cuda_driver || is_held_by_debugger(address))
+    if (target->gpu != NVIDIA_GPU || is_held_by_debugger(address))
         return NULL;
     TRY(mapping_at(target, address, &mapping));
     const char *name = mapping.path ? path_base(mapping.path) : "";

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_SPAN_BYTES (UINT64_C(1) << 40)
 
@@ -29,6 +30,13 @@ tpk_error *vector_read(struct target *target, uint64_t address, uint64_t item_si
         (vector.capacity_end - vector.start) % item_size)
         return error_new(TPK_CORRUPT, "no vector at 0x%" PRIx64, address);
     return span_make(vector.start, (vector.finish - vector.start) / item_size, item_size, ret);
+}
+
+uint64_t unique_ptr_with_deleter_get(const void *bytes)
+{
+    uint64_t words[2];
+    memcpy(words, bytes, sizeof(words));
+    return words[1];
 }
 
 tpk_error *string_read(struct target *target, uint64_t address, bool cxx11, size_t most,

@@ -1,35 +1,132 @@
 #include "target/module.h"
-#include "base/file.h"
 
 #include <string.h>
+
+#include "base/file.h"
+#include "target/module_scan.h"
+#include "target/process.h"
 
 enum {
     MAX_MODULES = 1 << 16,
 };
 
+static void set_path(struct module *module, const char *path)
+{
+    module->path = module->file = path;
+    module->name = path_base(path);
+}
+
+static tpk_error *ask_debugger_for_modules(struct target *target)
+{
+    struct module **tail = &target->modules;
+    for (size_t index = 0; index < MAX_MODULES; index++) {
+        struct tpk_module given = {0};
+        enum tpk_answer answer = TPK_ABORT;
+        target->callbacks.module(target->context, index, &given, &answer);
+        if (answer == TPK_ABORT)
+            return error_cancelled();
+        if (answer != TPK_YES || !given.path)
+            break;
+        struct module *module = *tail = ARENA_NEW(&target->arena, struct module, 1);
+        if (!module)
+            return error_no_memory();
+        set_path(module, arena_copy(&target->arena, given.path));
+        module->debug_path = given.debug_path ? arena_copy(&target->arena, given.debug_path) : NULL;
+        module->text_address = given.text_address;
+        tail = &module->next;
+    }
+    return NULL;
+}
+
+/* The link in the list that leads to the file's module; the last link if it has none yet. */
+static struct module **find_module(struct target *target, const struct loaded_file *file,
+                                   const char *path)
+{
+    AUTO_ARENA scratch = {0};
+    struct module **link = &target->modules;
+    if (file->is_executable)
+        return link;
+    for (link = &(*link)->next; *link; link = &(*link)->next) {
+        const struct module *module = *link;
+        if ((file->start <= module->text_address && module->text_address < file->end) ||
+            (!module->header_address && strcmp(path_resolve(&scratch, module->path), path) == 0))
+            break;
+    }
+    return link;
+}
+
+/* A live process keeps a deleted file alive, and /proc still leads to it. */
+static tpk_error *follow_replaced_file(struct target *target, const struct loaded_file *loaded,
+                                       struct module *module)
+{
+    AUTO_ELF file = ELF_FILE_CLOSED;
+    /* The same library may have been installed again, or be under the sysroot. */
+    if (!loaded->is_executable) {
+        tpk_error *error = module_open(target, module, &file, &(uint64_t){0});
+        if (!error || error_is_fatal(error))
+            return error;
+        tpk_error_free(error);
+    }
+    const struct array *regions;
+    TRY(process_regions(target->process, &regions));
+    const char *link =
+        loaded->is_executable
+            ? arena_printf(&target->arena, "/proc/%d/exe", process_id(target->process))
+            : process_file_of(target->process, region_ending_after(regions, loaded->start));
+    module->file = link ? arena_copy(&target->arena, link) : module->path;
+    module->is_replaced = true;
+    module->debug_path = NULL;
+    return NULL;
+}
+
+static tpk_error *add_loaded_file(struct target *target, const struct loaded_file *file)
+{
+    bool is_deleted = ends_with(file->name, DELETED_SUFFIX);
+    size_t length = strlen(file->name) - (is_deleted ? strlen(DELETED_SUFFIX) : 0);
+    const char *path = arena_printf(
+        &target->arena, "%s%.*s", target->sysroot ? target->sysroot : "", (int)length, file->name);
+    struct module **link = find_module(target, file, path);
+    if (!*link && !(*link = ARENA_NEW(&target->arena, struct module, 1)))
+        return error_no_memory();
+    if (!(*link)->text_address) {
+        set_path(*link, path);
+        (*link)->text_address = file->start;
+    }
+    (*link)->header_address = file->start;
+    return is_deleted && target->process ? follow_replaced_file(target, file, *link) : NULL;
+}
+
+/* The program has no debugger to list the modules, and gdb lists no library at all if it has
+ * attached to a deleted executable. It also knows nothing of a file that was replaced. */
+static tpk_error *add_loaded_files(struct target *target)
+{
+    bool knows_libraries = target->modules && target->modules->next;
+    if (target->core ? target->modules != NULL : !target->process)
+        return NULL;
+    if (!target->modules) {
+        target->modules = ARENA_NEW(&target->arena, struct module, 1);
+        TRY(arena_check(&target->arena));
+        set_path(target->modules, "the executable");
+    }
+    AUTO_ARRAY files = {0};
+    TRY(scan_loaded_files(target, &files));
+    FOR_EACH (struct loaded_file, file, &files)
+        if (!knows_libraries || ends_with(file->name, DELETED_SUFFIX))
+            TRY(add_loaded_file(target, file));
+    return NULL;
+}
+
 static tpk_error *list_modules(struct target *target)
 {
     target->modules = NULL;
-    target->has_cuda_driver = false;
-    struct module **tail = &target->modules;
-    for (size_t index = 0; index < MAX_MODULES; index++) {
-        struct tpk_module lent = {0};
-        enum tpk_answer answer = TPK_ABORT;
-        target->callbacks.module(target->context, index, &lent, &answer);
-        if (answer == TPK_ABORT)
-            return error_cancelled();
-        if (answer != TPK_YES || !lent.path)
-            break;
-        struct module *module = ARENA_NEW(&target->arena, struct module, 1);
-        if (!module)
-            return error_no_memory();
-        module->path = arena_copy(&target->arena, lent.path);
-        module->name = path_base(module->path);
-        module->debug_path = lent.debug_path ? arena_copy(&target->arena, lent.debug_path) : NULL;
-        module->text_address = lent.text_address;
-        target->has_cuda_driver |= starts_with(module->name, "libcuda.so");
-        *tail = module;
-        tail = &module->next;
+    target->gpu = NO_GPU;
+    TRY(ask_debugger_for_modules(target));
+    TRY(add_loaded_files(target));
+    for (const struct module *module = target->modules; module; module = module->next) {
+        if (starts_with(module->name, "libcuda.so"))
+            target->gpu = NVIDIA_GPU;
+        else if (starts_with(module->name, "libamdhip64") && target->gpu == NO_GPU)
+            target->gpu = AMD_GPU;
     }
     return arena_check(&target->arena);
 }
@@ -74,15 +171,30 @@ tpk_error *module_check(struct target *target, const struct elf_file *file, uint
     return error_new(TPK_CORRUPT, "%s differs from the file that the process loaded", path);
 }
 
+static tpk_error *open_and_check(struct target *target, const struct module *module,
+                                 struct elf_file *file, uint64_t *bias)
+{
+    TRY(elf_file_open(file, module->file, ELF_C_READ));
+    GElf_Shdr text;
+    if (module->header_address)
+        *bias = module->header_address - elf_file_base(file);
+    else if (elf_file_section(file, ".text", &text))
+        *bias = module->text_address - text.sh_addr;
+    else
+        return error_new(TPK_CORRUPT, "%s has no .text section", module->path);
+    return module_check(target, file, *bias, module->path);
+}
+
 tpk_error *module_open(struct target *target, const struct module *module, struct elf_file *file,
                        uint64_t *bias)
 {
-    TRY(elf_file_open(file, module->path, ELF_C_READ));
-    GElf_Shdr text;
-    if (!elf_file_section(file, ".text", &text))
-        return error_new(TPK_CORRUPT, "%s has no .text section", module->path);
-    *bias = module->text_address - text.sh_addr;
-    return module_check(target, file, *bias, module->path);
+    tpk_error *error = open_and_check(target, module, file, bias);
+    if (!error || !module->is_replaced || module->file != module->path)
+        return error;
+    return error_replace(error, TPK_NO_LAYOUT,
+                         "%s was deleted or replaced after the process loaded it; root can still "
+                         "read the old file, or give a sysroot with a copy of it",
+                         module->path);
 }
 
 static tpk_error *add_definition(struct target *target, const struct module *module,

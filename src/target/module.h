@@ -6,8 +6,14 @@
 
 struct module {
     struct module *next;
-    const char *path, *name, *debug_path;
-    uint64_t text_address;
+    const char *path, *name; /* where it was loaded from, and the last part of that */
+    /* The path to open. It leads through /proc if the file at `path` is no longer the loaded one.
+     */
+    const char *file;
+    bool is_replaced;       /* the file was deleted or replaced after a live process loaded it */
+    const char *debug_path; /* of its separate debug file, if the debugger has found one */
+    /* Where it is loaded. The debugger gives the first, and a scan of the mappings the second. */
+    uint64_t text_address, header_address;
 };
 
 /* The executable comes first. The list lives until target_refresh. */

@@ -1,15 +1,12 @@
 #include "target/search.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/workers.h"
-#include "target/core.h"
+#include "target/filler.h"
+#include "target/process.h"
 
 enum {
     PIECE = 1 << 18, /* stays in the cache between its copy and its search */
@@ -25,7 +22,6 @@ struct job {
     struct word_search *search;
     struct array pieces; /* of address ranges; whoever has searched one empties it */
     _Atomic size_t next;
-    int page_map;
     pthread_mutex_t lock;
     uint64_t never_set;     /* in any word sought: rules out data that are no addresses */
     bool sieve[SIEVE_SIZE]; /* by the low bits of the words sought */
@@ -80,17 +76,11 @@ static tpk_error *sift(const struct job *job, uint64_t address, const uint64_t *
     return NULL;
 }
 
-/* Reading pages that a live process has only reserved would take long, and cost it page tables. */
+/* Pages that a live process has only reserved hold no objects. */
 static bool is_untouched(const struct job *job, struct address_range piece)
 {
-    uint64_t flags[PIECE / PAGE + 1], first = piece.start / PAGE,
-                                      count = (piece.end - 1) / PAGE + 1 - first, any = 0;
-    if (job->page_map < 0 ||
-        !file_read_at(job->page_map, first * sizeof(*flags), flags, count * sizeof(*flags)))
-        return false;
-    for (uint64_t i = 0; i < count; i++)
-        any |= flags[i];
-    return any >> 62 == 0; /* neither present nor swapped */
+    const struct process *process = job->search->target->process;
+    return process && process_never_touched(process, piece.start, piece.end - piece.start);
 }
 
 static tpk_error *keep_hits(struct job *job, const struct array *hits)
@@ -190,15 +180,13 @@ tpk_error *search_ranges(struct word_search *search, const struct address_range 
     AUTO_FREE struct job *job = calloc(1, sizeof(*job));
     if (!job)
         return error_no_memory();
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%d/pagemap", search->target->pid);
     job->search = search;
     job->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    job->page_map = search->target->pid && sysconf(_SC_PAGESIZE) == PAGE
-                        ? open(path, O_RDONLY | O_CLOEXEC)
-                        : -1;
+    /* The search only finds candidates, so its reads need not be confirmed. */
+    struct journal *journal = search->target->journal;
+    search->target->journal = NULL;
     tpk_error *error = run_job(job, ranges, count);
-    close_indirect(&job->page_map);
+    search->target->journal = journal;
     array_free(&job->pieces);
     return error;
 }
@@ -212,20 +200,26 @@ static tpk_error *list_heaps(struct target *target, struct array *heaps)
     for (size_t i = 0; target->core && i < target->core->segment_count; i++) {
         const struct core_segment *segment = &target->core->segments[i];
         if (segment->writable)
-            TRY(ARRAY_PUSH(heaps, struct sized_range, segment->held_end - segment->start,
-                           segment->start));
+            TRY(ARRAY_PUSH(heaps, struct sized_range,
+                           filler_start(target->core, segment) - segment->start, segment->start));
     }
     struct tpk_mapping mapping = {0};
     for (size_t i = 0; !target->core && i < MAX_RANGES; i++) {
         TRY(target_mapping(target, mapping.end, &mapping));
         if (!mapping.end)
             break;
-        if (mapping.readable && !mapping.no_heap)
-            TRY(ARRAY_PUSH(heaps, struct sized_range, mapping.end - mapping.start, mapping.start));
+        uint64_t size = mapping.end - mapping.start;
+        if (!mapping.readable || mapping.no_heap)
+            continue;
+        /* Through a debugger, untouched pages cannot be told from the rest, and would take days. */
+        if (size < VAST_MAPPING || (target->process && !target->is_replaying))
+            TRY(ARRAY_PUSH(heaps, struct sized_range, size, mapping.start));
+        else if (target->lost_a_read)
+            *target->lost_a_read = true;
     }
     return heaps->count ? NULL
-                        : error_new(TPK_NOT_FOUND, "the debugger does not tell what memory is "
-                                                   "mapped; for a remote target that takes gdb 12");
+                        : error_new(TPK_NOT_FOUND, "this target does not tell what memory is "
+                                                   "mapped, so its heap cannot be searched");
 }
 
 tpk_error *heap_ranges(struct target *target, uint64_t most, struct array *ranges)

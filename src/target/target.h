@@ -34,14 +34,26 @@ struct core_page {
     unsigned char bytes[PAGE];
 };
 
+/* The maker of the GPU whose driver the debuggee has loaded. */
+enum gpu {
+    NO_GPU,
+    NVIDIA_GPU,
+    AMD_GPU,
+};
+
 struct target {
     struct tpk_callbacks callbacks;
     void *context;
-    int pid;             /* of a local process that may be read without the callbacks; else 0 */
-    struct core *core;   /* NULL for a live process */
-    const char *sysroot; /* of a core's files; may be NULL */
-    bool is_distant;     /* every read costs a round trip */
-    bool *lost_a_read;   /* if not NULL, set when memory that is mapped cannot be read */
+    struct process *process; /* a live process on this machine, which we read ourselves; or NULL */
+    struct core *core;       /* NULL for a live process */
+    const char *sysroot;     /* the directory under which the debuggee's files are; may be NULL */
+    bool is_distant;         /* every read costs a round trip */
+    /* The debugger is replaying a recording. The process or the core then holds another moment than
+     * the one that the user sees, so only the debugger has the right bytes. */
+    bool is_replaying;
+    bool threads_are_running;
+    struct journal *journal; /* where reads are noted while threads are running; else NULL */
+    bool *lost_a_read;       /* if not NULL, set when memory that is mapped cannot be read */
     /* Both are valid within one request. */
     struct lookahead ahead;
     struct core_page page;
@@ -49,7 +61,8 @@ struct target {
     /* What is learnt from the modules; target_refresh drops it. */
     struct arena arena;
     struct module *modules;
-    bool modules_listed, has_cuda_driver;
+    bool modules_listed;
+    enum gpu gpu; /* valid once the modules are listed */
     struct cxx_class *classes;
     struct mapped_file *mapped_files;
 };
@@ -74,6 +87,14 @@ tpk_error *target_read_values(struct target *target, int space, uint64_t address
 bool target_reads_on_any_thread(const struct target *target);
 bool target_read_on_any_thread(const struct target *target, int space, uint64_t address,
                                void *buffer, size_t length);
+
+/* Call before showing or saving a result. While threads are running, it repeats the reads that were
+ * made since the last call, and fails if any gives other bytes. Otherwise it does nothing. */
+tpk_error *target_confirm_reads(struct target *target);
+/* The error that it then gives. */
+tpk_error *error_changed_while_read(void);
+/* Leaves the reads made so far out of the next confirmation. */
+void target_forget_reads(struct target *target);
 
 /* The first mapping of a live process that ends after `address`; its end is 0 if there is none. */
 tpk_error *target_mapping(struct target *target, uint64_t address, struct tpk_mapping *ret);

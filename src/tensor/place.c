@@ -23,6 +23,15 @@ void tensor_add_memory(tpk_tensor *tensor, const char *kind)
     add_lasting(tensor, IN_SUMMARY, "memory", kind, false);
 }
 
+void tensor_mark_borrowed(tpk_tensor *tensor)
+{
+    struct attribute *added = tensor_add_text(tensor, IN_SUMMARY, "owns_memory", "False");
+    if (added) {
+        added->json = "false";
+        added->lasting = true;
+    }
+}
+
 static tpk_error *place_in_core(tpk_tensor *tensor)
 {
     struct extent extent;
@@ -47,6 +56,11 @@ static tpk_error *place(tpk_tensor *tensor, const char *device)
                          device);
     enum residence residence;
     TRY(target_residence(tensor->target, tensor->data, &residence));
+    /* PyTorch for ROCm calls its devices "cuda" too. */
+    if (on_cuda && tensor->target->gpu == AMD_GPU)
+        return error_new(TPK_UNREADABLE,
+                         "the values are on device %s, an AMD GPU, which tensorpeek cannot read",
+                         device);
     if (residence == IN_MANAGED)
         tensor_add_memory(tensor, "managed");
     if (residence == IN_DEVICE && !device)

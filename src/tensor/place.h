@@ -12,5 +12,7 @@ tpk_error *tensor_place(tpk_tensor *tensor, const char *device);
 /* These attributes hold for its slices too. */
 void tensor_add_device(tpk_tensor *tensor, const char *device);
 void tensor_add_memory(tpk_tensor *tensor, const char *kind);
+/* Says that nothing keeps its memory alive, so that its values may be those of freed memory. */
+void tensor_mark_borrowed(tpk_tensor *tensor);
 
 #define DEVICE_CAVEAT "queued kernels may not have written these values yet"

@@ -28,12 +28,6 @@ struct reading {
     } arguments[MAX_PARAMETERS];
 };
 
-static bool looks_freed(const tpk_error *error)
-{
-    return tpk_error_code(error) == TPK_CORRUPT && strstr(tpk_error_message(error), "freed") &&
-           !strstr(tpk_error_message(error), "but a");
-}
-
 /* An error means that the reading does not fit. */
 static tpk_error *read_argument(struct reading *reading, const char *type_name, const char **place,
                                 struct object *ret)
@@ -53,7 +47,7 @@ static tpk_error *read_argument(struct reading *reading, const char *type_name, 
     /* A missing layout says nothing against this reading. */
     if (error && tpk_error_code(error) == TPK_NO_LAYOUT)
         return error_keep_fatal(error);
-    if (error && reading->tolerant && looks_freed(error)) {
+    if (error && reading->tolerant && error_is_missing_object(error)) {
         *ret = text_object(arena_printf(decoder->arena, "<%s>", tpk_error_message(error)));
         return error_keep_fatal(error);
     }

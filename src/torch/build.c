@@ -49,6 +49,14 @@ static tpk_error *find_witness(struct torch_build *build, const struct module *c
             return NULL;
         }
     }
+    const struct module *executable = NULL;
+    AUTO_ELF file = ELF_FILE_CLOSED;
+    TRY(target_modules(build->target, &executable));
+    tpk_error *error = module_open(build->target, executable, &file, &(uint64_t){0});
+    if (error)
+        return error_replace(error, TPK_NO_LAYOUT,
+                             "the program's own file is needed to find PyTorch's state, but: %s",
+                             tpk_error_message(error));
     return error_new(TPK_NO_LAYOUT, "PyTorch is not initialised in this process");
 }
 
@@ -61,7 +69,8 @@ static tpk_error *identify(struct torch_build *build)
     AUTO_ELF file = ELF_FILE_CLOSED;
     uint64_t bias;
     TRY(module_open(build->target, c10, &file, &bias));
-    tpk_error *error = torch_install_read(&build->install, &file, c10->path, &build->arena);
+    tpk_error *error =
+        torch_install_read(&build->install, &file, c10->path, c10->is_replaced, &build->arena);
     if (error && !is_c10_library(c10->path))
         return error_replace(error, TPK_NO_LAYOUT,
                              "PyTorch (libc10.so) is not among the loaded libraries");
@@ -97,6 +106,13 @@ static tpk_error *load_probed(struct torch_build *build, enum torch_part part)
     tpk_error *error = store_load_probed(&build->probed.layout, entry, part);
     if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
         return error;
+    if (tpk_error_code(error) == TPK_NOT_FOUND) {
+        tpk_error_free(error);
+        error =
+            store_load_probed(&build->probed.layout, store_first_entry(entry, &build->arena), part);
+        if (!error)
+            return NULL;
+    }
     build->probeable |= PART_BIT(part);
     return error_replace(error, TPK_NO_LAYOUT,
                          "`tensor probe` makes one, given a C++ compiler on PATH");

@@ -37,6 +37,9 @@ struct torch_build {
 
     uint64_t symbol_table; /* see dim_names.c; 0 until found */
 
+    bool sought_device_name;
+    uint64_t device_name; /* the address of PrivateUse1's name; 0 if it has no symbol */
+
     /* See classes.c; empty until a census needs them. */
     struct array tensor_vtables, module_vtables;
     const char *vtables_problem;

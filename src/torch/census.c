@@ -13,7 +13,6 @@ enum {
     BATCH_BYTES = 1 << 27,
     MOST_NAMES = 1 << 10, /* of one tensor */
     LEAST_SKIPPED = 1 << 20,
-    ABSURD = 1 << 24, /* as a count of references or dimensions */
 };
 
 /* `target` is the gradient of `owner`, or if `part` is set, that part of it. */
@@ -69,26 +68,7 @@ static bool has_references(const struct record *impl)
     memcpy(&strong, counts, half);
     memcpy(&weak, counts + half, half);
     weak &= ~(UINT64_C(1) << 31);
-    return strong > 0 && strong < ABSURD && weak > 0 && weak < ABSURD;
-}
-
-/* A vtable's address also lies about in stacks and tables, and in freed memory that has been partly
- * written over. */
-static bool looks_alive(const struct record *impl)
-{
-    uint64_t rank = record_unsigned(impl, IMPL_RANK), numel = 1, size;
-    if (!has_references(impl) || rank > ABSURD || !record_unsigned(impl, IMPL_KEYS) ||
-        record_signed(impl, IMPL_NUMEL) < 0 ||
-        !layout_enum_name(impl->layout, SCALAR_TYPES, record_signed(impl, IMPL_DTYPE)))
-        return false;
-    const char *sizes = record_bytes(impl, IMPL_INLINE_DIMS, rank * sizeof(size));
-    if (!sizes || 2 * rank * sizeof(size) > layout_size(impl->layout, IMPL_INLINE_DIMS) ||
-        record_unsigned(impl, IMPL_SHAPE_POLICY) || record_unsigned(impl, IMPL_SYMBOLIC))
-        return record_unsigned(impl, IMPL_HAS_DEVICE) <= 1 &&
-               record_unsigned(impl, IMPL_KEYS) >> 16;
-    for (uint64_t dim = 0; dim < rank; numel *= size)
-        memcpy(&size, sizes + dim++ * sizeof(size), sizeof(size));
-    return numel == record_unsigned(impl, IMPL_NUMEL);
+    return strong > 0 && strong < ABSURD_COUNT && weak > 0 && weak < ABSURD_COUNT;
 }
 
 static tpk_error *check_belongings(struct decoder *decoder, const struct record *impl)
@@ -141,7 +121,7 @@ static tpk_error *note_storage(struct round *round, struct census_entry *entry)
     int64_t bytes = record_signed(&storage, STORAGE_BYTES);
     if (!data || bytes <= 0 || data + (uint64_t)bytes < data)
         return NULL;
-    TRY(torch_device(decoder->layout, record_signed(&storage, STORAGE_DEVICE_TYPE),
+    TRY(torch_device(decoder->build, record_signed(&storage, STORAGE_DEVICE_TYPE),
                      record_signed(&storage, STORAGE_DEVICE_INDEX), decoder->arena,
                      &entry->memory_device));
     entry->memory = (struct address_range){data, data + (uint64_t)bytes};
@@ -189,7 +169,9 @@ static tpk_error *consider(struct round *round, uint64_t address)
     struct decoder *decoder = round->census->decoder;
     struct record impl;
     tpk_error *error = record_read(&impl, decoder->target, decoder->layout, IMPL, address);
-    if (error || !looks_alive(&impl))
+    /* A vtable's address also lies about in stacks and tables, and in freed memory that has been
+     * partly written over. */
+    if (error || !has_references(&impl) || !torch_members_agree(&impl))
         return error_keep_fatal(error);
     error = check_belongings(decoder, &impl);
     if (error && tpk_error_code(error) != TPK_NO_LAYOUT)
@@ -197,7 +179,12 @@ static tpk_error *consider(struct round *round, uint64_t address)
     tpk_error_free(error);
     struct census_entry entry = {address, .numel = -1,
                                  .storage = record_unsigned(&impl, IMPL_STORAGE)};
+    target_forget_reads(decoder->target);
     TRY(arena_keep_cause(decoder->arena, describe(round, &entry), &entry.problem));
+    const char *changed = NULL;
+    TRY(arena_keep_cause(decoder->arena, target_confirm_reads(decoder->target), &changed));
+    if (changed)
+        entry = (struct census_entry){address, changed, .numel = -1};
     return array_append(&round->census->entries, &entry, 1, sizeof(entry));
 }
 
@@ -252,6 +239,10 @@ static const char *why_incomplete(const struct round *round)
     const struct decoder *decoder = round->census->decoder;
     if (decoder->target->core && decoder->target->core->truncated)
         return "the core " WAS_CUT_SHORT;
+    if (decoder->target->threads_are_running)
+        return "threads are running, and may have made or freed some during the search";
+    if (decoder->target->core && decoder->target->is_replaying)
+        return "a recording has only the memory that was mapped when it began";
     if (round->lost_a_read)
         return "some of the memory cannot be read";
     return keep(decoder->arena, decoder->build->vtables_problem);
@@ -292,6 +283,8 @@ tpk_error *census_take(struct census *census)
     search.target->lost_a_read = &round.lost_a_read;
     tpk_error *error = take(&round);
     search.target->lost_a_read = NULL;
+    /* Each tensor was confirmed by itself. The heap as a whole is bound to have changed. */
+    target_forget_reads(search.target);
     array_free(&round.links);
     return error;
 }

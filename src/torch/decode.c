@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "target/journal.h"
 #include "tensor/place.h"
 #include "torch/autograd.h"
 #include "torch/dim_names.h"
 #include "torch/kinds.h"
 #include "torch/names.h"
+#include "torch/open.h"
 #include "torch/python.h"
 #include "torch/repr.h"
 #include "torch/storage.h"
@@ -28,16 +30,12 @@ tpk_error *expect_class(struct target *target, uint64_t address, const char *nam
     const struct cxx_class *class;
     tpk_error *error = rtti_class_of(target, address, &class);
     if (error && tpk_error_code(error) == TPK_CORRUPT)
-        return error_replace(error, TPK_CORRUPT, "no %s at 0x%" PRIx64 ": freed, or a wild pointer",
-                             unqualified(name), address);
-    if (error && tpk_error_code(error) == TPK_UNREADABLE && !target->core)
-        return error_replace(error, TPK_UNREADABLE, "%s: freed, or a wild pointer",
-                             tpk_error_message(error));
+        return error_mark_missing_object(
+            error_replace(error, TPK_CORRUPT, "no %s at 0x%" PRIx64, unqualified(name), address));
     TRY(error);
     if (!class_derives_from(class, name))
-        return error_new(TPK_CORRUPT,
-                         "no %s at 0x%" PRIx64 ", but a %.80s: freed, or a wild pointer",
-                         unqualified(name), address, class_name(class));
+        return error_new(TPK_CORRUPT, "no %s at 0x%" PRIx64 ", but a %.80s", unqualified(name),
+                         address, class_name(class));
     if (ret)
         *ret = class;
     return NULL;
@@ -48,10 +46,38 @@ tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record
     TRY(expect_class(decoder->target, impl, "c10::TensorImpl", NULL));
     TRY(torch_need(decoder->build, PART_CORE));
     TRY(record_read(ret, decoder->target, decoder->layout, IMPL, impl));
+    excuse_reference_counts(decoder, ret, IMPL_REFCOUNT, IMPL_STORAGE);
     /* A freed TensorImpl can pass every other check. */
     if ((int32_t)record_unsigned(ret, IMPL_REFCOUNT) <= 0)
-        return error_new(TPK_CORRUPT, "the tensor at 0x%" PRIx64 " was freed", impl);
+        return error_mark_missing_object(
+            error_new(TPK_CORRUPT, "the tensor at 0x%" PRIx64 " was freed", impl));
     return NULL;
+}
+
+void excuse_reference_counts(const struct decoder *decoder, const struct record *record,
+                             size_t counts, size_t next_member)
+{
+    uint64_t start = layout_offset(record->layout, counts),
+             end = layout_offset(record->layout, next_member);
+    if (start < end && end <= record->size)
+        journal_excuse(decoder->target->journal, record->bytes, start, end - start);
+}
+
+bool torch_members_agree(const struct record *impl)
+{
+    uint64_t rank = record_unsigned(impl, IMPL_RANK), numel = 1, size;
+    if (rank > ABSURD_COUNT || !record_unsigned(impl, IMPL_KEYS) ||
+        record_signed(impl, IMPL_NUMEL) < 0 ||
+        !layout_enum_name(impl->layout, SCALAR_TYPES, record_signed(impl, IMPL_DTYPE)))
+        return false;
+    const char *sizes = record_bytes(impl, IMPL_INLINE_DIMS, rank * sizeof(size));
+    if (!sizes || 2 * rank * sizeof(size) > layout_size(impl->layout, IMPL_INLINE_DIMS) ||
+        record_unsigned(impl, IMPL_SHAPE_POLICY) || record_unsigned(impl, IMPL_SYMBOLIC))
+        return record_unsigned(impl, IMPL_HAS_DEVICE) <= 1 &&
+               record_unsigned(impl, IMPL_KEYS) >> 16;
+    for (uint64_t dim = 0; dim < rank; numel *= size)
+        memcpy(&size, sizes + dim++ * sizeof(size), sizeof(size));
+    return numel == record_unsigned(impl, IMPL_NUMEL);
 }
 
 /* Gives the sizes, followed by as many strides. */
@@ -118,7 +144,7 @@ static tpk_error *read_impl_device(struct decoder *decoder, const struct record 
         tensor_add_text(&tensor->base, IN_INFO, "device", "<computed by the subclass>");
         return NULL;
     }
-    TRY(torch_device(decoder->layout, record_signed(impl, IMPL_DEVICE_TYPE),
+    TRY(torch_device(decoder->build, record_signed(impl, IMPL_DEVICE_TYPE),
                      record_signed(impl, IMPL_DEVICE_INDEX), decoder->arena, &tensor->device));
     tensor_add_device(&tensor->base, tensor->device);
     return NULL;
@@ -260,7 +286,10 @@ tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_ten
     if (impl == 0)
         return error_new(TPK_CORRUPT, "null pointer: not constructed yet, or destroyed");
     const struct cxx_class *class;
-    TRY(expect_class(decoder->target, impl, "c10::TensorImpl", &class));
+    tpk_error *no_impl = expect_class(decoder->target, impl, "c10::TensorImpl", &class);
+    if (no_impl)
+        return error_is_missing_object(no_impl) ? torch_blame_freeing(decoder, impl, no_impl)
+                                                : no_impl;
     struct torch_tensor *tensor = ARENA_NEW(decoder->arena, struct torch_tensor, 1);
     if (!tensor)
         return error_no_memory();

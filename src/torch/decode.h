@@ -84,6 +84,18 @@ static inline uint64_t member_address(const struct decoder *decoder, size_t want
 /* Reads a TensorImpl that is alive and not the undefined one. */
 tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record *ret);
 
+/* Running threads change an object's reference counts all the time, without changing what it holds.
+ * Call just after reading its record. The counts are all that lies between the two members. */
+void excuse_reference_counts(const struct decoder *decoder, const struct record *record,
+                             size_t counts, size_t next_member);
+
+enum {
+    ABSURD_COUNT = 1 << 24, /* of references or of dimensions */
+};
+
+/* Whether the shape, the number of elements, the dtype and the keys could be those of a tensor. */
+bool torch_members_agree(const struct record *impl);
+
 /* Checks by RTTI that there is an object of a class, or of one derived from it. `ret` may be NULL.
  */
 tpk_error *expect_class(struct target *target, uint64_t address, const char *name,

@@ -62,7 +62,7 @@ static tpk_error *search_module(struct decoder *decoder, const struct module *mo
     return NULL;
 }
 
-static tpk_error *name_of(struct decoder *decoder, uint64_t symbol, const char **ret)
+tpk_error *torch_dim_name(struct decoder *decoder, uint64_t symbol, const char **ret)
 {
     const struct module *module = NULL;
     TRY(target_modules(decoder->target, &module));
@@ -91,7 +91,7 @@ static tpk_error *read_tuple(struct decoder *decoder, uint64_t impl, struct text
         uint64_t symbol;
         const char *name = "";
         TRY(read_member(decoder, DIMNAME_SYMBOL, names.data + (uint64_t)i * item_size, &symbol));
-        TRY(name_of(decoder, symbol, &name));
+        TRY(torch_dim_name(decoder, symbol, &name));
         text_add(out, i ? ", " : "");
         if (strcmp(name, "*") == 0)
             text_add(out, "None");

@@ -87,9 +87,6 @@ static tpk_error *read_neighbours(struct torch_install *install, struct arena *a
 {
     const char *directory = path_directory(arena, install->library);
     install->include_dir = find_headers(directory, arena);
-    const char *soname_version = strstr(path_base(install->library), ".so.");
-    if (soname_version)
-        hear_version(install, soname_version + strlen(".so."), install->library, arena);
     for (const struct witness *witness = witnesses; witness < witnesses + COUNT(witnesses);
          witness++) {
         const char *place = witness->place == BESIDE_LIBRARY ? directory : install->include_dir;
@@ -104,7 +101,7 @@ static bool takes_old_string(const char *name, const char *prefix)
 }
 
 tpk_error *torch_install_read(struct torch_install *ret, const struct elf_file *file,
-                              const char *path, struct arena *arena)
+                              const char *path, bool is_replaced, struct arena *arena)
 {
     struct tpk_symbol singleton, vtable = {0}, constructor;
     if (!elf_file_symbol(file, UNDEFINED_TENSOR_SYMBOL, &singleton))
@@ -113,7 +110,7 @@ tpk_error *torch_install_read(struct torch_install *ret, const struct elf_file *
     bool old_abi = elf_file_match_symbol(file, takes_old_string, "_ZN3c105ErrorC2E", &constructor);
     unsigned machine = file->header.e_machine;
     struct torch_install install = {
-        .library = path_resolve(arena, path),
+        .library = is_replaced ? arena_copy(arena, path) : path_resolve(arena, path),
         .cxx11 = !old_abi,
         .machine = machine == EM_X86_64    ? "x86_64"
                    : machine == EM_AARCH64 ? "aarch64"
@@ -122,11 +119,16 @@ tpk_error *torch_install_read(struct torch_install *ret, const struct elf_file *
         .impl_size = singleton.size,
         .vtable_size = vtable.size,
     };
-    /* The files around an executable say nothing about what was linked into it. */
-    if (is_c10_library(install.library))
+    /* The name of an executable and the files around it say nothing of what was linked into it. */
+    const char *soname_version = strstr(path_base(install.library), ".so.");
+    if (is_c10_library(install.library) && soname_version)
+        hear_version(&install, soname_version + strlen(".so."), install.library, arena);
+    if (is_c10_library(install.library) && !is_replaced)
         TRY(read_neighbours(&install, arena));
     if (!install.release && !install.why_no_release)
-        install.why_no_release = "no file installed with it names the release";
+        install.why_no_release = is_replaced
+                                     ? "it was removed or upgraded after the process loaded it"
+                                     : "no file installed with it names the release";
     TRY(arena_check(arena));
     *ret = install;
     return NULL;

@@ -23,6 +23,8 @@ static inline const char *abi_name(const struct torch_install *install)
 
 bool is_c10_library(const char *path);
 
-/* `file` is libc10, or an executable that has it linked in. Strings are kept in the arena. */
+/* `file` is libc10, or an executable that has it linked in. Strings are kept in the arena.
+ * `is_replaced` says that `path` no longer leads to it, so that the files beside `path` belong to
+ * another build. */
 tpk_error *torch_install_read(struct torch_install *ret, const struct elf_file *file,
-                              const char *path, struct arena *arena);
+                              const char *path, bool is_replaced, struct arena *arena);

@@ -69,6 +69,21 @@ static struct kind kind_by_keys(struct decoder *decoder, uint64_t keys, const ch
                                                  : undecoded("unknown");
 }
 
+/* A Python subclass with __torch_dispatch__ can be made over a sparse, quantized or nested tensor
+ * too. A wrapper only copies the key from what it wraps, which is then judged by itself. */
+static struct kind unless_python_decides(struct decoder *decoder, struct kind kind, uint64_t keys,
+                                         const char *subclass)
+{
+    bool is_wrapper = kind.part == PART_FUNCTIONAL || kind.part == PART_FUNCTORCH;
+    uint64_t python_key = keys & torch_key_bit(decoder->layout, "Python");
+    if (is_wrapper || !python_key)
+        return kind;
+    struct kind decided = kind_by_keys(decoder, python_key, subclass);
+    decided.strided = kind.strided;
+    decided.ragged = kind.ragged;
+    return decided;
+}
+
 struct kind torch_kind_of(struct decoder *decoder, const struct cxx_class *class, uint64_t keys,
                           const char *subclass)
 {
@@ -76,7 +91,7 @@ struct kind torch_kind_of(struct decoder *decoder, const struct cxx_class *class
         return kind_by_keys(decoder, keys, subclass);
     for (size_t i = 0; i < COUNT(subclasses); i++)
         if (class_is(class, subclasses[i].class))
-            return subclasses[i].kind;
+            return unless_python_decides(decoder, subclasses[i].kind, keys, subclass);
     if (keys & torch_key_bit(decoder->layout, "MkldnnCPU"))
         return undecoded("mkldnn");
     return undecoded(arena_printf(decoder->arena, "%.80s", class_name(class)));

@@ -3,6 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "target/libstdcxx.h"
+#include "torch/own_dwarf.h"
+
+enum {
+    MAX_DEVICE_NAME = 64,
+};
+
 /* Every other dtype is its enumerator in lower case. */
 static const struct {
     const char *enumerator, *dtype;
@@ -41,15 +48,37 @@ tpk_error *torch_dtype(const struct layout *layout, uint64_t scalar_type, struct
     return arena_check(arena);
 }
 
-tpk_error *torch_device(const struct layout *layout, int64_t type, int64_t index,
-                        struct arena *arena, const char **ret)
+/* A backend outside PyTorch takes the device type PrivateUse1, and may give it a name such as
+ * "npu". libc10 keeps that in a static string, which is empty until then. A stripped libc10 has no
+ * symbol for it, and the default name is shown, which PyTorch goes on accepting. */
+static tpk_error *private_device_name(struct torch_build *build, struct arena *arena,
+                                      const char **ret)
 {
-    const char *enumerator = layout_enum_name(layout, DEVICE_TYPES, type);
+    if (!build->sought_device_name) {
+        struct definitions found;
+        TRY(target_symbol(build->target, build->sources->module,
+                          "_ZN3c10L24privateuse1_backend_nameE", &found));
+        build->device_name = found.count ? found.symbols[0].address : 0;
+        build->sought_device_name = true;
+    }
+    AUTO_TEXT name = {0};
+    if (build->device_name)
+        TRY(string_read(build->target, build->device_name, build->install.cxx11, MAX_DEVICE_NAME,
+                        &name));
+    *ret = name.length ? lower_case(arena, name.data) : "privateuseone";
+    return NULL;
+}
+
+tpk_error *torch_device(struct torch_build *build, int64_t type, int64_t index, struct arena *arena,
+                        const char **ret)
+{
+    const char *enumerator = layout_enum_name(&build->layout, DEVICE_TYPES, type);
     if (!enumerator || starts_with(enumerator, "COMPILE_TIME") || index < -1)
         return error_new(TPK_CORRUPT, "no device has type %" PRId64 " and index %" PRId64, type,
                          index);
-    const char *name =
-        strcmp(enumerator, "PrivateUse1") == 0 ? "privateuseone" : lower_case(arena, enumerator);
+    const char *name = lower_case(arena, enumerator);
+    if (strcmp(enumerator, "PrivateUse1") == 0)
+        TRY(private_device_name(build, arena, &name));
     *ret = index < 0 ? name : arena_printf(arena, "%s:%" PRId64, name, index);
     return arena_check(arena);
 }

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "tensor/dtype.h"
-#include "torch/members.h"
+#include "torch/build.h"
 
 /* A dtype that is newer than we are gets its enumerator's name and size 0. */
 tpk_error *torch_dtype(const struct layout *layout, uint64_t scalar_type, struct arena *arena,
                        const struct dtype **ret);
 
 /* Such as "cpu" or "cuda:0". */
-tpk_error *torch_device(const struct layout *layout, int64_t type, int64_t index,
-                        struct arena *arena, const char **ret);
+tpk_error *torch_device(struct torch_build *build, int64_t type, int64_t index, struct arena *arena,
+                        const char **ret);
 
 /* "SparseCsr" as "sparse_csr": Python's names for layouts and memory formats. */
 const char *torch_snake_case(const char *enumerator, struct arena *arena);

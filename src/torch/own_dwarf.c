@@ -12,7 +12,7 @@ enum {
 static bool links_to_torch(const struct module *module)
 {
     AUTO_ELF file = ELF_FILE_CLOSED;
-    tpk_error_free(elf_file_open(&file, module->path, ELF_C_READ));
+    tpk_error_free(elf_file_open(&file, module->file, ELF_C_READ));
     return file.elf && (elf_file_needs(&file, "libc10") || elf_file_needs(&file, "libtorch"));
 }
 
@@ -46,7 +46,7 @@ static tpk_error *resolve(struct torch_build *build, struct dwarf_source *source
                           struct layout *layout, enum torch_part part, enum search_depth depth)
 {
     struct resolve_request request = {
-        .source = {source->module->path, source->module->debug_path, build->paths->debug},
+        .source = {source->module->file, source->module->debug_path, build->paths->debug},
         .parts = PART_BIT(part),
         .unit_hints = torch_parts[part].units,
         .budget = depth == SEARCH_ALL ? UINT64_MAX : BRIEF_BUDGET,

@@ -35,6 +35,7 @@ static const struct parameter_type simple_types[] = {
     {"c10::MemoryFormat", INTEGER_SHAPE(1), .read = read_memory_format_parameter, .is_plain = true},
     {"c10::Device", INTEGERS_SHAPE(DEVICE_SIZE, 1), .read = read_device_parameter,
      .is_plain = true},
+    {"at::Dimname", INTEGERS_SHAPE(8, 4), .read = read_dimname_parameter, .is_plain = true},
     {"c10::Stream", TWO_WORDS, .read = read_stream_parameter, .is_plain = true},
     {"c10::DispatchKeySet", INTEGER_SHAPE(8), .read = read_key_set_parameter, .is_plain = true},
     {"c10::basic_string_view<char>", TWO_WORDS, .read = read_c10_string_view, .is_plain = true},
@@ -62,7 +63,6 @@ static const struct parameter_type simple_types[] = {
 
     /* These are not decoded, but their shapes give the places of the arguments that follow. */
     {"char", .shape = INTEGER_SHAPE(1)},
-    {"at::Dimname", .shape = INTEGERS_SHAPE(8, 4)},
     {"c10::DeviceType", .shape = INTEGER_SHAPE(1)},
     {"c10::QScheme", .shape = INTEGER_SHAPE(1)},
     {"c10::DispatchKey", .shape = INTEGER_SHAPE(2)},

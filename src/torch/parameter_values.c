@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "torch/dim_names.h"
 #include "torch/names.h"
 
 enum {
@@ -140,7 +141,7 @@ static tpk_error *read_device_name(struct decoder *decoder, struct passed_value 
     if (layout_size(decoder->layout, OPTIONS_DEVICE) != device.size)
         return error_new(TPK_NO_LAYOUT, "c10::Device has an unknown size in this build");
     TRY(value_read(decoder->target, value, device.bytes, device.size));
-    return torch_device(decoder->layout, record_signed(&device, DEVICE_TYPE),
+    return torch_device(decoder->build, record_signed(&device, DEVICE_TYPE),
                         record_signed(&device, DEVICE_INDEX), decoder->arena, ret);
 }
 
@@ -174,6 +175,24 @@ tpk_error *read_key_set_parameter(struct decoder *decoder, const struct paramete
     uint64_t keys;
     TRY(read_bits(decoder, type, value, &keys));
     *ret = text_object(torch_key_set(decoder->layout, keys, decoder->arena));
+    return NULL;
+}
+
+tpk_error *read_dimname_parameter(struct decoder *decoder, const struct parameter_type *type,
+                                  struct passed_value value, struct object *ret)
+{
+    TRY(torch_need(decoder->build, PART_NAMED));
+    if (layout_size(decoder->layout, DIMNAME) != type->shape.size)
+        return NULL;
+    struct record dimname = {.layout = decoder->layout, .size = type->shape.size};
+    TRY(value_read(decoder->target, value, dimname.bytes, dimname.size));
+    const char *name = "";
+    tpk_error *error = torch_dim_name(decoder, record_unsigned(&dimname, DIMNAME_SYMBOL), &name);
+    /* The table of names may be out of reach, so a failure says nothing against the place. */
+    if (error)
+        return error_keep_fatal(error);
+    *ret =
+        text_object(strcmp(name, "*") == 0 ? "None" : arena_printf(decoder->arena, "\"%s\"", name));
     return NULL;
 }
 

@@ -36,7 +36,7 @@ parameter_reader parameter_read;
 parameter_reader read_signed_parameter, read_unsigned_parameter, read_bool_parameter,
     read_float_parameter;
 parameter_reader read_dtype_parameter, read_layout_parameter, read_memory_format_parameter,
-    read_device_parameter, read_stream_parameter, read_key_set_parameter;
+    read_device_parameter, read_stream_parameter, read_key_set_parameter, read_dimname_parameter;
 parameter_reader read_c10_string_view, read_std_string_view;
 plain_reader read_generator, read_dim_vector, read_tensor_vector, read_ivalue_vector,
     read_tensor_list_ref;

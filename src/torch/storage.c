@@ -3,8 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "target/libstdcxx.h"
 #include "tensor/place.h"
 #include "torch/names.h"
+
+enum {
+    MAX_REFUSAL_TEXT = 200,
+};
 
 tpk_error *torch_read_storage(struct decoder *decoder, uint64_t address, tpk_tensor *tensor,
                               struct record *storage)
@@ -13,9 +18,10 @@ tpk_error *torch_read_storage(struct decoder *decoder, uint64_t address, tpk_ten
         return error_new(TPK_UNREADABLE, "it has no storage");
     TRY(expect_class(decoder->target, address, "c10::StorageImpl", NULL));
     TRY(record_read(storage, decoder->target, decoder->layout, STORAGE, address));
+    excuse_reference_counts(decoder, storage, STORAGE_REFCOUNT, STORAGE_DATA);
     int32_t references = (int32_t)record_unsigned(storage, STORAGE_REFCOUNT);
     if (references <= 0)
-        return error_new(TPK_CORRUPT, "its storage was freed");
+        return error_mark_missing_object(error_new(TPK_CORRUPT, "its storage was freed"));
     if (!tensor)
         return NULL;
     tensor_add_address(tensor, "storage", address);
@@ -83,6 +89,37 @@ static tpk_error *note_if_pinned(const struct record *storage, tpk_tensor *tenso
     return NULL;
 }
 
+static tpk_error *read_refusal_text(struct decoder *decoder, const struct record *storage,
+                                    struct text *out)
+{
+    uint64_t extra = record_unsigned(storage, STORAGE_EXTRA), has_text = 0;
+    if (extra && layout_has(decoder->layout, REFUSAL_TEXT))
+        TRY(read_member(decoder, HAS_REFUSAL_TEXT, extra, &has_text));
+    return has_text ? string_read(decoder->target, member_address(decoder, REFUSAL_TEXT, extra),
+                                  decoder->build->install.cxx11, MAX_REFUSAL_TEXT, out)
+                    : NULL;
+}
+
+/* CUDA graphs mark the output of an earlier run like this, once its memory has been reused. */
+static tpk_error *check_not_invalidated(struct decoder *decoder, const struct record *storage)
+{
+    if (!record_unsigned(storage, STORAGE_REFUSES_READS))
+        return NULL;
+    AUTO_TEXT reason = {0};
+    TRY(read_refusal_text(decoder, storage, &reason));
+    return error_new(TPK_UNREADABLE, "PyTorch has invalidated its storage%s%s",
+                     reason.length ? ": " : "", text_string(&reason));
+}
+
+/* A storage frees its data by handing a context pointer to a deleter. from_blob without a deleter
+ * leaves that pointer null, and then nothing keeps the data alive. */
+static bool borrows_its_data(const struct record *storage)
+{
+    const void *owner = record_bytes(storage, STORAGE_OWNER, UNIQUE_PTR_WITH_DELETER_SIZE);
+    return layout_has(storage->layout, STORAGE_OWNER) && owner &&
+           !unique_ptr_with_deleter_get(owner);
+}
+
 static tpk_error *locate(struct decoder *decoder, const struct record *storage, int64_t offset,
                          struct torch_tensor *torch)
 {
@@ -109,16 +146,20 @@ static tpk_error *locate(struct decoder *decoder, const struct record *storage, 
     if (meta)
         return error_new(TPK_UNREADABLE, "a meta tensor has no data");
     const char *storage_device = NULL;
-    TRY(torch_device(layout, record_signed(storage, STORAGE_DEVICE_TYPE),
+    TRY(torch_device(decoder->build, record_signed(storage, STORAGE_DEVICE_TYPE),
                      record_signed(storage, STORAGE_DEVICE_INDEX), decoder->arena,
                      &storage_device));
+    TRY(check_not_invalidated(decoder, storage));
     TRY(place_in_storage(storage, offset, torch->strides, tensor));
     if (!torch->device)
         return error_new(TPK_UNREADABLE, "its device is unknown");
     bool on_host = starts_with(torch->device, "cpu");
     if (on_host)
         TRY(note_if_pinned(storage, tensor));
-    return tensor_place(tensor, on_host ? storage_device : torch->device);
+    TRY(tensor_place(tensor, on_host ? storage_device : torch->device));
+    if (borrows_its_data(storage))
+        tensor_mark_borrowed(tensor);
+    return NULL;
 }
 
 tpk_error *torch_locate_in(struct decoder *decoder, const struct record *storage, int64_t offset,
@@ -133,6 +174,10 @@ tpk_error *torch_locate_values(struct decoder *decoder, const struct record *imp
                                struct torch_tensor *tensor)
 {
     struct record storage;
+    if (record_unsigned(impl, IMPL_REFUSES_STORAGE)) {
+        tensor_lacks_values(&tensor->base, "PyTorch has invalidated it, and refuses its storage");
+        return NULL;
+    }
     tpk_error *error =
         torch_read_storage(decoder, record_unsigned(impl, IMPL_STORAGE), &tensor->base, &storage);
     if (error)

@@ -10,6 +10,9 @@
 #include "base/file.h"
 #include "layout/layout_file.h"
 
+/* How the name of a cache entry ends for the members that tensorpeek 0.1.0 wanted. */
+#define FIRST_MEMBERS_HASH "5042c5e3"
+
 enum {
     MAX_FAILURE_NOTE = 4096,
 };
@@ -107,6 +110,13 @@ const char *store_cache_entry(const struct torch_install *install, const char *c
                         hash_string(0, install->library), (uintmax_t)file.st_size,
                         (uintmax_t)file.st_mtim.tv_sec, (unsigned long)file.st_mtim.tv_nsec,
                         abi_name(install), members);
+}
+
+const char *store_first_entry(const char *entry, struct arena *arena)
+{
+    const char *members = strrchr(entry, '-');
+    return arena_printf(arena, "%.*s-" FIRST_MEMBERS_HASH, members ? (int)(members - entry) : 0,
+                        entry);
 }
 
 const char *store_part_path(const char *entry, enum torch_part part, const char *suffix,

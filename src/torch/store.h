@@ -16,6 +16,9 @@ const char *store_default_cache(struct arena *arena);
 /* The cache's directory for this very file and this list of members; NULL if there is none. */
 const char *store_cache_entry(const struct torch_install *install, const char *cache,
                               struct arena *arena);
+/* The directory in which tensorpeek 0.1.0 cached the same build. Its layouts lack only the members
+ * that were added since, so they serve until the build is probed again. */
+const char *store_first_entry(const char *entry, struct arena *arena);
 /* In an entry, a part has a ".layout", or a ".failed" that says why not. */
 const char *store_part_path(const char *entry, enum torch_part part, const char *suffix,
                             struct arena *arena);

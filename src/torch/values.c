@@ -80,7 +80,7 @@ tpk_error *read_device_members(struct decoder *decoder, size_t type_want, size_t
     TRY(torch_need(decoder->build, PART_VALUES));
     TRY(read_signed(decoder, type_want, address, &type));
     TRY(read_signed(decoder, index_want, address, &index));
-    return torch_device(decoder->layout, type, index, decoder->arena, ret);
+    return torch_device(decoder->build, type, index, decoder->arena, ret);
 }
 
 tpk_error *read_device(struct decoder *decoder, uint64_t address, struct object *ret)
@@ -178,7 +178,7 @@ tpk_error *read_storage(struct decoder *decoder, uint64_t address, struct object
     const char *device = NULL;
     TRY(torch_need(decoder->build, PART_CORE));
     TRY(torch_read_storage(decoder, impl, NULL, &storage));
-    TRY(torch_device(decoder->layout, record_signed(&storage, STORAGE_DEVICE_TYPE),
+    TRY(torch_device(decoder->build, record_signed(&storage, STORAGE_DEVICE_TYPE),
                      record_signed(&storage, STORAGE_DEVICE_INDEX), decoder->arena, &device));
     int64_t bytes = record_signed(&storage, STORAGE_BYTES);
     ret->text = arena_printf(decoder->arena, "Storage(nbytes=%s, device='%s', data=0x%" PRIx64 ")",

@@ -5,8 +5,9 @@ import statistics
 import subprocess
 import time
 
-from harness import BUILD, DEBIAN_PYTHON
+from harness import BUILD, DEBIAN_PYTHON, SOURCES, run
 from measure import Ratio
+from postmortem import running
 
 # The bulk is random bytes that no tensor owns, so all of it must be searched.
 DEBUGGEE = """
@@ -69,4 +70,17 @@ def listing(gdb):
         )
 
 
-BENCHMARKS = {"list": listing}
+def sanitized(gdb):
+    """The same small program with and without AddressSanitizer, whose shadow is 14 TiB."""
+    seconds = []
+    for flags in (["-fsanitize=address"], []):
+        program = gdb.home / "racing"
+        source = SOURCES / "racing.cpp"
+        run("g++", "-std=c++17", *flags, source, "-ltorch_cpu", "-lc10", "-o", program)
+        with running(gdb, "wait", python=program) as (child, _):
+            line = [BUILD / "bin/tensorpeek", "list", "--pid", str(child.pid)]
+            seconds.append(statistics.median(timed(*line)[0] for _ in range(9)))
+    yield Ratio("list with AddressSanitizer / without", *seconds, 10)
+
+
+BENCHMARKS = {"list": listing, "sanitized": sanitized}

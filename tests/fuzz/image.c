@@ -38,8 +38,10 @@ static void read_image(void *context, int space, uint64_t address, void *buffer,
 static void give_module(void *context, size_t index, struct tpk_module *module,
                         enum tpk_answer *answer)
 {
-    const struct target *real = &((struct image *)context)->real.session->target;
-    real->callbacks.module(real->context, index, module, answer);
+    const struct array *modules = &((struct image *)context)->modules;
+    if (index < modules->count)
+        *module = ((const struct tpk_module *)modules->items)[index];
+    *answer = index < modules->count ? TPK_YES : TPK_NO;
 }
 
 /* Only the listed pages count as heap, so that a list is quick. */
@@ -80,6 +82,23 @@ static void poll(void *context, uint64_t done, uint64_t total, enum tpk_answer *
     *answer = ((struct image *)context)->polls_left-- > 0 ? TPK_YES : TPK_NO;
 }
 
+/* Lists the core's modules as a debugger would. */
+static void list_modules(struct image *image)
+{
+    struct target *real = &image->real.session->target;
+    const struct module *module = NULL;
+    must(target_modules(real, &module));
+    for (; module; module = module->next) {
+        AUTO_ELF file = ELF_FILE_CLOSED;
+        uint64_t bias = 0;
+        GElf_Shdr text = {0};
+        must(module_open(real, module, &file, &bias));
+        elf_file_section(&file, ".text", &text);
+        must(ARRAY_PUSH(&image->modules, struct tpk_module, module->path, NULL,
+                        bias + text.sh_addr));
+    }
+}
+
 static void open_image(struct image *image, const char *core)
 {
     static const struct tpk_callbacks callbacks = {sizeof(callbacks), read_image,   give_module,
@@ -88,6 +107,7 @@ static void open_image(struct image *image, const char *core)
     AUTO_TEXT listing = {0};
     image->real.core = core;
     must(debuggee_open(&image->real));
+    list_modules(image);
     must(file_read(arena_printf(arena, "%s.subjects", core), SIZE_MAX, &listing));
     for (char *rest, *line = strtok_r(listing.data, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest)) {

@@ -32,7 +32,7 @@ struct subject {
 struct image {
     struct debuggee real;
     tpk_session *session;
-    struct array subjects, pages;
+    struct array modules, subjects, pages;
 
     /* Sees each read once it is done, and may change the bytes and the answer. */
     enum tpk_answer (*tamper)(uint64_t address, void *buffer, size_t length, bool succeeded);

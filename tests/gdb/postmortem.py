@@ -1,12 +1,13 @@
 """Cores, and the tensorpeek program on them."""
 
+import contextlib
 import json
 import resource
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, run
+from harness import BUILD, DEBIAN_PYTHON, run
 
 PROGRAM = BUILD / "bin/tensorpeek"
 
@@ -27,6 +28,17 @@ def crash(gdb, *command):
     cores = list(gdb.home.glob("core*"))
     assert cores, (gdb.home / "log").read_text()
     return cores[0].rename(gdb.home / "core")
+
+
+@contextlib.contextmanager
+def running(gdb, *arguments, python=DEBIAN_PYTHON):
+    """Starts Python, and gives the process and its first line of output."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([python, *arguments], env=gdb.env, cwd=gdb.home, **pipes) as child:
+        try:
+            yield child, child.stdout.readline().strip()
+        finally:
+            child.kill()
 
 
 def facts(gdb):

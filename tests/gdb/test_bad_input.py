@@ -13,11 +13,11 @@ CAUSES = {
     "moved_from": r"Tensor\(undefined\)",
     "emptied": r"Tensor\(shape=\[4\], dtype=float64\) <its storage was emptied.*needs 32>",
     "shortened": r"Tensor\(shape=\[4\], dtype=float64\) <its storage is too short: 24 bytes.*>",
-    "on_device": r"Tensor\(shape=\[4\], dtype=float32, device='cuda:0'\) <.* on device cuda:0.*>",
-    "device_pointer": r"Tensor\(.*float32\) <.*(device pointer|not in the core).*>",
+    "on_device": r"Tensor\(.*float32, device='cuda:0', owns_memory=False\) <.* on device cuda:0.*>",
+    "device_pointer": r"Tensor\(.*=False\) <.*(cannot read \w+ itself|not in the core[^?]*)>",
     "released": r"Tensor\(<the tensor at 0x\w+ was freed>\)",
-    "freed": r"Tensor\(<no TensorImpl at 0x\w+: freed, or a wild pointer>\)",
-    "garbage": r"Tensor\(<no TensorImpl at 0x\w+: freed, or a wild pointer>\)",
+    "freed": r"Tensor\(<the tensor at 0x\w+ was freed, or its start was overwritten>\)",
+    "garbage": r"Tensor\(<no TensorImpl at 0x\w+>\)",
     "wild": r"Tensor\(<.*memory at 0x1234.*>\)",
     "null": r"Tensor\(<null pointer.*>\)",
 }
@@ -74,7 +74,7 @@ def test_what_a_core_lacks_is_not_shown_as_zeros(each_gdb, scenes, writer):
     core.unlink()
     check_causes(out)
     assert re.fullmatch(
-        r"Tensor\(shape=\[2\], dtype=float32\) <memory at 0x\w+ is not in the core.*>",
+        r"Tensor\(shape=\[2\], dtype=float32, \w+=False\) <memory at 0x\w+ is not in the core.*>",
         out["p not_dumped"],
     )
     assert out["p moved_to"].endswith("[1., 2.]")
@@ -126,7 +126,8 @@ def test_the_harness_sees_a_call_without_library_symbols(each_gdb, scenes):
 INTERRUPT = """
 import os, signal
 from tensorpeek_gdb import binding, target
-binding.lib.tpk_private_read_directly = lambda *arguments: None
+set_state = binding.lib.tpk_private_set_state
+binding.lib.tpk_private_set_state = lambda session, state: set_state(session, binding.State())
 read, countdown = target.Target.read, [0]
 def interrupting(self, *arguments):
     countdown[0] -= 1
@@ -145,6 +146,6 @@ def test_ctrl_c_at_any_read(each_gdb, scenes):
         for command in ("p self", "tensor print self"):
             commands += [f"python countdown[0] = {nth}", command]
     out = each_gdb.run([*commands, "python countdown[0] = 0", "p base"], scenes)
-    assert set(out.all("p self")) == {"Tensor(<interrupted>)"}
+    assert set(out.all("p self")) == {"Quit"}
     assert set(out.all("tensor print self")) == {"Quit"}
     assert out["p base"].endswith("[1., 2., 3., 4.]")

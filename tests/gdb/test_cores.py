@@ -167,7 +167,7 @@ def test_the_walk_through(gdb):
     def plain(text):
         return re.sub(r"0x\w+|.*(?=Aborted)|(?<=dumped\)).*", "", text).split()
 
-    assert len(steps) >= 5
+    assert len(printed) - 1 == len(steps) >= 5
     for (command, wanted), text in zip(steps, printed):
         assert plain(text) == plain(wanted), command
     assert np.isnan(np.load(gdb.home / "grad.npy")).all()

@@ -134,7 +134,7 @@ def test_damage_leaves_the_other_variables_alone(each_gdb, scenes):
         assert "freed" in variables["freed"]["value"]
         assert trees["freed"] == {}
         assert "emptied" in trees["emptied"]["values"]["value"]
-        assert "device pointer" in trees["device_pointer"]["[0]"]["value"]
+        assert "process cannot read" in trees["device_pointer"]["[0]"]["value"]
         assert mi.descend(variables["moved_to"], 1)["value"] == "2"
 
 

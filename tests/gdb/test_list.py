@@ -144,13 +144,14 @@ def test_freed_memory_that_was_partly_written_over_is_no_tensor(gdb, scenes):
 def test_damaged_and_device_tensors_are_listed_and_freed_ones_are_not(gdb, scenes):
     commands = [
         "tensor list -json",
-        "p/x (long[2]) impls",
+        "p/x impls[0]@2",
         "tensor list -device cuda",
         "tensor list -nan",
     ]
     out = gdb.run([*start("damage"), *commands], scenes)
     listed = by_address(out.json(commands[0])["tensors"])
-    assert not {int(at, 16) for at in re.findall(r"0x\w+", out[commands[1]])} & set(listed)
+    freed = {int(at, 16) for at in re.findall(r"0x\w+", out[commands[1]])}
+    assert len(freed) == 2 and not freed & set(listed)
     assert len(listed) == 7
     assert out[commands[2]].endswith("1 tensor, with storage of 16 B on cuda:0.")
     assert "4 could not be scanned for NaNs" in out[commands[3]]

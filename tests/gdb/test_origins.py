@@ -155,6 +155,6 @@ def test_ctrl_c_cancels_the_probe(each_gdb, scenes):
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         output = process.communicate(timeout=60)[0]
-    assert output.endswith("Tensor(<interrupted>)\n$2 = 1\n"), output
+    assert output.endswith("Quit\n$2 = 1\n"), output
     assert not os.path.exists(f"/proc/{started.read_text().strip()}")
     assert list(each_gdb.cache.glob("tensorpeek/v1/*/*")) == []

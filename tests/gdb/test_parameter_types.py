@@ -99,8 +99,6 @@ def every_signature(operators):
 def summary(value):
     if isinstance(value, dict):
         return {"shape": value.get("shape")}
-    if isinstance(value, str) and re.fullmatch(r"<.*ArrayRef<at::Dimname>.*>", value):
-        return "<undecoded>"
     return [summary(item) for item in value] if isinstance(value, list) else value
 
 

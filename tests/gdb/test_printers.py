@@ -183,7 +183,7 @@ def test_commands_take_any_expression_or_address(gdb, scenes):
         "nothing": 'No symbol "nothing"',
         "1.5": "not a tensor",
         "0": "cannot read memory at 0x0",
-        "&dim": "no live Tensor",
+        "&dim": "no Tensor, TensorImpl or PyObject",
         "-bogus self": "Unknown option -bogus",
     }
     asked = [f"tensor print {form}".strip() for form in [*forms, *refused]]

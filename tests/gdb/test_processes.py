@@ -1,6 +1,5 @@
 """Live processes: without gdb, and in gdb's less usual set-ups."""
 
-import contextlib
 import json
 import os
 import re
@@ -12,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import BUILD, DEBIAN_PYTHON, SOURCES, go, run
-from postmortem import PROGRAM, facts, peek, peek_json
+from postmortem import PROGRAM, facts, peek, peek_json, running
 
 pytestmark = pytest.mark.library_symbols(False)
 
@@ -33,16 +32,6 @@ print(kept._cdata, flush=True)
 sys.stdin.readline()
 print(len(os.read(reader, 1 << 16)), flush=True)
 """
-
-
-@contextlib.contextmanager
-def running(gdb, *arguments):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([DEBIAN_PYTHON, *arguments], env=gdb.env, cwd=gdb.home, **pipes) as child:
-        try:
-            yield child, child.stdout.readline().strip()
-        finally:
-            child.kill()
 
 
 def status(pid, name):
@@ -66,7 +55,7 @@ def test_a_process_that_hangs_with_the_gil(gdb):
         assert np.array_equal(np.load(gdb.home / "ü x.npy"), plain)
         assert peek_json(gdb, "which", *pid, at["large_data"] + 40)["tensors"][0]["index"] == [10]
         assert "no tensor is named nothing" in peek(gdb, "stats", *pid, "nothing", status=1)
-        assert "no live Tensor" in peek(gdb, "print", *pid, at["large_data"], status=1)
+        assert "`which` finds that tensor" in peek(gdb, "print", *pid, at["large_data"], status=1)
         assert "out of range" in peek(gdb, "print", *pid, f"{at['plain']}[5]", status=2)
 
         inside = f"shell {PROGRAM} list --pid {child.pid}"
@@ -183,7 +172,9 @@ def test_a_process_without_pytorch(gdb):
 def test_the_man_page_has_every_command_and_option(gdb):
     page = run("man", "--warnings", "-l", BUILD / "share/man/man1/tensorpeek.1", env=gdb.env).stdout
     assert "warning" not in page.partition("NAME")[0]
-    for command in re.findall(r"^  (\w+)", peek(gdb, "help"), re.MULTILINE):
+    commands = re.findall(r"^  (\w+)", peek(gdb, "help"), re.MULTILINE)
+    assert "list" in commands and "--min-size" in peek(gdb, "help", "list")
+    for command in commands:
         assert f"tensorpeek {command}" in page
         for option in re.findall(r"--[a-z-]+", peek(gdb, "help", command)):
             assert option in page, command

@@ -123,6 +123,7 @@ def test_settings_match_set_printoptions(gdb, recent_python):
             commands.append(f"set tensor {name.replace('_', '-')} {word}")
         commands.append(REPR)
     shown = exhibit(gdb, recent_python, commands, groups=["dense", "autograd"], options=options)
+    assert len(shown.answers) == len(shown.expected) == len(options)
     for changes, answers, expected in zip(options, shown.answers, shown.expected):
         assert mismatches(shown, answers, expected) == [], changes
 

@@ -1,0 +1,70 @@
+"""Makes one Ctrl-C stop a `print` or a `bt` that is busy in a pretty-printer.
+
+While Python code runs, gdb passes Ctrl-C on to Python, which raises KeyboardInterrupt. If that
+leaves a printer, gdb only reports it and goes on to the next value. But gdb does quit if the signal
+is still pending when the printer returns. So inside a printer, our handler raises nothing and makes
+the signal pending again.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import signal
+from types import FrameType
+
+# gdb calls into these modules while it prints: ours, libstdc++'s for a container of tensors, and
+# its own for each frame of a backtrace.
+_PRINTER_MODULES = {
+    *(f"{__package__}.lookup", f"{__package__}.printer", "libstdcxx.v6.printers"),
+    *("gdb", "gdb.frames", "gdb.printing"),
+}
+# Calls into the library can take long, and whoever makes one catches KeyboardInterrupt.
+_INTERRUPTIBLE_FUNCTION = "with_layouts"
+
+_make_pending = ctypes.pythonapi.PyErr_SetInterrupt
+_make_pending.restype = None
+
+
+class _PendingOnceDropped:
+    """The handler's result. If the handler itself made the signal pending, Python would run the
+    handler again before it had returned, without end. This has no Python code to run."""
+
+    __del__ = _make_pending
+
+
+def _is_printing(frame: FrameType | None) -> bool:
+    while frame is not None and frame.f_code.co_name != _INTERRUPTIBLE_FUNCTION:
+        if frame.f_globals.get("__name__") in _PRINTER_MODULES:
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _on_interrupt(_number: int, frame: FrameType | None) -> object:
+    if frame is not None and frame.f_globals is globals():
+        frame = frame.f_back
+    if _is_printing(frame):
+        return _PendingOnceDropped()
+    raise KeyboardInterrupt
+
+
+def hand_back() -> None:
+    """For a printer that has caught KeyboardInterrupt: lets gdb see that Ctrl-C too."""
+    if signal.getsignal(signal.SIGINT) is _on_interrupt:
+        _make_pending()
+
+
+def _install() -> None:
+    """Changes Python's handler, but leaves gdb's as the one that the kernel calls."""
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        return  # Another script has a handler of its own.
+    sigaction = ctypes.CDLL(None).sigaction
+    of_gdb = ctypes.create_string_buffer(512)  # Room for a struct sigaction.
+    sigaction(signal.SIGINT, None, of_gdb)
+    try:
+        signal.signal(signal.SIGINT, _on_interrupt)
+    finally:
+        sigaction(signal.SIGINT, of_gdb, None)
+
+
+_install()
