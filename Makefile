@@ -27,8 +27,9 @@ ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNING
 # libstdc++, which gdb has loaded anyway, lends its demangler.
 ALL_LIBS = $(DEP_LIBS) -l:libstdc++.so.6 -lm -ldl -pthread $(LIBS)
 
-CLI_SOURCES := $(wildcard src/cli/*.c src/cli/*/*.c)
-LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*.c src/*/*.c))
+SOURCES := $(sort $(shell find src -name '*.c'))
+CLI_SOURCES := $(filter src/cli/%,$(SOURCES))
+LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(SOURCES))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
 PRINTERS := $(wildcard printers/*.py printers/tensorpeek_gdb/*.py)
@@ -148,7 +149,7 @@ ifneq ($(filter deps clean,$(MAKECMDGOALS)),)
 endif
 
 include fixtures/fixtures.mk tests/tests.mk
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .PHONY: all help install uninstall dist deps layouts clean FORCE
 .DELETE_ON_ERROR:

@@ -3,8 +3,8 @@
 #include "format/describe.h"
 #include "format/findings.h"
 #include "format/plot.h"
+#include "frameworks/torch/types/companions.h"
 #include "request.h"
-#include "torch/companions.h"
 
 enum {
     MAX_DEPTH = 64,

@@ -1,15 +1,15 @@
 /* The private entry points that show things. */
 #include <inttypes.h>
 
-#include "array/libraries.h"
 #include "format/describe.h"
+#include "frameworks/frameworks.h"
+#include "frameworks/torch/call/arguments.h"
+#include "frameworks/torch/tensor/methods.h"
+#include "frameworks/torch/tensor/open.h"
+#include "frameworks/torch/types/companions.h"
 #include "object/show.h"
 #include "object/tree.h"
 #include "request.h"
-#include "torch/arguments.h"
-#include "torch/companions.h"
-#include "torch/methods.h"
-#include "torch/open.h"
 
 const char *tpk_private_printer_of(const char *type_name)
 {

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frameworks/torch/heap/listing.h"
+#include "frameworks/torch/tensor/names.h"
 #include "request.h"
 #include "scan/stats.h"
 #include "session.h"
-#include "torch/listing.h"
-#include "torch/names.h"
 
 tpk_error *tpk_private_prepare(tpk_session *session, int for_census)
 {

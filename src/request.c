@@ -4,11 +4,11 @@
 
 #include "base/file.h"
 #include "export/npy.h"
+#include "frameworks/torch/tensor/open.h"
+#include "frameworks/torch/types/accessor.h"
 #include "object/tree.h"
 #include "session.h"
 #include "tensor/slice.h"
-#include "torch/accessor.h"
-#include "torch/open.h"
 
 static void begin_in(struct request *request, tpk_session *session, struct arena *arena)
 {

@@ -1,9 +1,9 @@
 /* One call into the library: all that it decodes is freed when it returns. */
 #pragma once
 
+#include "frameworks/torch/tensor/decode.h"
 #include "object/object.h"
 #include "private.h"
-#include "torch/decode.h"
 
 struct request {
     tpk_session *session;

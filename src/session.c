@@ -5,10 +5,10 @@
 
 #include "base/file.h"
 #include "config.h"
+#include "frameworks/torch/build/store.h"
 #include "private.h"
 #include "target/core.h"
 #include "target/process.h"
-#include "torch/store.h"
 
 const char *tpk_version(void)
 {

@@ -1,9 +1,9 @@
 /* A debuggee, and what is known of each array library in it. */
 #pragma once
 
-#include "array/libraries.h"
+#include "frameworks/frameworks.h"
+#include "frameworks/torch/build/build.h"
 #include "target/journal.h"
-#include "torch/build.h"
 
 struct tpk_session {
     struct target target;

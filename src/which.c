@@ -1,8 +1,8 @@
 /* The private entry point that finds the tensors around an address. */
 #include <inttypes.h>
 
+#include "frameworks/torch/heap/listing.h"
 #include "request.h"
-#include "torch/listing.h"
 
 enum {
     SMALL_OVERRUN = 256, /* bytes; a larger one counts only up to the size of the storage */

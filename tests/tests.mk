@@ -53,7 +53,7 @@ fuzz: sanitized ## fail every read and allocation, and fuzz each parser for ten 
 check-cuda: all ## compare with repr() under cuda-gdb, on a GPU; CUDA_PYTHON has PyTorch
 	PYTHONPATH=tests/gdb $(PYTEST) -s tests/cuda
 
-C_FILES = $(wildcard include/*.h src/*.[ch] src/*/*.[ch] src/*/*/*.[ch] examples/*.c \
+C_FILES = $(shell find src -name '*.[ch]') $(wildcard include/*.h examples/*.c \
 	tests/*/*.[ch] fixtures/*.c* fixtures/*.h)
 
 lint: $(BUILD)/config.h $(BUILD)/libraries.def ## run clang-format, clang-tidy, ruff and mypy

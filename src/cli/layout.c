@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "array/libraries.h"
 #include "cli/cli.h"
 #include "cli/locate.h"
 #include "cli/probe.h"
+#include "frameworks/frameworks.h"
 #include "layout/layout_file.h"
 #include "layout/resolve.h"
 
@@ -260,7 +260,7 @@ const struct command layout_command = {
     "  --parts LIST       only these, joined by commas:\n   "
 #define PART(id, name, ...) " " name
 #define WANT(...)
-#include "torch/members.def"
+#include "frameworks/torch/build/members.def"
     "\n"
     "  --types            instead, make debug info for all of PyTorch's types and print its path\n"
     "  --python PROGRAM   take Python.h from beside this interpreter\n"

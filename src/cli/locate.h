@@ -1,7 +1,7 @@
 /* Finding an installed PyTorch. */
 #pragma once
 
-#include "torch/install.h"
+#include "frameworks/torch/build/install.h"
 
 /* `given` is its libc10.so, its folder or a Python, which *python is then set to; or NULL for
  * python3's, or else the system's. */

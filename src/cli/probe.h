@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "torch/store.h"
+#include "frameworks/torch/build/store.h"
 
 struct probe {
     const struct torch_install *install;

@@ -1,7 +1,7 @@
 /* Our walk over DWARF. An input is an ELF file. */
+#include "frameworks/torch/build/members.h"
 #include "fuzz.h"
 #include "layout/resolve.h"
-#include "torch/members.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,10 +2,10 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "frameworks/torch/build/fit.h"
+#include "frameworks/torch/tensor/names.h"
 #include "fuzz.h"
 #include "layout/layout_file.h"
-#include "torch/fit.h"
-#include "torch/names.h"
 
 static void read_ones(void *context, int space, uint64_t address, void *buffer, size_t length,
                       enum tpk_origin *origin, enum tpk_answer *answer)

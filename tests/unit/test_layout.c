@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/libraries.h"
 #include "base/file.h"
+#include "frameworks/frameworks.h"
+#include "frameworks/torch/build/members.h"
 #include "layout/layout_file.h"
 #include "layout/resolve.h"
-#include "torch/members.h"
 #include "unit.h"
 
 START_TEST(shipped_layouts_are_complete_and_in_canonical_form)

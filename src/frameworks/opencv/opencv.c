@@ -1,0 +1,110 @@
+/* cv::Mat, of OpenCV 3 and 4. */
+#include <string.h>
+
+#include "base/file.h"
+#include "frameworks/reader.h"
+#include "target/type_name.h"
+
+#define CORE_LIBRARY "libopencv_core.so"
+
+/* What its macros put in `flags`. */
+enum {
+    MAGIC = 0x42ff,
+    DEPTHS = 8,
+    MAX_CHANNELS = 512,
+    MAX_DIMS = 32,
+};
+
+enum {
+    MAT,
+    FLAGS,
+    DIMS,
+    DATA,
+    DATA_START,
+    DATA_LIMIT,
+    SIZES,
+    STEPS
+};
+
+static const struct want wants[] = {
+    [MAT] = {0, "cv::Mat", ".", REQUIRED},
+    [FLAGS] = {0, "cv::Mat", "flags", REQUIRED},
+    [DIMS] = {0, "cv::Mat", "dims", REQUIRED},
+    [DATA] = {0, "cv::Mat", "data", REQUIRED},
+    [DATA_START] = {0, "cv::Mat", "datastart", REQUIRED},
+    [DATA_LIMIT] = {0, "cv::Mat", "datalimit", REQUIRED},
+    [SIZES] = {0, "cv::Mat", "size.p", REQUIRED},
+    [STEPS] = {0, "cv::Mat", "step.p", REQUIRED},
+};
+
+static const struct library layouts = {
+    "opencv", {wants, COUNT(wants), (const char *const[]){"cv", NULL}}, "matrix", NULL};
+
+static bool knows(const char *type_name)
+{
+    return type_matches(type_name, "cv::Mat") || type_matches(type_name, "cv::Mat_<");
+}
+
+/* The major release, from a name that goes on with ".406" or ".4.6.0"; or NULL. */
+static const char *find_release(const struct module *core, struct arena *arena)
+{
+    const char *suffix = strstr(path_base(path_resolve(arena, core->path)), ".so.");
+    return suffix ? arena_printf(arena, "%.1s", suffix + strlen(".so.")) : NULL;
+}
+
+/* Clang only declares cv::Mat, whose constructors are in the library. */
+static tpk_error *read_header(const struct reader *reader, struct lent value,
+                              struct layout *borrowed, struct record *ret)
+{
+    const struct module *core = NULL;
+    TRY(target_module_named(reader->target, CORE_LIBRARY, &core));
+    const char *release = core ? find_release(core, reader->arena) : NULL;
+    TRY(layout_init(borrowed, &layouts.schema));
+    tpk_error *error = layout_borrow(borrowed, reader->target, value);
+    const struct layout *layout = error ? &reader->own->layout : borrowed;
+    if (error && !core)
+        return error;
+    TRY(error_keep_fatal(error));
+    if (layout != borrowed)
+        TRY(reader_need_layout(reader, &layouts, core, release));
+    if ((release && *release > '4') || layout_size(layout, SIZES) != sizeof(uint64_t))
+        return error_new(TPK_NO_LAYOUT, "OpenCV 5 numbers its types anew, and is not decoded");
+    return record_read(ret, reader->target, layout, MAT, value.address);
+}
+
+static tpk_error *read(const struct reader *reader, struct lent value, struct object *ret)
+{
+    static const struct family family = {.name = "cv::Mat"};
+    static const char *const depths[DEPTHS] = {"uint8", "int8",    "uint16",  "int16",
+                                               "int32", "float32", "float64", "float16"};
+    AUTO_LAYOUT borrowed = {0};
+    struct record mat;
+    TRY(read_header(reader, value, &borrowed, &mat));
+    uint64_t flags = record_unsigned(&mat, FLAGS), dims = record_unsigned(&mat, DIMS);
+    if (flags >> 16 != MAGIC || dims > MAX_DIMS || dims == 1)
+        return error_new(TPK_CORRUPT, "no matrix there: not constructed yet, or destroyed");
+    tpk_tensor like = {.family = &family,
+                       .dtype = dtype_named(depths[flags % DEPTHS]),
+                       .data = record_unsigned(&mat, DATA)},
+               *tensor = NULL;
+    int64_t channels = (int64_t)(flags / DEPTHS % MAX_CHANNELS) + 1, *shape = NULL, *strides = NULL;
+    int rank = dims ? (int)dims : 2; /* an empty one has 0 rows and columns */
+    TRY(reader_dims(reader, record_unsigned(&mat, SIZES), rank, sizeof(int32_t), &shape));
+    TRY(reader_dims(reader, record_unsigned(&mat, STEPS), rank, sizeof(int64_t), &strides));
+    if (like.data && strides[rank - 1] != channels * like.dtype->size)
+        return error_new(TPK_CORRUPT, "its steps do not suit its type");
+    shape[rank] = channels;
+    strides[rank] = like.dtype->size;
+    TRY(reader_make(reader, like,
+                    &(struct strided){rank + (channels > 1), shape, strides, true, NULL}, ret,
+                    &tensor));
+    struct extent extent;
+    uint64_t start = record_unsigned(&mat, DATA_START), limit = record_unsigned(&mat, DATA_LIMIT);
+    if (tensor->numel && start && limit && tensor_extent(tensor, &extent) &&
+        (extent.low < 0 || like.data < start || like.data > limit ||
+         (uint64_t)extent.high > limit - like.data))
+        tensor_lacks_values(tensor, "it reaches outside its buffer");
+    return NULL;
+}
+
+ARRAY_LIBRARY(opencv, "cv::Mat") = {.knows = knows, .read = read, .layouts = &layouts};

@@ -1,0 +1,102 @@
+/* From the address of a TensorImpl to a tensor, checking everything on the way. */
+#pragma once
+
+#include "frameworks/reader.h"
+#include "frameworks/torch/build/build.h"
+#include "target/rtti.h"
+#include "tensor/tensor.h"
+
+enum form {
+    FORM_DENSE,
+    FORM_UNDECODED, /* only its kind and what is certain are known */
+    FORM_COO,
+    FORM_COMPRESSED,
+    FORM_QUANTIZED,
+    FORM_NESTED,
+    FORM_FUNCTIONAL,
+    FORM_BATCHED,
+    FORM_GRAD_TRACKING,
+};
+
+struct torch_tensor {
+    tpk_tensor base;
+    uint64_t impl;
+    enum form form;
+    const char *kind; /* NULL for a plain dense tensor */
+    uint64_t scalar_type;
+    const int64_t *strides; /* in elements; NULL if it has none that mean anything */
+    uint64_t sizes_address, strides_address; /* in the debuggee; may be 0 */
+    uint64_t data_ptr;                       /* if has_data_ptr; it may point to a device */
+    bool has_data_ptr, contiguous, is_wrapper;
+    const char *device;
+    uint64_t keys;
+    bool has_version;
+    uint32_t version;
+
+    const char *autograd_problem; /* if set, what follows is unknown */
+    bool requires_grad;
+    const char *grad_fn;    /* qualified, if it is a C++ class; NULL for a leaf */
+    bool grad_fn_is_remark; /* it says why the name is unknown */
+    uint64_t grad;
+};
+
+/* One request to decode a tensor, with all the tensors that it leads to. */
+struct decoder {
+    struct torch_build *build;
+    struct target *target;
+    const struct layout *layout;
+    struct arena *arena;
+    const struct reader *reader; /* for lent types, and the other libraries */
+    int depth, decoded;
+};
+
+extern const struct family torch_family;
+
+static inline const struct torch_tensor *as_torch(const tpk_tensor *tensor)
+{
+    return tensor->native;
+}
+
+/* The result lives in the decoder's arena. */
+tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_tensor **ret);
+
+/* Decodes the tensor whose handle is a member of the object at `address`. */
+tpk_error *torch_decode_member(struct decoder *decoder, size_t want, uint64_t address,
+                               const tpk_tensor **ret);
+
+static inline tpk_error *read_member(const struct decoder *decoder, size_t want, uint64_t address,
+                                     uint64_t *ret)
+{
+    return member_read(decoder->target, decoder->layout, want, address, ret);
+}
+
+static inline tpk_error *read_signed(const struct decoder *decoder, size_t want, uint64_t address,
+                                     int64_t *ret)
+{
+    return member_read_signed(decoder->target, decoder->layout, want, address, ret);
+}
+
+static inline uint64_t member_address(const struct decoder *decoder, size_t want, uint64_t address)
+{
+    return address + layout_offset(decoder->layout, want);
+}
+
+/* Reads a TensorImpl that is alive and not the undefined one. */
+tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record *ret);
+
+/* Running threads change an object's reference counts all the time, without changing what it holds.
+ * Call just after reading its record. The counts are all that lies between the two members. */
+void excuse_reference_counts(const struct decoder *decoder, const struct record *record,
+                             size_t counts, size_t next_member);
+
+enum {
+    ABSURD_COUNT = 1 << 24, /* of references or of dimensions */
+};
+
+/* Whether the shape, the number of elements, the dtype and the keys could be those of a tensor. */
+bool torch_members_agree(const struct record *impl);
+
+/* Checks by RTTI that there is an object of a class, or of one derived from it. `ret` may be NULL.
+ */
+tpk_error *expect_class(struct target *target, uint64_t address, const char *name,
+                        const struct cxx_class **ret);
