@@ -86,11 +86,11 @@ tpk_error *output_open(struct output *output, const char *path, uint64_t size)
     return NULL;
 }
 
-tpk_error *output_write(struct output *output, const void *bytes, size_t length)
+tpk_error *output_write_at(struct output *output, uint64_t offset, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {
-        ssize_t written = TEMP_FAILURE_RETRY(
-            write(output->descriptor, (const char *)bytes + done, length - done));
+        ssize_t written = TEMP_FAILURE_RETRY(pwrite(output->descriptor, (const char *)bytes + done,
+                                                    length - done, (off_t)(offset + done)));
         if (written < 0)
             return error_from_errno("cannot write %s", output->path);
         done += (size_t)written;
@@ -118,7 +118,7 @@ tpk_error *file_write(const char *path, const char *contents, size_t length)
 {
     AUTO_OUTPUT output = OUTPUT_CLOSED;
     TRY(output_open(&output, path, length));
-    TRY(output_write(&output, contents, length));
+    TRY(output_write_at(&output, 0, contents, length));
     return output_commit(&output);
 }
 

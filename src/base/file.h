@@ -25,7 +25,9 @@ struct output {
 
 /* Fails at once if the disk lacks room for `size` bytes. A link is written through. */
 tpk_error *output_open(struct output *output, const char *path, uint64_t size);
-tpk_error *output_write(struct output *output, const void *bytes, size_t length);
+/* The pieces may come in any order. */
+tpk_error *output_write_at(struct output *output, uint64_t offset, const void *bytes,
+                           size_t length);
 tpk_error *output_commit(struct output *output);
 void output_close(struct output *output);
 

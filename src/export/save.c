@@ -1,14 +1,18 @@
 #include "export/save.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "export/npy.h"
 #include "scan/blocks.h"
+#include "scan/decode.h"
 
 enum {
     BLOCK_ELEMENTS = 1 << 20,
+    TILE_BYTES = 1 << 25, /* large, so that a transposed tensor is read and written in long runs */
+    WIDENED_AT_ONCE = 1 << 17,
 };
 
 static const char *safetensors_code(const struct dtype *dtype)
@@ -84,20 +88,67 @@ static const struct dtype *choose_dtype(const tpk_tensor *tensor, bool npy, stru
     return dtype;
 }
 
-static tpk_error *write_widened(struct output *output, const struct block *block,
-                                const struct walk *walk, const struct dtype *dtype)
+/* Where the elements go, and as what. */
+struct sink {
+    struct output output;
+    uint64_t start; /* of the elements in the file */
+    const struct dtype *dtype;
+    struct value_decoder decoder;
+    void *widened; /* room for WIDENED_AT_ONCE elements; NULL if they are written as they are */
+};
+
+static void sink_close(struct sink *sink)
 {
-    double values[2 * DOUBLES_AT_ONCE];
-    float singles[2 * DOUBLES_AT_ONCE];
-    bool narrow = dtype_component_size(dtype) == sizeof(float);
-    for (int64_t first = 0; first < block->count; first += DOUBLES_AT_ONCE) {
-        int64_t count =
-            block->count - first < DOUBLES_AT_ONCE ? block->count - first : DOUBLES_AT_ONCE;
-        block_to_doubles(block, walk, first, count, values);
-        for (int64_t i = 0; narrow && i < count * dtype_components(dtype); i++)
-            singles[i] = (float)values[i];
-        TRY(output_write(output, narrow ? (const void *)singles : values,
-                         (size_t)count * dtype->size));
+    output_close(&sink->output);
+    free(sink->widened);
+}
+
+static void widen(const struct sink *sink, struct elements elements)
+{
+    int64_t parts = dtype_components(sink->dtype);
+    for (int64_t first = 0; first < elements.count; first += DECODED_AT_ONCE) {
+        struct decoded room;
+        int64_t count = smaller(DECODED_AT_ONCE, elements.count - first);
+        const double *numbers = decode_numbers(
+            &sink->decoder, some_elements(&sink->decoder, elements, first, count), &room);
+        if (dtype_component_size(sink->dtype) == sizeof(double))
+            memcpy((double *)sink->widened + first * parts, numbers,
+                   (size_t)(count * parts) * sizeof(double));
+        else
+            for (int64_t i = 0; i < count * parts; i++)
+                ((float *)sink->widened)[first * parts + i] = (float)numbers[i];
+    }
+}
+
+/* The elements' positions are consecutive. */
+static tpk_error *write_run(struct sink *sink, struct elements run)
+{
+    size_t size = sink->dtype->size;
+    if (!sink->widened)
+        return output_write_at(&sink->output, sink->start + (uint64_t)run.position * size,
+                               run.bytes, (size_t)run.count * size);
+    for (int64_t first = 0; first < run.count; first += WIDENED_AT_ONCE) {
+        struct elements piece =
+            some_elements(&sink->decoder, run, first, smaller(WIDENED_AT_ONCE, run.count - first));
+        widen(sink, piece);
+        TRY(output_write_at(&sink->output, sink->start + (uint64_t)piece.position * size,
+                            sink->widened, (size_t)piece.count * size));
+    }
+    return NULL;
+}
+
+static tpk_error *write_blocks(struct sink *sink, const struct walk *walk)
+{
+    const tpk_tensor *tensor = walk->tensor;
+    AUTO_BLOCK block = {0};
+    TRY(block_init(&block, walk));
+    for (int64_t i = 0; i < walk->blocks; i++) {
+        TRY(target_poll(tensor->target, (uint64_t)i, (uint64_t)walk->blocks));
+        TRY(block_read(&block, walk, i));
+        int64_t length = block_run_length(&block, walk);
+        for (int64_t nth = 0; nth < block.count; nth += length)
+            TRY(write_run(sink, (struct elements){block.bytes + nth * tensor->dtype->size, length,
+                                                  block_position(&block, walk, nth)}));
     }
     return NULL;
 }
@@ -108,7 +159,8 @@ tpk_error *tensor_save(const tpk_tensor *tensor, const char *path, struct text *
     if (!npy && !ends_with(path, ".safetensors"))
         return error_new(TPK_INVALID, "the file's name must end in .npy or .safetensors");
     struct walk walk;
-    TRY(walk_plan(tensor, IN_ROW_MAJOR_ORDER, BLOCK_ELEMENTS, &walk));
+    int64_t tile = TILE_BYTES / element_size(tensor);
+    TRY(walk_plan_tiles(tensor, (struct tiling){BLOCK_ELEMENTS, tile, square_side(tile)}, &walk));
     tensor = walk.tensor;
     const struct dtype *dtype = choose_dtype(tensor, npy, notes);
     int64_t bytes;
@@ -121,19 +173,17 @@ tpk_error *tensor_save(const tpk_tensor *tensor, const char *path, struct text *
         add_safetensors_header(&header, dtype, tensor, bytes);
     TRY(text_check(&header));
 
-    AUTO_BLOCK block = {0};
-    AUTO_OUTPUT output = OUTPUT_CLOSED;
-    TRY(block_init(&block, &walk));
-    TRY(output_open(&output, path, (uint64_t)bytes));
-    TRY(output_write(&output, header.data, header.length));
-    for (int64_t i = 0; i < walk.blocks; i++) {
-        TRY(target_poll(tensor->target, (uint64_t)i, (uint64_t)walk.blocks));
-        TRY(block_read(&block, &walk, i));
-        if (dtype == tensor->dtype || tensor->dtype->kind == DTYPE_OPAQUE)
-            TRY(output_write(&output, block.bytes, (size_t)block.count * dtype->size));
-        else
-            TRY(write_widened(&output, &block, &walk, dtype));
+    CLEANUP(sink_close)
+    struct sink sink = {.output = OUTPUT_CLOSED, .start = header.length, .dtype = dtype};
+    if (dtype != tensor->dtype && tensor->dtype->kind != DTYPE_OPAQUE) {
+        TRY(value_decoder_init(&sink.decoder, tensor, false));
+        sink.widened = malloc((size_t)WIDENED_AT_ONCE * dtype->size);
+        if (!sink.widened)
+            return error_no_memory();
     }
+    TRY(output_open(&sink.output, path, (uint64_t)bytes));
+    TRY(output_write_at(&sink.output, 0, header.data, header.length));
+    TRY(write_blocks(&sink, &walk));
     TRY(target_poll(tensor->target, READING_IS_OVER, READING_IS_OVER));
-    return output_commit(&output);
+    return output_commit(&sink.output);
 }

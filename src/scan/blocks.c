@@ -1,104 +1,58 @@
 #include "scan/blocks.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "scan/entries.h"
-#include "tensor/gather.h"
+#include "scan/repack.h"
+#include "scan/simd.h"
 
 enum {
-    WINDOW = 1 << 18,
-    FREE_BYTES = 2048, /* a read costs as much as copying these */
-    WASTE_FACTOR = 8,
+    WINDOW = 1 << 18,  /* holds one read whose bytes are not yet in the wanted order */
+    STAGING = 1 << 20, /* holds several, so that they can be transposed together */
+    /* A read costs about as much as copying a page, so a smaller gap is read along. */
+    LARGEST_GAP = PAGE - 1,
+    LINE = 64, /* of the cache */
+    HUGE_PAGE = 1 << 21,
+    READS_PER_POLL = 1 << 13,
 };
-
-static void sort_by_stride(struct axis *axes, int rank)
-{
-    for (int i = 1; i < rank; i++) {
-        struct axis moved = axes[i];
-        int j = i;
-        for (; j > 0 && llabs(axes[j - 1].byte_stride) < llabs(moved.byte_stride); j--)
-            axes[j] = axes[j - 1];
-        axes[j] = moved;
-    }
-}
-
-static void list_axes(struct walk *walk, enum walk_order order)
-{
-    const tpk_tensor *tensor = walk->tensor;
-    int64_t weight = tensor->numel;
-    for (int dim = 0; dim < tensor->rank && tensor->numel; dim++) {
-        struct axis axis = {tensor->shape[dim],
-                            tensor->values == VALUES_IN_MEMORY ? tensor->byte_strides[dim] : 0, 0};
-        axis.weight = weight /= axis.size;
-        if (order == IN_MEMORY_ORDER && axis.byte_stride < 0) {
-            walk->data += (uint64_t)((axis.size - 1) * axis.byte_stride);
-            walk->origin += (axis.size - 1) * axis.weight;
-            axis = (struct axis){axis.size, -axis.byte_stride, -axis.weight};
-        }
-        if (order == IN_MEMORY_ORDER && axis.byte_stride == 0)
-            walk->repeats *= axis.size;
-        else if (axis.size > 1)
-            walk->axes[walk->rank++] = axis;
-    }
-    if (order == IN_MEMORY_ORDER)
-        sort_by_stride(walk->axes, walk->rank);
-    if (walk->rank == 0)
-        walk->axes[walk->rank++] = (struct axis){1, tensor->dtype->size, 1};
-}
-
-tpk_error *walk_plan(const tpk_tensor *tensor, enum walk_order order, int64_t block_elements,
-                     struct walk *ret)
-{
-    tensor = tensor_unwrap(tensor);
-    *ret = (struct walk){.tensor = tensor, .data = tensor->data, .repeats = 1};
-    if (tensor->sparsity)
-        TRY(sparse_entries_read(tensor, &ret->entries));
-    else if (tensor->values == VALUES_UNKNOWN)
-        return error_new(TPK_UNREADABLE, "%s", tensor->why_no_values);
-    /* A scale is found from the row-major position. */
-    bool by_channel = tensor->quantization && tensor->quantization->axis != NO_AXIS;
-    list_axes(ret, by_channel || tensor->sparsity ? IN_ROW_MAJOR_ORDER : order);
-    ret->count = tensor->numel / ret->repeats;
-    ret->row_size = 1;
-    for (ret->split = ret->rank - 1;
-         ret->split > 0 && ret->axes[ret->split].size <= block_elements / ret->row_size;
-         ret->split--)
-        ret->row_size *= ret->axes[ret->split].size;
-    int64_t size = ret->axes[ret->split].size, rows = block_elements / ret->row_size;
-    ret->rows = rows < size ? rows : size;
-    ret->blocks = ret->count / ret->row_size / size * ((size - 1) / ret->rows + 1);
-    return NULL;
-}
-
-int64_t walk_position(const struct walk *walk, int64_t nth)
-{
-    int64_t position = walk->origin;
-    for (int i = walk->rank - 1; i >= 0; nth /= walk->axes[i--].size)
-        position += nth % walk->axes[i].size * walk->axes[i].weight;
-    return position;
-}
 
 tpk_error *block_init(struct block *block, const struct walk *walk)
 {
-    size_t size = (size_t)(walk->rows * walk->row_size) * walk->tensor->dtype->size;
+    size_t size = (size_t)walk->block_elements * walk->tensor->dtype->size;
     /* Aligned, as the kernel copies and the vector units load faster so. */
-    block->bytes = aligned_alloc(64, size / 64 * 64 + 64);
-    block->window = malloc(WINDOW);
-    return block->bytes && block->window ? NULL : error_no_memory();
+    size_t alignment = size < HUGE_PAGE ? LINE : HUGE_PAGE;
+    size = (size + alignment - 1) / alignment * alignment;
+    block->bytes = aligned_alloc(alignment, size);
+    /* A large block is quicker to fault in, and to transpose into, in huge pages. */
+    if (block->bytes && alignment == HUGE_PAGE)
+        madvise(block->bytes, size, MADV_HUGEPAGE);
+    return block->bytes ? NULL : error_no_memory();
 }
 
 void block_deinit(struct block *block)
 {
     free(block->bytes);
     free(block->window);
+    free(block->staging);
 }
 
-static tpk_error *fetch(const struct block *block, const tpk_tensor *tensor, uint64_t address,
+/* Most walks need neither the window nor the staging area, so those are allocated on first use. */
+static tpk_error *allocate_once(unsigned char **buffer, size_t size)
+{
+    if (!*buffer)
+        *buffer = aligned_alloc(64, size);
+    return *buffer ? NULL : error_no_memory();
+}
+
+static tpk_error *fetch(struct block *block, const struct walk *walk, uint64_t address,
                         void *buffer, int64_t length)
 {
+    const tpk_tensor *tensor = walk->tensor;
+    if (!block->on_worker && ++block->reads % READS_PER_POLL == 0)
+        TRY(target_poll(tensor->target, (uint64_t)block->number, (uint64_t)walk->blocks));
     if (tensor->space == SPACE_OWN) {
         memcpy(buffer, (const void *)address, (size_t)length);
         return NULL;
@@ -114,150 +68,203 @@ static tpk_error *fetch(const struct block *block, const tpk_tensor *tensor, uin
                : error_cancelled();
 }
 
-/* In a box, an axis's weight is its stride in the packed bytes. */
-static void scatter(const unsigned char *from, unsigned char *to, const struct axis *axes, int rank,
-                    size_t size)
+/* How a box lies in the tensor's memory. Its axes are sorted by their strides there, longest first;
+ * those along which it does not move are left out of account. */
+struct survey {
+    struct extent extent;
+    int64_t useful;                              /* bytes */
+    bool packed;                                 /* it is one run, in the wanted order */
+    bool dense;                                  /* no gap in it is larger than LARGEST_GAP */
+    int innermost_in_source, innermost_in_block; /* axes, or -1 */
+};
+
+static struct survey survey_box(const struct move *axes, int rank, int64_t size)
 {
-    if (rank == 1 && axes->byte_stride == (int64_t)size && axes->weight == (int64_t)size) {
-        memcpy(to, from, (size_t)axes->size * size);
-        return;
+    struct survey survey = {{0, size}, size, true, true, -1, -1};
+    for (int i = rank - 1; i >= 0; i--) {
+        if (axes[i].size == 1)
+            continue;
+        survey.packed &= axes[i].from == survey.useful && axes[i].to == survey.useful;
+        if (axes[i].from == 0)
+            continue;
+        survey.dense &=
+            llabs(axes[i].from) - (survey.extent.high - survey.extent.low) <= LARGEST_GAP;
+        extent_widen(&survey.extent, axes[i].size, axes[i].from);
+        survey.useful *= axes[i].size;
+        if (survey.innermost_in_source < 0)
+            survey.innermost_in_source = i;
+        if (survey.innermost_in_block < 0 || axes[i].to < axes[survey.innermost_in_block].to)
+            survey.innermost_in_block = i;
     }
-    for (int64_t i = 0; i < axes->size; i++) {
-        const unsigned char *source = from + i * axes->byte_stride;
-        if (rank > 1)
-            scatter(source, to + i * axes->weight, axes + 1, rank - 1, size);
-        else if (size == sizeof(float))
-            memcpy(to + i * axes->weight, source, sizeof(float));
-        else
-            memcpy(to + i * axes->weight, source, size);
-    }
+    return survey;
 }
 
-/* Reads a box whose axes are sorted by stride, halving it until one read can serve. */
-static tpk_error *read_box(const struct block *block, const tpk_tensor *tensor, uint64_t address,
-                           unsigned char *to, struct axis *axes, int rank)
+static tpk_error *read_box(struct block *block, const struct walk *walk, uint64_t address,
+                           unsigned char *to, struct move *axes, int rank);
+
+/* Collects the box in the order of the tensor's memory, and then transposes all of it at once. */
+static tpk_error *read_staged(struct block *block, const struct walk *walk, uint64_t address,
+                              unsigned char *to, const struct move *axes, int rank)
 {
-    for (; rank > 0 && axes->size == 1; rank--)
-        axes++;
-    int64_t size = tensor->dtype->size, useful = size;
-    struct extent extent = {0, size};
-    bool packed = true;
-    for (int i = rank - 1; i >= 0; useful *= axes[i--].size) {
-        extent_widen(&extent, axes[i].size, axes[i].byte_stride);
-        packed &= axes[i].size == 1 || (axes[i].byte_stride == useful && axes[i].weight == useful);
+    struct move inward[MAX_AXES], onward[MAX_AXES];
+    int64_t stride = walk->tensor->dtype->size;
+    for (int i = rank - 1; i >= 0; stride *= inward[i--].size) {
+        bool moves = axes[i].from != 0;
+        /* Rows that are a power of two apart would compete for a few sets of the cache. */
+        if (i == 0 && stride % (16L * LINE) == 0)
+            stride += LINE;
+        inward[i] = (struct move){moves ? axes[i].size : 1, axes[i].from, stride};
+        onward[i] = (struct move){axes[i].size, moves ? stride : 0, axes[i].to};
     }
-    if (packed)
-        return fetch(block, tensor, address, to, useful);
-    int64_t length = extent.high - extent.low;
-    if (length <= WINDOW && (tensor->on_device || length <= FREE_BYTES + WASTE_FACTOR * useful)) {
-        TRY(fetch(block, tensor, address + (uint64_t)extent.low, block->window, length));
-        scatter(block->window - extent.low, to, axes, rank, (size_t)size);
-        return NULL;
-    }
-    int64_t whole = axes->size, half = axes->size = whole / 2;
-    TRY(read_box(block, tensor, address, to, axes, rank));
-    axes->size = whole - half;
-    TRY(read_box(block, tensor, address + (uint64_t)(half * axes->byte_stride),
-                 to + half * axes->weight, axes, rank));
-    axes->size = whole;
+    TRY(allocate_once(&block->staging, STAGING + STAGING / 16));
+    TRY(read_box(block, walk, address, block->staging, inward, rank));
+    repack(block->staging, to, onward, rank, walk->tensor->dtype->size);
     return NULL;
 }
 
-static void apply_flags(const struct block *block, const tpk_tensor *tensor)
+/* Reads a box, halving it until one read can serve. It leaves `axes` as it found them. */
+static tpk_error *read_box(struct block *block, const struct walk *walk, uint64_t address,
+                           unsigned char *to, struct move *axes, int rank)
 {
-    size_t size = dtype_component_size(tensor->dtype);
-    for (int64_t i = 0; i < block->count * dtype_components(tensor->dtype); i++) {
-        uint64_t bits = 0;
-        memcpy(&bits, block->bytes + (size_t)i * size, size);
-        if (tensor->byte_swapped)
-            bits = swap_bytes(bits, size);
-        if (tensor->negated != (tensor->conjugated && tensor->dtype->complex && i % 2))
-            bits = dtype_negate(tensor->dtype, bits);
-        memcpy(block->bytes + (size_t)i * size, &bits, size);
+    for (; rank > 0 && axes->size == 1; rank--)
+        axes++;
+    int64_t size = walk->tensor->dtype->size;
+    struct survey box = survey_box(axes, rank, size);
+    if (box.packed)
+        return fetch(block, walk, address, to, box.useful);
+    int64_t length = box.extent.high - box.extent.low;
+    if (length <= WINDOW && (box.dense || walk->tensor->on_device)) {
+        TRY(allocate_once(&block->window, WINDOW));
+        TRY(fetch(block, walk, address + (uint64_t)box.extent.low, block->window, length));
+        repack(block->window - box.extent.low, to, axes, rank, (size_t)size);
+        return NULL;
     }
+    struct move *halved = axes;
+    if (box.innermost_in_source != box.innermost_in_block) {
+        /* A transposition is slow unless it writes whole lines of the cache. */
+        bool is_thin = box.innermost_in_block == 0 && axes->size * size < 2L * LINE;
+        if (box.useful <= (is_thin ? STAGING : WINDOW))
+            return read_staged(block, walk, address, to, axes, rank);
+        while (is_thin && (halved == axes || halved->size == 1))
+            halved++;
+    }
+    /* An even split would leave odd sizes, which transpose slowly at their edges. */
+    int64_t whole = halved->size, half = halved->size = whole < 32 ? whole / 2 : whole / 32 * 16;
+    TRY(read_box(block, walk, address, to, axes, rank));
+    halved->size = whole - half;
+    TRY(read_box(block, walk, address + (uint64_t)(half * halved->from), to + half * halved->to,
+                 axes, rank));
+    halved->size = whole;
+    return NULL;
+}
+
+INLINE void swap_numbers(unsigned char *bytes, int64_t count, size_t size)
+{
+    for (int64_t i = 0; i < count; i++, bytes += size) {
+        uint64_t bits = 0;
+        memcpy(&bits, bytes, size);
+        bits = swap_bytes(bits, size);
+        memcpy(bytes, &bits, size);
+    }
+}
+
+static void swap_block(const struct block *block, const struct dtype *dtype)
+{
+    int64_t count = block->count * dtype_components(dtype);
+    if (dtype_component_size(dtype) == 2)
+        swap_numbers(block->bytes, count, 2);
+    else if (dtype_component_size(dtype) == 4)
+        swap_numbers(block->bytes, count, 4);
+    else if (dtype_component_size(dtype) == 8)
+        swap_numbers(block->bytes, count, 8);
+}
+
+/* Whether a lazy negation or conjugation changes the sign of a block's nth number. */
+static bool is_negated(const tpk_tensor *tensor, size_t nth)
+{
+    return tensor->negated != (tensor->conjugated && tensor->dtype->complex && nth % 2);
+}
+
+static void negate_block(const struct block *block, const tpk_tensor *tensor)
+{
+    const struct dtype *dtype = tensor->dtype;
+    size_t size = dtype_component_size(dtype), length = (size_t)block->count * dtype->size;
+    if (dtype->kind == DTYPE_FLOAT && size > 1) {
+        /* The sign is the top bit of each number. block_init left room to round the length up. */
+        typedef unsigned char piece __attribute__((vector_size(16), may_alias));
+        piece signs = {0};
+        for (size_t i = 0; i < sizeof(signs) / size; i++)
+            signs[(i + 1) * size - 1] = is_negated(tensor, i) ? 0x80 : 0;
+        for (size_t at = 0; at < length; at += sizeof(signs))
+            *(piece *)(block->bytes + at) ^= signs;
+        return;
+    }
+    for (size_t at = 0; at < length && tensor->negated; at += size) {
+        uint64_t bits = 0;
+        memcpy(&bits, block->bytes + at, size);
+        bits = dtype_negate(dtype, bits);
+        memcpy(block->bytes + at, &bits, size);
+    }
+}
+
+/* Describes a block in `block`, and in `box` for read_box. Returns its first element's address. */
+static uint64_t locate_block(struct block *block, const struct walk *walk, int64_t number,
+                             struct move *box)
+{
+    uint64_t address = walk->data;
+    block->number = number;
+    block->first = walk->origin;
+    block->count = 1;
+    block->reads = 0;
+    for (int i = walk->rank - 1; i >= 0; block->count *= block->sizes[i--]) {
+        const struct axis *axis = &walk->axes[i];
+        int64_t tiles = (axis->size - 1) / walk->tile[i] + 1,
+                start = number % tiles * walk->tile[i];
+        number /= tiles;
+        address += (uint64_t)(start * axis->byte_stride);
+        block->first += start * axis->weight;
+        block->sizes[i] = smaller(walk->tile[i], axis->size - start);
+        int place = i;
+        for (; place + 1 < walk->rank && llabs(box[place + 1].from) > llabs(axis->byte_stride);
+             place++)
+            box[place] = box[place + 1];
+        box[place] = (struct move){block->sizes[i], axis->byte_stride,
+                                   block->count * walk->tensor->dtype->size};
+    }
+    return address;
 }
 
 tpk_error *block_read(struct block *block, const struct walk *walk, int64_t number)
 {
     const tpk_tensor *tensor = walk->tensor;
-    struct axis box[MAX_AXES];
-    int rank = walk->rank - walk->split;
-    memcpy(box, walk->axes + walk->split, (size_t)rank * sizeof(*box));
-    int64_t per_axis = (box->size - 1) / walk->rows + 1, outer = number / per_axis,
-            row = number % per_axis * walk->rows;
-    block->first = (outer * box->size + row) * walk->row_size;
-    box->size = box->size - row < walk->rows ? box->size - row : walk->rows;
-    block->count = box->size * walk->row_size;
+    struct move box[MAX_AXES];
+    uint64_t address = locate_block(block, walk, number, box);
     if (tensor->values != VALUES_IN_MEMORY) {
         memset(block->bytes, 0, (size_t)block->count * tensor->dtype->size);
         if (walk->entries)
             sparse_entries_place(walk->entries, block->first, block->count, block->bytes);
         return NULL;
     }
-    uint64_t address = walk->data + (uint64_t)(row * box->byte_stride);
-    for (int i = walk->split - 1; i >= 0; outer /= walk->axes[i--].size)
-        address += (uint64_t)(outer % walk->axes[i].size * walk->axes[i].byte_stride);
-    int64_t weight = tensor->dtype->size;
-    for (int i = rank - 1; i >= 0; weight *= box[i--].size)
-        box[i].weight = weight;
-    sort_by_stride(box, rank);
-    TRY(read_box(block, tensor, address, block->bytes, box, rank));
-    if (tensor->negated || tensor->conjugated || tensor->byte_swapped)
-        apply_flags(block, tensor);
+    TRY(read_box(block, walk, address, block->bytes, box, walk->rank));
+    if (tensor->byte_swapped)
+        swap_block(block, tensor->dtype);
+    if (tensor->negated || tensor->conjugated)
+        negate_block(block, tensor);
     return NULL;
 }
 
-static void dequantize(const struct block *block, const tpk_tensor *tensor, int64_t first,
-                       int64_t count, double *values)
+int64_t block_position(const struct block *block, const struct walk *walk, int64_t nth)
 {
-    const struct quantization *map = tensor->quantization;
-    int64_t inner = 1, channels = map->axis == NO_AXIS ? 1 : tensor->shape[map->axis];
-    for (int dim = map->axis + 1; dim < tensor->rank; dim++)
-        inner *= tensor->shape[dim];
-    for (int64_t i = 0; i < count; i++)
-        values[i] = dequantized(
-            map, channels > 1 ? (block->first + first + i) / inner % channels : 0, values[i]);
+    int64_t position = block->first;
+    for (int i = walk->rank - 1; nth > 0; nth /= block->sizes[i--])
+        position += nth % block->sizes[i] * walk->axes[i].weight;
+    return position;
 }
 
-#define WIDEN(type)                       \
-    for (int64_t i = 0; i < numbers; i++) \
-        out[i] = (double)((const type *)bytes)[i];
-
-void block_to_doubles(const struct block *block, const struct walk *walk, int64_t first,
-                      int64_t count, double *out)
+int64_t block_run_length(const struct block *block, const struct walk *walk)
 {
-    const struct dtype *dtype = walk->tensor->dtype;
-    const void *bytes = block->bytes + first * dtype->size;
-    int64_t numbers = count * dtype_components(dtype);
-    size_t size = dtype_component_size(dtype);
-    if (dtype->kind == DTYPE_FLOAT && size == sizeof(float)) {
-        WIDEN(float)
-    } else if (dtype->kind == DTYPE_FLOAT && size == sizeof(double)) {
-        WIDEN(double)
-    } else if (dtype->kind == DTYPE_SIGNED && size == sizeof(int32_t)) {
-        WIDEN(int32_t)
-    } else if (dtype->kind == DTYPE_SIGNED && size == 1) {
-        WIDEN(int8_t)
-    } else if (dtype->kind == DTYPE_UNSIGNED && size == 1) {
-        WIDEN(uint8_t)
-    } else {
-        for (int64_t i = 0; i < numbers; i++) {
-            uint64_t bits = 0;
-            memcpy(&bits, (const char *)bytes + (size_t)i * size, size);
-            out[i] = dtype_to_double(dtype, bits);
-        }
-    }
-    if (walk->tensor->quantization)
-        dequantize(block, walk->tensor, first, count, out);
-}
-
-void add_index(struct text *out, const tpk_tensor *tensor, int64_t position)
-{
-    int64_t weight = tensor->numel;
-    text_add(out, "[");
-    for (int dim = 0; dim < tensor->rank; dim++) {
-        weight /= tensor->shape[dim];
-        text_printf(out, "%s%" PRId64, dim ? ", " : "", position / weight % tensor->shape[dim]);
-    }
-    text_add(out, "]");
+    int64_t length = 1;
+    for (int i = walk->rank - 1; i >= 0 && walk->axes[i].weight == length; i--)
+        length *= block->sizes[i];
+    return length;
 }

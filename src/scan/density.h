@@ -4,7 +4,7 @@
 #include "scan/stats.h"
 
 struct cell {
-    long double sum; /* of the finite values */
+    unsigned __int128 levels; /* of the finite values, added up; see cell_level */
     int64_t finite;
     bool has_nan, has_inf;
 };
@@ -18,10 +18,11 @@ struct density {
     int64_t *bins;
     long double low, bin_width;
     struct cell *cells;
+    uint64_t top_level; /* the minimum's level is 0, and the maximum's is this */
     int64_t tensor_rows, tensor_columns;
 };
 
-/* The arrays live in the tensor's arena. */
+/* The arrays live in the tensor's arena. The result does not depend on the number of threads. */
 tpk_error *tensor_density(const tpk_tensor *tensor, struct scan_options options,
                           struct density *density);
 

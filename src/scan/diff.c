@@ -1,110 +1,172 @@
 #include "scan/diff.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "scan/earliest.h"
+
 enum {
-    BLOCK_ELEMENTS = 1 << 20, /* large, so that a transposed tensor is read in long runs */
+    BLOCK_BYTES = 1 << 17, /* on each side, so that both stay in the cache */
+    TILE_BYTES = 1 << 22,  /* on each side, if their orders in memory differ */
 };
 
-struct side {
-    struct walk walk;
-    struct block block;
-    double values[2 * DOUBLES_AT_ONCE];
+struct findings {
+    struct difference difference;
+    /* The distance by which the worst pair was chosen, which compare_quickly may have rounded. */
+    long double furthest;
 };
 
-static void side_free(struct side *side)
+#define NO_FINDINGS \
+    ((struct findings){.difference = {.first.position = INT64_MAX, .worst.position = INT64_MAX}})
+
+struct job {
+    struct walk walks[2];
+    struct comparison comparison;
+    bool same_bytes_agree;
+    struct findings findings;
+};
+
+/* One thread's pair of blocks. */
+struct pair {
+    const struct job *job;
+    struct block blocks[2];
+    bool needs_exactness; /* compare_quickly has refused a part of these blocks */
+    long double sought;   /* the least distance that a search is after */
+};
+
+static void pair_deinit(struct pair *pair)
 {
-    block_deinit(&side->block);
+    block_deinit(&pair->blocks[0]);
+    block_deinit(&pair->blocks[1]);
 }
 
-static void value_of(const struct side *side, int64_t first, int64_t i, long double ret[2])
+static struct verdict compare_stretch(struct pair *pair, struct stretch stretch)
 {
-    const struct dtype *dtype = side->walk.tensor->dtype;
-    ret[0] = side->values[dtype->complex ? 2 * i : i];
-    ret[1] = dtype->complex ? side->values[2 * i + 1] : 0;
-    if (dtype->kind != DTYPE_FLOAT && dtype->size == sizeof(uint64_t)) {
-        uint64_t word = ((const uint64_t *)side->block.bytes)[first + i];
-        ret[0] = dtype->kind == DTYPE_SIGNED ? (long double)(int64_t)word : (long double)word;
+    const struct job *job = pair->job;
+    struct decoded rooms[2];
+    struct elements a = block_elements(&pair->blocks[0], &job->walks[0], stretch, &rooms[0]),
+                    b = block_elements(&pair->blocks[1], &job->walks[1], stretch, &rooms[1]);
+    struct verdict verdict = {0};
+    if (job->same_bytes_agree &&
+        memcmp(a.bytes, b.bytes, (size_t)a.count * job->walks[0].tensor->dtype->size) == 0)
+        return verdict;
+    if (!pair->needs_exactness && compare_quickly(&job->comparison, a, b, &verdict))
+        return verdict;
+    pair->needs_exactness = true;
+    return compare_exactly(&job->comparison, a, b);
+}
+
+/* One way of comparing judges the whole block, so that a search finds the distance given here. */
+static struct verdict compare_blocks(struct pair *pair)
+{
+    struct verdict total = {0};
+    int64_t count = pair->blocks[0].count;
+    bool began_exactly = pair->needs_exactness;
+    for (int64_t first = 0; first < count; first += DECODED_AT_ONCE) {
+        struct verdict verdict = compare_stretch(
+            pair, (struct stretch){first, 1, smaller(DECODED_AT_ONCE, count - first)});
+        if (pair->needs_exactness != began_exactly)
+            return compare_blocks(pair);
+        total.count += verdict.count;
+        total.furthest = verdict.furthest > total.furthest ? verdict.furthest : total.furthest;
     }
+    return total;
 }
 
-static long double magnitude(long double real, long double imaginary)
+static bool holds_sought_pair(void *context, struct stretch stretch)
 {
-    return imaginary == 0 ? fabsl(real) : hypotl(real, imaginary);
+    struct pair *pair = context;
+    struct verdict verdict = compare_stretch(pair, stretch);
+    return verdict.count && verdict.furthest >= pair->sought;
 }
 
-static void compare(struct mismatch *pair, struct tolerance tolerance,
-                    struct difference *difference)
+/* Replaces `mismatch` with the blocks' earliest that is at least `distance` apart, if that comes
+ * before `position`. */
+static void seek(struct pair *pair, long double distance, int64_t position,
+                 struct mismatch *mismatch)
 {
-    const long double *a = pair->a, *b = pair->b;
-    if ((a[0] == b[0] && a[1] == b[1]) ||
-        ((isnan(a[0]) || isnan(a[1])) && (isnan(b[0]) || isnan(b[1]))))
+    const struct job *job = pair->job;
+    pair->sought = distance;
+    int64_t nth =
+        block_find_earliest(&pair->blocks[0], &job->walks[0], holds_sought_pair, pair, &position);
+    if (nth < 0)
         return;
-    pair->distance = magnitude(a[0] - b[0], a[1] - b[1]);
-    if (!isfinite(pair->distance))
-        pair->distance = INFINITY;
-    else if (pair->distance <= tolerance.atol + tolerance.rtol * magnitude(b[0], b[1]))
+    struct stretch one = {nth, 1, 1};
+    *mismatch =
+        describe_pair(&job->comparison, block_elements(&pair->blocks[0], &job->walks[0], one, NULL),
+                      block_elements(&pair->blocks[1], &job->walks[1], one, NULL));
+    mismatch->position = position;
+}
+
+static void examine_blocks(struct pair *pair, struct findings *findings)
+{
+    struct difference *difference = &findings->difference;
+    pair->needs_exactness = false;
+    struct verdict verdict = compare_blocks(pair);
+    if (verdict.count == 0)
         return;
-    if (difference->count++ == 0)
-        difference->first = difference->worst = *pair;
-    else if (pair->distance > difference->worst.distance)
-        difference->worst = *pair;
+    difference->count += verdict.count;
+    seek(pair, 0, difference->first.position, &difference->first);
+    if (verdict.furthest < findings->furthest)
+        return;
+    bool ties = verdict.furthest == findings->furthest;
+    seek(pair, verdict.furthest, ties ? difference->worst.position : INT64_MAX, &difference->worst);
+    findings->furthest = verdict.furthest;
 }
 
-static void compare_blocks(struct side *a, struct side *b, struct tolerance tolerance,
-                           struct difference *difference)
+static void merge_findings(struct findings *into, const struct findings *other)
 {
-    const tpk_tensor *left = a->walk.tensor, *right = b->walk.tensor;
-    bool bytes_decide = left->dtype == right->dtype && !left->quantization && !right->quantization;
-    int64_t size = left->dtype->size;
-    for (int64_t first = 0; first < a->block.count; first += DOUBLES_AT_ONCE) {
-        int64_t count =
-            a->block.count - first < DOUBLES_AT_ONCE ? a->block.count - first : DOUBLES_AT_ONCE;
-        if (bytes_decide && memcmp(a->block.bytes + first * size, b->block.bytes + first * size,
-                                   (size_t)(count * size)) == 0)
-            continue;
-        block_to_doubles(&a->block, &a->walk, first, count, a->values);
-        block_to_doubles(&b->block, &b->walk, first, count, b->values);
-        for (int64_t i = 0; i < count; i++) {
-            struct mismatch pair;
-            pair.position = a->block.first + first + i;
-            value_of(a, first, i, pair.a);
-            value_of(b, first, i, pair.b);
-            compare(&pair, tolerance, difference);
-        }
+    const struct difference *more = &other->difference;
+    into->difference.count += more->count;
+    if (more->first.position < into->difference.first.position)
+        into->difference.first = more->first;
+    if (other->furthest > into->furthest ||
+        (other->furthest == into->furthest &&
+         more->worst.position < into->difference.worst.position)) {
+        into->difference.worst = more->worst;
+        into->furthest = other->furthest;
     }
 }
 
-static tpk_error *prepare(struct side *side, const tpk_tensor *tensor)
+static void clear_findings(void *context)
 {
-    TRY(walk_plan(tensor, IN_ROW_MAJOR_ORDER, BLOCK_ELEMENTS, &side->walk));
-    if (tensor->dtype->kind == DTYPE_OPAQUE)
-        return error_new(TPK_INVALID, "%s values are not decoded", tensor->dtype->name);
-    return block_init(&side->block, &side->walk);
+    ((struct job *)context)->findings = NO_FINDINGS;
 }
 
-tpk_error *tensor_diff(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
-                       struct difference *ret)
+static tpk_error *compare_share(void *context, struct share *share)
 {
-    CLEANUP(side_free) struct side left = {0}, right = {0};
-    TRY(prepare(&left, a));
-    TRY(prepare(&right, b));
-    if (a->rank != b->rank ||
-        memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(*a->shape)) != 0) {
-        AUTO_TEXT shapes = {0};
-        text_add_integers(&shapes, a->shape, (size_t)a->rank);
-        text_add(&shapes, "] and [");
-        text_add_integers(&shapes, b->shape, (size_t)b->rank);
-        return error_new(TPK_INVALID, "the shapes differ: [%s]", text_string(&shapes));
+    struct job *job = context;
+    struct findings findings = NO_FINDINGS;
+    CLEANUP(pair_deinit) struct pair pair = {.job = job};
+    for (int side = 0; side < 2; side++) {
+        pair.blocks[side].on_worker = share->on_worker;
+        TRY(block_init(&pair.blocks[side], &job->walks[side]));
     }
-    struct difference difference = {0};
-    for (int64_t i = 0; i < left.walk.blocks; i++) {
-        TRY(target_poll(a->target, (uint64_t)i, (uint64_t)left.walk.blocks));
-        TRY(block_read(&left.block, &left.walk, i));
-        TRY(block_read(&right.block, &right.walk, i));
-        compare_blocks(&left, &right, tolerance, &difference);
+    while (share_next(share)) {
+        for (int side = 0; side < 2; side++)
+            TRY(block_read(&pair.blocks[side], &job->walks[side], share->block));
+        examine_blocks(&pair, &findings);
     }
-    *ret = difference;
+    share_lock(share);
+    merge_findings(&job->findings, &findings);
+    share_unlock(share);
+    return NULL;
+}
+
+tpk_error *tensor_diff_with(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
+                            struct difference *ret, struct scan_options options)
+{
+    struct job job = {.comparison.tolerance = tolerance};
+    int64_t size = element_size(a) > element_size(b) ? element_size(a) : element_size(b);
+    int64_t tile = TILE_BYTES / size;
+    TRY(walk_plan_pair(a, b, (struct tiling){BLOCK_BYTES / size, tile, square_side(tile)},
+                       job.walks));
+    a = job.walks[0].tensor;
+    b = job.walks[1].tensor;
+    TRY(value_decoder_init(&job.comparison.sides[0], a, options.portable));
+    TRY(value_decoder_init(&job.comparison.sides[1], b, options.portable));
+    job.same_bytes_agree = a->dtype == b->dtype && !a->quantization && !b->quantization;
+    TRY(scan_run(&(struct scan){job.walks, 2, &job, clear_findings, compare_share},
+                 options.threads));
+    *ret = job.findings.difference.count ? job.findings.difference : (struct difference){0};
     return NULL;
 }

@@ -1,23 +1,23 @@
-/* Comparing two tensors of one shape, whatever their dtypes and strides. */
+/* Comparing two tensors of one shape, whatever their dtypes and strides. The result does not depend
+ * on the number of threads. */
 #pragma once
 
-#include "scan/blocks.h"
+#include "scan/compare.h"
+#include "scan/schedule.h"
 
-/* Two elements agree if |a - b| <= atol + rtol * |b|, or if they are equal, or both NaN. */
-struct tolerance {
-    double rtol, atol;
-};
-
-struct mismatch {
-    int64_t position;
-    long double a[2], b[2];
-    long double distance; /* infinite if only one is NaN */
-};
-
+/* `first` and `worst` are set if `count` is not 0. Of pairs equally far apart, the worst is the
+ * first in row-major order. */
 struct difference {
     int64_t count;
     struct mismatch first, worst;
 };
 
-tpk_error *tensor_diff(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
-                       struct difference *ret);
+tpk_error *tensor_diff_with(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
+                            struct difference *ret, struct scan_options options);
+
+/* Compares with the default options: a thread per processor, and the quickest kernels. */
+static inline tpk_error *tensor_diff(const tpk_tensor *a, const tpk_tensor *b,
+                                     struct tolerance tolerance, struct difference *ret)
+{
+    return tensor_diff_with(a, b, tolerance, ret, (struct scan_options){0});
+}

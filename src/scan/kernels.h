@@ -1,18 +1,24 @@
-/* The inner loops of statistics. They assume finite values and small integers: any other spoils the
- * sums, and the caller then goes the slow way. */
+/* The inner loops of statistics for AVX2. They take the same time whatever the values are. */
 #pragma once
 
-#include "tensor/dtype.h"
+#include "scan/decode.h"
 
-struct sums {
-    double min, max;
-    double shift;        /* the first value, so that a large mean does not swamp the spread */
-    double sum, squares; /* of each value less the shift */
-    int64_t zeros;
+enum {
+    KERNEL_STEP = 32,           /* a kernel's count is a positive multiple of this */
+    MAX_KERNEL_COUNT = 1 << 18, /* beyond it, narrow counters would overflow */
 };
 
-/* `count` is from 1 to 2^24. */
-typedef void sum_kernel(const void *values, int64_t count, struct sums *ret);
+struct sums {
+    int64_t nan, inf, zeros;
+    /* The rest describe the finite values, and mean nothing if there is none. */
+    long double min, max;
+    long double shift;        /* near the values, so that a large mean does not swamp the spread */
+    long double sum, squares; /* of each value less the shift */
+};
 
-/* The quickest that this processor runs, or NULL. There is always one for float64. */
-sum_kernel *kernel_for(const struct dtype *dtype, bool portable);
+/* For float64 the squares may overflow or vanish, which the caller must check. */
+typedef void sum_kernel(const void *numbers, int64_t count, struct sums *ret);
+
+/* The caller has checked has_avx2(). A kernel for complex elements sums their magnitudes. There is
+ * none for those of FORMAT_FLOAT64, nor for FORMAT_BY_TABLE: the result is then NULL. */
+sum_kernel *avx2_sum_kernel(enum number_format format, bool complex);

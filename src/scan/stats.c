@@ -1,80 +1,60 @@
 #include "scan/stats.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/workers.h"
 #include "scan/entries.h"
+#include "scan/first_nan.h"
+#include "scan/kernels.h"
 
 enum {
     BLOCK_BYTES = 1 << 18, /* so that a block stays in the cache between its copy and its scan */
-    MAX_TASKS = 4096,
-    MIN_BLOCKS_PER_TASK = 8,
 };
 
-/* Tasks are fixed runs of blocks, and their tallies are merged in order. */
+_Static_assert((int)BLOCK_BYTES <= (int)MAX_KERNEL_COUNT, "a kernel takes a whole block");
+
 struct job {
     const struct walk *walk;
-    bool portable;
-    int64_t tasks, blocks_per_task;
-    struct tally *tallies;
-    _Atomic int64_t next;
-    atomic_bool failed;
+    struct value_decoder decoder;
+    int64_t tasks;
+    struct tally *tallies; /* one for each task, to be merged in order */
 };
 
-static tpk_error *run_task(struct job *job, struct block *block, int64_t task)
-{
-    const struct walk *walk = job->walk;
-    int64_t first = task * job->blocks_per_task;
-    job->tallies[task] = (struct tally){0};
-    for (int64_t i = first; i < first + job->blocks_per_task && i < walk->blocks && !job->failed;
-         i++) {
-        if (!block->on_worker && i % MIN_BLOCKS_PER_TASK == 0)
-            TRY(target_poll(walk->tensor->target, (uint64_t)i, (uint64_t)walk->blocks));
-        TRY(block_read(block, walk, i));
-        struct tally tally = tally_block(block, walk, job->portable);
-        tally_merge(&job->tallies[task], &tally);
-    }
-    return NULL;
-}
-
-static tpk_error *run_tasks(void *context, bool on_worker)
+static void clear_tallies(void *context)
 {
     struct job *job = context;
-    AUTO_BLOCK block = {.on_worker = on_worker};
-    tpk_error *error = block_init(&block, job->walk);
-    for (int64_t task; !error && !job->failed && (task = job->next++) < job->tasks;)
-        error = run_task(job, &block, task);
-    if (error)
-        job->failed = true;
-    return error;
+    memset(job->tallies, 0, (size_t)job->tasks * sizeof(*job->tallies));
 }
 
-static tpk_error *run_job(struct job *job, int threads)
+static tpk_error *tally_share(void *context, struct share *share)
 {
-    tpk_error *error = run_on_threads(run_tasks, job, threads, job->tasks);
-    if (error || !job->failed)
-        return error;
-    /* A worker could not read. Only this thread may ask the debugger, or learn why not. */
-    job->failed = false;
-    job->next = 0;
-    return run_tasks(job, false);
+    struct job *job = context;
+    AUTO_BLOCK block = {.on_worker = share->on_worker};
+    TRY(block_init(&block, job->walk));
+    /* Only the earliest NaN of all is wanted, so each tally gets the earliest that this thread has
+     * seen, which spares most blocks the search. */
+    int64_t first_nan = INT64_MAX;
+    while (share_next(share)) {
+        TRY(block_read(&block, job->walk, share->block));
+        struct tally tally =
+            tally_elements(&job->decoder, (struct elements){block.bytes, block.count, block.first});
+        if (tally.nan)
+            find_first_nan(&block, job->walk, &job->decoder, &first_nan);
+        tally.first_nan = first_nan;
+        tally_merge(&job->tallies[share->task], &tally);
+    }
+    return NULL;
 }
 
 static tpk_error *walk_stats(const struct walk *walk, struct scan_options options,
                              struct tally *ret)
 {
-    struct job job = {.walk = walk, .portable = options.portable};
-    job.blocks_per_task =
-        (walk->blocks / MAX_TASKS / MIN_BLOCKS_PER_TASK + 1) * MIN_BLOCKS_PER_TASK;
-    job.tasks = (walk->blocks + job.blocks_per_task - 1) / job.blocks_per_task;
+    struct job job = {.walk = walk, .tasks = scan_task_count(walk)};
+    TRY(value_decoder_init(&job.decoder, walk->tensor, options.portable));
     AUTO_FREE struct tally *tallies = job.tallies = calloc((size_t)job.tasks + 1, sizeof(*tallies));
     if (!tallies)
         return error_no_memory();
-    const tpk_tensor *tensor = walk->tensor;
-    bool shareable = tensor->space < 0 || (tensor->space == TPK_SPACE_HOST &&
-                                           target_reads_on_any_thread(tensor->target));
-    TRY(run_job(&job, shareable ? options.threads : 1));
+    TRY(scan_run(&(struct scan){walk, 1, &job, clear_tallies, tally_share}, options.threads));
     *ret = (struct tally){0};
     for (int64_t i = 0; i < job.tasks; i++)
         tally_merge(ret, &tallies[i]);
@@ -110,8 +90,7 @@ static tpk_error *plan(const tpk_tensor *tensor, struct walk *walk)
 {
     if (tensor->dtype && tensor->dtype->kind == DTYPE_OPAQUE)
         return error_new(TPK_INVALID, "%s values are not decoded", tensor->dtype->name);
-    return walk_plan(tensor, IN_MEMORY_ORDER,
-                     BLOCK_BYTES / (tensor->dtype ? tensor->dtype->size : 1), walk);
+    return walk_plan(tensor, IN_MEMORY_ORDER, BLOCK_BYTES / element_size(tensor), walk);
 }
 
 tpk_error *tensor_stats(const tpk_tensor *tensor, struct scan_options options, struct tally *ret)

@@ -1,12 +1,8 @@
 /* The statistics of a whole tensor. They do not depend on the number of threads. */
 #pragma once
 
+#include "scan/schedule.h"
 #include "scan/tally.h"
-
-struct scan_options {
-    int threads; /* 0 for one per processor, up to 16 */
-    bool portable;
-};
 
 tpk_error *tensor_stats(const tpk_tensor *tensor, struct scan_options options, struct tally *ret);
 

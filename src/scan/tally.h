@@ -1,7 +1,7 @@
-/* The statistics of a block, in a form that merges without loss. */
+/* The statistics of some elements, in a form that merges without loss. */
 #pragma once
 
-#include "scan/blocks.h"
+#include "scan/decode.h"
 
 /* A long double holds any int64 exactly, and the square of any double. */
 struct tally {
@@ -9,9 +9,12 @@ struct tally {
     int64_t first_nan; /* a row-major position, if nan is not 0 */
     /* Of the finite values; of their magnitudes, if they are complex. */
     long double min, max, mean;
+    /* What rounding left out of the mean. Merging needs it when the spread is as small as that. */
+    long double mean_rest;
     long double scatter; /* the sum of the squared distances from the mean */
 };
 
 void tally_merge(struct tally *into, const struct tally *other);
 
-struct tally tally_block(const struct block *block, const struct walk *walk, bool portable);
+/* For 1 to 2^18 elements. It leaves `first_nan` 0, for the caller to find. */
+struct tally tally_elements(const struct value_decoder *decoder, struct elements elements);
