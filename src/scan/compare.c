@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "scan/float8.h"
 #include "scan/simd.h"
 
 /* Element i, given what decode_numbers made of the elements. */
@@ -87,7 +88,7 @@ AVX2 INLINE void judge(struct jury *jury, __m256d distance, __m256d size_of_b, _
 {
     /* Subtracting gives NaN, and so no agreement, when both sides are infinite. */
     __m256d excess = distance - _mm256_fmadd_pd(jury->rtol, size_of_b, jury->atol);
-    __m256i agree = same | (__m256i)(excess <= 0);
+    __m256i agree = same | (__m256i)_mm256_cmp_pd(excess, _mm256_setzero_pd(), _CMP_LE_OQ);
     jury->agreeing -= agree;
     /* The minimum turns a NaN into its second operand. */
     distance = _mm256_min_pd(distance, _mm256_set1_pd(INFINITY));
@@ -104,6 +105,11 @@ AVX2 INLINE struct verdict verdict_of(const struct jury *jury, int64_t pairs)
     return (struct verdict){pairs, furthest};
 }
 
+AVX2 INLINE __m256i are_equal(__m256d a, __m256d b)
+{
+    return (__m256i)_mm256_cmp_pd(a, b, _CMP_EQ_OQ);
+}
+
 AVX2 INLINE __m256i either_is_nan(__m256d a, __m256d b)
 {
     return (__m256i)_mm256_cmp_pd(a, b, _CMP_UNORD_Q);
@@ -113,13 +119,13 @@ AVX2 INLINE void judge_reals(struct jury *jury, const void *a, const void *b)
 {
     __m256d x = _mm256_loadu_pd(a), y = _mm256_loadu_pd(b);
     judge(jury, absolute(x - y), absolute(y),
-          (__m256i)(x == y) | (either_is_nan(x, x) & either_is_nan(y, y)));
+          are_equal(x, y) | (either_is_nan(x, x) & either_is_nan(y, y)));
 }
 
 AVX2 INLINE void judge_complex(struct jury *jury, const void *a, const void *b)
 {
     struct four_complex x = load_pairs(a), y = load_pairs(b);
-    __m256i equal = (__m256i)((x.real == y.real) & (x.imaginary == y.imaginary));
+    __m256i equal = are_equal(x.real, y.real) & are_equal(x.imaginary, y.imaginary);
     judge(jury, magnitudes((struct four_complex){x.real - y.real, x.imaginary - y.imaginary}),
           magnitudes(y),
           equal | (either_is_nan(x.real, x.imaginary) & either_is_nan(y.real, y.imaginary)));
@@ -171,6 +177,49 @@ AVX2 INLINE struct verdict judge_all(const void *a, const void *b, int64_t count
         i += 4;
     }
     return verdict_of(&jury, i);
+}
+
+/* Whether the tolerance is smaller than the gap between any two values of a float dtype. */
+static bool forgives_no_difference(struct tolerance tolerance, const struct dtype *dtype)
+{
+    double precision = 1.0 / (1 << dtype->mantissa_bits);
+    return tolerance.rtol < precision / 8 && tolerance.atol < precision / (1 << dtype->bias) / 2;
+}
+
+/* For one float8 dtype that fits_float16, a tolerance that forgives_no_difference, and a count that
+ * is a multiple of sixteen. It works in floats, and returns false if one has rounded a distance. */
+AVX2 static bool compare_float8(const unsigned char *a, const unsigned char *b, int64_t count,
+                                const struct dtype *dtype, struct verdict *ret)
+{
+    struct float8_recipe recipe = float8_recipe_for(dtype);
+    __m256 furthest = {0};
+    __v8si agreeing = {0}, rounded = {0};
+    for (int64_t i = 0; i < count; i += 16) {
+        __m256 left[2], right[2];
+        decode_sixteen_float8(&recipe, a + i, left);
+        decode_sixteen_float8(&recipe, b + i, right);
+#pragma GCC unroll 2
+        for (int half = 0; half < 2; half++) {
+            __m256 x = left[half], y = right[half], difference = x - y;
+            __v8si same = (__v8si)_mm256_cmp_ps(x, y, _CMP_EQ_OQ) |
+                          ((__v8si)_mm256_cmp_ps(x, x, _CMP_UNORD_Q) &
+                           (__v8si)_mm256_cmp_ps(y, y, _CMP_UNORD_Q));
+            agreeing -= same;
+            rounded |= (__v8si)_mm256_cmp_ps(x - difference, y, _CMP_NEQ_OQ) |
+                       (__v8si)_mm256_cmp_ps(difference + y, x, _CMP_NEQ_OQ);
+            /* As an integer, a NaN is above infinity. */
+            furthest = (__m256)_mm256_max_epi32((__m256i)furthest,
+                                                (__m256i)((__v8si)difference & INT32_MAX & ~same));
+        }
+    }
+    furthest = _mm256_min_ps(furthest, _mm256_set1_ps(INFINITY));
+    float greatest = 0;
+    for (int lane = 0; lane < 8; lane++) {
+        count -= agreeing[lane];
+        greatest = furthest[lane] > greatest ? furthest[lane] : greatest;
+    }
+    *ret = (struct verdict){count, greatest};
+    return _mm256_testz_si256((__m256i)rounded, (__m256i)rounded);
 }
 
 /* For integers of one byte, and a tolerance that forgives no difference between them. */
@@ -237,6 +286,11 @@ AVX2 static bool compare_avx2(const struct comparison *comparison, struct elemen
     enum number_format format = sides[0].format;
     bool alike = format == sides[1].format && !sides[0].dequantizes && !sides[1].dequantizes;
     bool of_bytes = format == FORMAT_BOOL || format == FORMAT_INT8 || format == FORMAT_UINT8;
+    const struct dtype *dtype = sides[0].tensor->dtype;
+    if (dtype == sides[1].tensor->dtype && fits_float16(dtype) && a.count % 16 == 0 &&
+        forgives_no_difference(tolerance, dtype) &&
+        compare_float8(a.bytes, b.bytes, a.count, dtype, ret))
+        return true;
     if (alike && of_bytes && tolerance.atol + tolerance.rtol * UINT8_MAX < 1) {
         *ret = compare_bytes(a.bytes, b.bytes, a.count, format);
     } else if (alike && format == FORMAT_INT64) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "scan/float8.h"
 #include "scan/simd.h"
 
 static enum number_format format_of(const struct dtype *dtype)
@@ -165,6 +166,21 @@ AVX2 static int64_t widen_avx2(enum number_format format, const unsigned char *b
     }
 }
 
+/* For a dtype that fits_float16. Returns how many numbers it has widened. */
+AVX2 static int64_t widen_float8_avx2(const struct dtype *dtype, const unsigned char *bytes,
+                                      int64_t count, struct decoded *ret)
+{
+    struct float8_recipe recipe = float8_recipe_for(dtype);
+    int64_t i = 0;
+    for (; i + 16 <= count; i += 16) {
+        __m256 floats[2];
+        decode_sixteen_float8(&recipe, bytes + i, floats);
+        widen_eight(floats[0], (__m256d *)(ret->values + i));
+        widen_eight(floats[1], (__m256d *)(ret->values + i + 8));
+    }
+    return i;
+}
+
 /* `ret` may be `pairs`. */
 AVX2 static void magnitudes_avx2(const double *pairs, int64_t count, double *ret)
 {
@@ -204,7 +220,9 @@ const double *decode_numbers(const struct value_decoder *decoder, struct element
         return (const double *)elements.bytes;
     int64_t count = elements.count * dtype_components(decoder->tensor->dtype), done = 0;
 #ifdef __x86_64__
-    if (decoder->use_avx2)
+    if (decoder->use_avx2 && fits_float16(decoder->tensor->dtype) && !decoder->tensor->quantization)
+        done = widen_float8_avx2(decoder->tensor->dtype, elements.bytes, count, room);
+    else if (decoder->use_avx2)
         done = widen_avx2(decoder->format, elements.bytes, count, room->values);
 #endif
     if (done < count)

@@ -19,17 +19,6 @@ AVX2 INLINE void add_four(struct moments *moments, int set, __m256d values)
     moments->squares[set] = _mm256_fmadd_pd(values, values, moments->squares[set]);
 }
 
-/* A conversion that widens its lanes needs no shuffle if it takes them from memory. This makes the
- * compiler store a variable and load it again. */
-#define THROUGH_MEMORY(variable) __asm__("" : "+m"(variable))
-
-AVX2 INLINE void widen_eight(__m256 values, __m256d ret[2])
-{
-    THROUGH_MEMORY(values);
-    ret[0] = _mm256_cvtps_pd(_mm_load_ps((const float *)&values));
-    ret[1] = _mm256_cvtps_pd(_mm_load_ps((const float *)&values + 4));
-}
-
 /* It uses only three of the sums, which leaves registers for the rest of a long loop. */
 AVX2 INLINE void add_sixteen(struct moments *moments, const __m256d values[4])
 {

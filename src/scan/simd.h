@@ -33,6 +33,17 @@ AVX2 INLINE __m256d absolute(__m256d values)
     return _mm256_andnot_pd(_mm256_set1_pd(-0.0), values);
 }
 
+/* A conversion that widens its lanes needs no shuffle if it takes them from memory. This makes the
+ * compiler store a variable and load it again. */
+#define THROUGH_MEMORY(variable) __asm__("" : "+m"(variable))
+
+AVX2 INLINE void widen_eight(__m256 values, __m256d ret[2])
+{
+    THROUGH_MEMORY(values);
+    ret[0] = _mm256_cvtps_pd(_mm_load_ps((const float *)&values));
+    ret[1] = _mm256_cvtps_pd(_mm_load_ps((const float *)&values + 4));
+}
+
 /* AVX2 cannot convert 64-bit integers, but 32 bits that are written into the mantissa of a power
  * of two add to its value. This gives each unsigned word less `base`, rounded once. */
 AVX2 INLINE __m256d words_less(__m256i words, unsigned long long base)

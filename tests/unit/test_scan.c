@@ -412,6 +412,29 @@ START_TEST(scans_of_large_views_agree_with_single_reads)
 }
 END_TEST
 
+/* Dtypes of one byte have their own ways of comparing. */
+START_TEST(pairs_of_bytes_are_judged_as_long_doubles_judge_them)
+{
+    for (size_t i = 0; i < COUNT(dtypes) * 8; i++) {
+        if (dtype_named(dtypes[i / 8])->size != 1)
+            continue;
+        CLEANUP(bed_deinit) struct bed bed;
+        bed_init(&bed);
+        /* An eighth of all bytes meet the positive finite ones, so the worst is mostly finite. */
+        struct strided layout = {1, &(int64_t){32L * 112}, .strides = &(int64_t){1}};
+        const tpk_tensor *a = strided_tensor(&bed, dtypes[i / 8], layout, ANY_BITS),
+                         *b = strided_tensor(&bed, dtypes[i / 8], layout, ANY_BITS);
+        for (size_t at = 0; at < (size_t)a->numel; at++) {
+            ((unsigned char *)a->data)[at] = (unsigned char)(i % 8 * 32 + at % 32);
+            ((unsigned char *)b->data)[at] = (unsigned char)(at / 32);
+        }
+        AUTO_FREE struct element *elements = read_singly(a);
+        for (int tries = 0; tries < 6; tries++)
+            check_diff(a, elements, b, false);
+    }
+}
+END_TEST
+
 /* A block of equal extremes is the worst case for the kernels' narrow counters and sums. */
 START_TEST(a_block_of_one_extreme_value_overflows_nothing)
 {
@@ -485,6 +508,7 @@ void add_scan_tests(TCase *tests)
 {
     tcase_add_test(tests, scans_of_small_views_agree_with_single_reads);
     tcase_add_loop_test(tests, scans_of_large_views_agree_with_single_reads, 0, COUNT(large_views));
+    tcase_add_test(tests, pairs_of_bytes_are_judged_as_long_doubles_judge_them);
     tcase_add_test(tests, a_block_of_one_extreme_value_overflows_nothing);
     tcase_add_test(tests, a_transposed_matrix_is_saved_with_few_reads);
     tcase_add_test(tests, a_damaged_npy_header_is_refused_or_fits_the_file);
