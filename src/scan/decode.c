@@ -220,7 +220,7 @@ const double *decode_numbers(const struct value_decoder *decoder, struct element
         return (const double *)elements.bytes;
     int64_t count = elements.count * dtype_components(decoder->tensor->dtype), done = 0;
 #ifdef __x86_64__
-    if (decoder->use_avx2 && fits_float16(decoder->tensor->dtype) && !decoder->tensor->quantization)
+    if (decoder->use_avx2 && fits_float16(decoder->tensor->dtype))
         done = widen_float8_avx2(decoder->tensor->dtype, elements.bytes, count, room);
     else if (decoder->use_avx2)
         done = widen_avx2(decoder->format, elements.bytes, count, room->values);

@@ -237,11 +237,12 @@ tpk_error *tensor_density(const tpk_tensor *tensor, struct scan_options options,
                           struct density *density)
 {
     TRY(tensor_stats(tensor, options, &density->tally));
+    tensor = tensor_unwrap(tensor);
     if (tensor->numel == 0)
         return error_new(TPK_INVALID, "an empty tensor has nothing to plot");
     struct job job = {.density = density};
-    choose_sizes(tensor_unwrap(tensor), density);
-    TRY(plan(&job, tensor_unwrap(tensor)));
+    choose_sizes(tensor, density);
+    TRY(plan(&job, tensor));
     TRY(value_decoder_init(&job.decoder, job.walk.tensor, options.portable));
     density->bins = ARENA_NEW(tensor->arena, int64_t, (size_t)density->bin_count);
     density->cells =

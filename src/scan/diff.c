@@ -86,8 +86,8 @@ static void seek(struct pair *pair, long double distance, int64_t position,
 {
     const struct job *job = pair->job;
     pair->sought = distance;
-    int64_t nth =
-        block_find_earliest(&pair->blocks[0], &job->walks[0], holds_sought_pair, pair, &position);
+    int64_t nth = block_find_earliest(&pair->blocks[0], &job->walks[0], holds_sought_pair, pair,
+                                      DECODED_AT_ONCE, &position);
     if (nth < 0)
         return;
     struct stretch one = {nth, 1, 1};

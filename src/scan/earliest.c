@@ -18,6 +18,7 @@ struct search {
     void *context;
     struct direction axes[MAX_AXES]; /* stretches lie along the last */
     int rank;
+    int64_t longest; /* the most elements in a stretch */
     int64_t position, found;
 };
 
@@ -33,8 +34,8 @@ static void search_line(struct search *search, int64_t first, int64_t position)
 {
     struct direction axis = search->axes[search->rank - 1];
     int64_t end = smaller(axis.size, (search->position - position - 1) / axis.weight + 1);
-    for (int64_t at = 0; at < end; at += DECODED_AT_ONCE) {
-        int64_t count = smaller(DECODED_AT_ONCE, end - at);
+    for (int64_t at = 0; at < end; at += search->longest) {
+        int64_t count = smaller(search->longest, end - at);
         if (!any_match(search, first + at * axis.step, count))
             continue;
         while (count > 1) {
@@ -61,7 +62,7 @@ static void search_box(struct search *search, int depth, int64_t first, int64_t 
 }
 
 int64_t block_find_earliest(const struct block *block, const struct walk *walk, stretch_test *test,
-                            void *context, int64_t *position)
+                            void *context, int64_t longest, int64_t *position)
 {
     struct search search = {.test = test, .context = context, .position = *position, .found = -1};
     int64_t first = 0, lowest = block->first, step = 1;
@@ -87,6 +88,7 @@ int64_t block_find_earliest(const struct block *block, const struct walk *walk, 
     struct direction chosen = search.axes[along];
     search.axes[along] = search.axes[search.rank - 1];
     search.axes[search.rank - 1] = chosen;
+    search.longest = llabs(chosen.step) == 1 ? longest : DECODED_AT_ONCE;
     search_box(&search, 0, first, lowest);
     *position = search.position;
     return search.found;

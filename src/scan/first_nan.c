@@ -5,10 +5,15 @@
 #include "scan/earliest.h"
 #include "scan/simd.h"
 
+enum {
+    BITS_AT_ONCE = 1 << 13, /* elements; a test of their bits is so quick that the call counts */
+};
+
 struct subject {
     const struct block *block;
     const struct walk *walk;
     const struct value_decoder *decoder;
+    bool by_bits; /* the numbers need not be decoded */
 };
 
 #ifdef __x86_64__
@@ -82,7 +87,7 @@ static bool holds_nan(void *context, struct stretch stretch)
     struct elements elements = block_elements(subject->block, subject->walk, stretch, &gathered);
 #ifdef __x86_64__
     int64_t length = elements.count * tensor->dtype->size;
-    if (subject->decoder->use_avx2 && !tensor->quantization && length >= (int64_t)sizeof(__m256i))
+    if (subject->by_bits && length >= (int64_t)sizeof(__m256i))
         return bits_hold_nan(elements.bytes, length, tensor->dtype);
 #endif
     const double *numbers = decode_numbers(subject->decoder, elements, &room);
@@ -95,5 +100,8 @@ static bool holds_nan(void *context, struct stretch stretch)
 void find_first_nan(const struct block *block, const struct walk *walk,
                     const struct value_decoder *decoder, int64_t *position)
 {
-    block_find_earliest(block, walk, holds_nan, &(struct subject){block, walk, decoder}, position);
+    struct subject subject = {block, walk, decoder,
+                              decoder->use_avx2 && !walk->tensor->quantization};
+    block_find_earliest(block, walk, holds_nan, &subject,
+                        subject.by_bits ? BITS_AT_ONCE : DECODED_AT_ONCE, position);
 }
