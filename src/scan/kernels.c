@@ -159,6 +159,24 @@ AVX2 static void sum_float32(const void *numbers, int64_t count, struct sums *re
     struct moments moments = {0};
     const __m256 filler = _mm256_set1_ps(first);
     __m256 min = filler, max = filler;
+    /* Nothing needs replacing until the first value that is not finite, and most blocks have none.
+     */
+    for (; i < count; i += 16) {
+        __m256 low = _mm256_loadu_ps(values + i), high = _mm256_loadu_ps(values + i + 8);
+        __m256i larger = _mm256_max_epi32((__m256i)((__v8si)low & INT32_MAX),
+                                          (__m256i)((__v8si)high & INT32_MAX));
+        if (_mm256_movemask_ps((__m256)((__v8si)larger > infinity - 1)))
+            break;
+        zeros -= (low == 0) + (high == 0);
+        min = _mm256_min_ps(min, _mm256_min_ps(low, high));
+        max = _mm256_max_ps(max, _mm256_max_ps(low, high));
+        __m256d offsets[4];
+#pragma GCC unroll 4
+        for (int64_t quarter = 0; quarter < 4; quarter++)
+            offsets[quarter] =
+                _mm256_cvtps_pd(_mm_loadu_ps(values + i + 4 * quarter)) - (double)first;
+        add_sixteen(&moments, offsets);
+    }
     for (; i < count; i += 16) {
 #pragma GCC unroll 2
         for (int64_t half = 0; half < 2; half++) {

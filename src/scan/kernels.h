@@ -1,4 +1,4 @@
-/* The inner loops of statistics for AVX2. They take the same time whatever the values are. */
+/* The inner loops of statistics for AVX2. NaNs and infinities hardly slow them. */
 #pragma once
 
 #include "scan/decode.h"
