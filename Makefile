@@ -18,8 +18,8 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 # Expanded late, so that `make deps demo` can install them first.
-DEP_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags libdw libelf zlib)
-DEP_LIBS ?= $(shell $(PKG_CONFIG) --libs libdw libelf zlib)
+DEP_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags libdw libelf zlib jansson minizip)
+DEP_LIBS ?= $(shell $(PKG_CONFIG) --libs libdw libelf zlib jansson minizip)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
 ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNINGS) $(DEP_CFLAGS) \

@@ -5,13 +5,13 @@ AC_PROG_CC
 AC_PROG_CXX
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
 
-AC_MSG_CHECKING([for libdw 0.188, libelf and zlib])
-AS_IF([$PKG_CONFIG --exists 'libdw >= 0.188' libelf zlib],
+AC_MSG_CHECKING([for libdw 0.188, libelf, zlib, Jansson and minizip])
+AS_IF([$PKG_CONFIG --exists 'libdw >= 0.188' libelf zlib jansson minizip],
       [AC_MSG_RESULT([yes])],
       [AC_MSG_RESULT([no])
-       AC_MSG_ERROR([install pkg-config, libdw-dev, libelf-dev and zlib1g-dev])])
-AC_SUBST([DEP_CFLAGS], [$($PKG_CONFIG --cflags libdw libelf zlib)])
-AC_SUBST([DEP_LIBS], [$($PKG_CONFIG --libs libdw libelf zlib)])
+       AC_MSG_ERROR([install pkg-config, libdw-dev, libelf-dev, zlib1g-dev, libjansson-dev and libminizip-dev])])
+AC_SUBST([DEP_CFLAGS], [$($PKG_CONFIG --cflags libdw libelf zlib jansson minizip)])
+AC_SUBST([DEP_LIBS], [$($PKG_CONFIG --libs libdw libelf zlib jansson minizip)])
 
 AC_CONFIG_FILES([config.mak])
 AC_OUTPUT

@@ -1,4 +1,4 @@
-"""For pip: runs `make install` into the Python package, with libdw and what that needs."""
+"""For pip: runs `make install` into the Python package, with the libraries that it needs."""
 
 from __future__ import annotations
 
@@ -38,9 +38,11 @@ def bundle_libraries(prefix: Path) -> None:
 class BuildWithMake(build_py):
     def run(self) -> None:
         super().run()
-        if subprocess.run("pkg-config --exists libdw libelf zlib", shell=True).returncode:
+        modules = "libdw libelf zlib jansson minizip"
+        if subprocess.run(f"pkg-config --exists {modules}", shell=True).returncode:
             raise SystemExit(
-                "tensorpeek needs make, gcc, pkg-config, libdw-dev and zlib1g-dev to build"
+                "tensorpeek needs make, gcc, pkg-config, libdw-dev, zlib1g-dev, libjansson-dev"
+                " and libminizip-dev to build"
             )
         prefix = Path(self.build_lib, "tensorpeek/prefix").resolve()
         shutil.rmtree(prefix, ignore_errors=True)

@@ -29,11 +29,11 @@ ALLOCATORS := malloc calloc realloc aligned_alloc vasprintf
 
 $(BUILD)/bin/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(FUZZ_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(ALL_LIBS) -ljansson -o $@
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(ALL_LIBS) -o $@
 
 $(BUILD)/bin/faults: $(BUILD)/obj/tests/fuzz/faults.o $(FUZZ_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(ALLOCATORS:%=-Wl,--wrap=%) $^ $(ALL_LIBS) -ljansson -o $@
+	$(CC) $(CFLAGS) $(ALLOCATORS:%=-Wl,--wrap=%) $^ $(ALL_LIBS) -o $@
 
 sanitized-programs: $(addprefix $(BUILD)/,unit-tests bin/faults $(FUZZERS)) $(LAYOUTS:%=$(STAGED_DATA)/%)
 

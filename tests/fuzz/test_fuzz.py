@@ -7,6 +7,7 @@ import json
 import os
 import re
 import struct
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -172,3 +173,16 @@ def test_npy(tmp_path):
         np.save(tmp_path / "seed.npy", np.arange(24).astype(dtype).reshape(2, 3, 4).T)
         seeds.append((tmp_path / "seed.npy").read_bytes())
     fuzz("npy", seeds, 10000, tmp_path)
+
+
+def test_tensor_file(tmp_path, monkeypatch):
+    # safetensors 0.7 wrote this seed: bfloat16, 0-dim complex64 and empty tensors, with metadata.
+    seeds = [(ROOT / "tests/fuzz/seed.safetensors").read_bytes()]
+    arrays = {"a": np.arange(24, dtype=">f4").reshape(2, 3, 4).T, "b": np.array(True), "c": []}
+    # With the lower limit, even these small archives use zip64 for their sizes and offsets.
+    for limit in (zipfile.ZIP64_LIMIT, 10):
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
+        for save in (np.savez, np.savez_compressed):
+            save(tmp_path / "seed.npz", **arrays)
+            seeds.append((tmp_path / "seed.npz").read_bytes())
+    fuzz("tensor_file", seeds, 5000, tmp_path)

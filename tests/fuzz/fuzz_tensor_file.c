@@ -1,0 +1,46 @@
+/* .npz and .safetensors files. A tensor that is accepted can be read to its end and equals itself;
+ * an error starts with the path and is printable. */
+#include <string.h>
+
+#include "base/file.h"
+#include "fuzz.h"
+#include "import/tensor_file.h"
+#include "scan/diff.h"
+#include "scan/stats.h"
+
+static void check(const char *path, const char *key, const char *likely_key)
+{
+    AUTO_ARENA arena = {0};
+    AUTO_CLOSE int descriptor = -1;
+    const tpk_tensor *tensor;
+    tpk_error *error = tensor_file_read(path, key, likely_key, &(tpk_tensor){.arena = &arena},
+                                        &descriptor, &tensor);
+    if (error) {
+        const char *message = tpk_error_message(error);
+        REQUIRE(tpk_error_code(error) == TPK_INVALID && starts_with(message, path));
+        REQUIRE(strcmp(message, printable(&arena, message)) == 0);
+    } else if (tensor->dtype->kind != DTYPE_OPAQUE) {
+        struct tally tally;
+        struct difference difference;
+        REQUIRE(!tensor_stats(tensor, (struct scan_options){.threads = 1}, &tally));
+        REQUIRE(tally.finite + tally.nan + tally.inf == tensor->numel);
+        REQUIRE(!tensor_diff(tensor, tensor, (struct tolerance){0, 0}, &difference));
+        REQUIRE(difference.count == 0);
+    }
+    tpk_error_free(error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    /* The name tells the format, so the input gets a link of each kind in the current directory. */
+    static const char *const names[] = {"fuzz-input.npz", "fuzz-input.safetensors"};
+    const char *input = input_as_file(data, size);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        unlink(names[i]);
+        REQUIRE(symlink(input, names[i]) == 0);
+        check(names[i], "a", NULL);
+        check(names[i], NULL, "b");
+        unlink(names[i]);
+    }
+    return 0;
+}
