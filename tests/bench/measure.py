@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from harness import DEBIAN_PYTHON, env_prefix
+from harness import DEBIAN_PYTHON, ROOT, env_prefix, run
 
 # Defines median(action, count) and clock in gdb, or in a debuggee.
 TIMER = """
@@ -25,14 +25,18 @@ class Ratio(NamedTuple):
     most: float = float("inf")
 
     @property
+    def value(self):
+        return self.ours / self.baseline
+
+    @property
     def met(self):
-        return self.ours / self.baseline <= self.most
+        return self.value <= self.most
 
     def __str__(self):
         figures = f"{self.ours * 1e3:9.3f} ms /{self.baseline * 1e3:9.3f} ms"
         verdict = f"target {self.most:g}: {'met' if self.met else 'MISSED'}"
         verdict = "" if self.most == float("inf") else verdict
-        return f"{self.what:58}{figures} = {self.ours / self.baseline:6.3f}  {verdict}"
+        return f"{self.what:58}{figures} = {self.value:6.3f}  {verdict}"
 
 
 def with_timer(gdb):
@@ -47,3 +51,13 @@ def pythons():
         yield recent.name, recent / "bin/python"
     else:
         print("NOT RUN on a recent release: needs `tools/make-env recent`")
+
+
+def newest_python():
+    """The Python with PyPI's newest PyTorch and NumPy if those are installed, or else Debian's."""
+    releases = run("bash", "-c", ". tools/releases.sh; echo $PYPI_RELEASES", cwd=ROOT).stdout
+    name = f"pypi-{releases.split()[-1]}"
+    if (env_prefix(name) / ".complete").exists():
+        return env_prefix(name) / "bin/python"
+    print(f"NOT RUN on the newest PyTorch and NumPy: needs `tools/make-env {name}`")
+    return DEBIAN_PYTHON

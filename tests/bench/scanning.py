@@ -1,75 +1,121 @@
-"""tensor stats beside NumPy, PyTorch and a bare copy of the bytes."""
+"""stats, diff, plot and save, beside a bare copy of the bytes, NumPy, PyTorch and each other."""
 
 import json
 import os
+from itertools import groupby
+from pathlib import Path
 
-from harness import BUILD, DEBIAN_PYTHON
-from measure import TIMER, Ratio, with_timer
+from harness import BUILD, env_prefix
+from measure import Ratio, newest_python, with_timer
 
 THREADS = len(os.sched_getaffinity(0))
 
-DEBUGGEE = f"""{TIMER}
-import os, signal, numpy as np, torch
-torch.set_num_threads({THREADS})
-def filled(dtype, gibibytes=1):
-    row = (torch.randn(1 << 14) * 100).to(dtype)
-    return row.repeat((gibibytes << 30) // (row.numel() * row.element_size()), 1)
-def figures(library, x, **bessel):
-    return (library.isnan(x).sum(), library.isinf(x).sum(), (x == 0).sum(), x.min(), x.max(),
-            x.mean(), x.std(**bessel))
-def stop(x):
-    size = x.numel() * x.element_size()
-    json.dump([x._cdata, x.data_ptr(), size], open("subject", "w"))
-    os.kill(os.getpid(), signal.SIGTRAP)
-x = filled(torch.float32)
-peers = [median(lambda: figures(np, x.numpy(), ddof=1), 3), median(lambda: figures(torch, x), 3)]
-json.dump(peers, open("peers", "w"))
-stop(x)
-stop(x.t())
-del x
-for dtype in (torch.float16, torch.bfloat16, torch.float64, torch.int64):
-    stop(filled(dtype))
-stop(filled(torch.float32, 10))
-"""
-
+# Each round runs all of a trial's commands and its copy, so that noise falls on them alike.
 IN_GDB = f"""
 import re, subprocess
 def kibibytes(name):
     return int(re.search(name + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
-def measure():
-    impl, data, size = json.load(open("subject"))
-    copy = ["{BUILD}/bare-copy", *map(str, (gdb.selected_inferior().pid, data, size, {THREADS}))]
-    gdb.execute(f"tensor info {{impl}}", to_string=True)
+def copy(address, size):
+    words = map(str, (gdb.selected_inferior().pid, address, size, {THREADS}))
+    return float(subprocess.check_output(["{BUILD}/bare-copy", *words]))
+def measure(trial):
+    commands = trial["commands"]
+    gdb.execute("tensor info " + re.search(r"\\d+", min(commands.values()))[0], to_string=True)
     with open("/proc/self/clear_refs", "w") as file:
         file.write("5")
-    before, ours, copies = kibibytes("VmRSS"), [], []
-    for _ in range(7 if size <= 1 << 30 else 3):
-        ours.append(median(lambda: gdb.execute(f"tensor stats {{impl}}", to_string=True), 1))
-        copies.append(float(subprocess.check_output(copy)))
-    extra = kibibytes("VmHWM") - before
-    print(json.dumps([statistics.median(ours), statistics.median(copies), extra]))
+    before, times = kibibytes("VmRSS"), {{name: [] for name in [*commands, "copy"]}}
+    for _ in range(trial["rounds"]):
+        for name, command in commands.items():
+            times[name].append(median(lambda: gdb.execute(command, to_string=True), 1))
+        times["copy"].append(sum(copy(*each) for each in trial["ranges"]))
+    seconds = {{name: statistics.median(each) for name, each in times.items()}}
+    return {{**trial, "seconds": seconds, "mebibytes": (kibibytes("VmHWM") - before) / 1024}}
+results = []
+while gdb.selected_inferior().pid:
+    results.append(measure(json.load(open("trial"))))
+    with open("results", "w") as file:
+        json.dump(results, file)
+    gdb.execute("continue")
 """
 
 
-def stats(gdb):
+def trials(gdb, name, python=None):
+    """Runs one function of subjects.py, and gives each of its trials with the times measured."""
     (gdb.home / "scan.py").write_text(IN_GDB)
-    del gdb.env["OMP_NUM_THREADS"]
-    names = ["float32", "float32 transposed", "float16", "bfloat16", "float64", "int64", "10 GiB"]
-    commands = ["run", with_timer(gdb), "source scan.py"]
-    commands += ["python measure()", "continue"] * len(names)
-    out = gdb.run(commands, "--args", DEBIAN_PYTHON, "-c", DEBUGGEE)
-    results = dict(zip(names, map(json.loads, out.all("python measure()"))))
-    ours = results["float32"][0]
-    for peer, seconds in zip(("NumPy", "PyTorch"), json.loads((gdb.home / "peers").read_text())):
-        yield Ratio(f"1 GiB of float32: stats / {peer} in process", ours, seconds, 1 / 8)
-    for name in names[:-1]:
-        most = 1.5 if name == "float32" else 2.5
-        yield Ratio(f"1 GiB of {name}: stats / copy, {THREADS} threads", *results[name][:2], most)
-    yield Ratio("10 GiB / ten times 1 GiB", results["10 GiB"][0], 10 * ours, 1.25)
-    extra = max(result[2] for result in results.values()) / 1024
-    print(
-        f"most extra memory in gdb: {extra:.1f} MiB; target 64: {'met' if extra < 64 else 'MISSED'}"
-    )
+    gdb.env.pop("OMP_NUM_THREADS", None)
+    python = python or newest_python()
+    program = ["--args", python, "-B", Path(__file__).with_name("subjects.py"), name]
+    out = gdb.skip_library_symbols().run(["run", with_timer(gdb), "source scan.py"], *program)
+    assert "exited normally" in out.text, out.text
+    if (gdb.home / "absent").exists():
+        print((gdb.home / "absent").read_text())
+    results = json.loads((gdb.home / "results").read_text())
+    extra = max(result["mebibytes"] for result in results)
+    verdict = "met" if extra < 64 else "MISSED"
+    print(f"{THREADS} threads; most extra memory in gdb: {extra:.1f} MiB; target 64: {verdict}")
+    return results
 
 
-BENCHMARKS = {"stats": stats}
+def peers(gdb):
+    """conda-forge's Python may be newer than the system's, and so have a newer NumPy too."""
+    results = trials(gdb, "peers")
+    if (env_prefix("recent") / ".complete").exists():
+        results += trials(gdb, "peers", env_prefix("recent") / "bin/python")
+    for trial in results:
+        what, seconds = f"1 GiB of {trial['name']}: stats", trial["seconds"]
+        most = 1.5 if trial["name"] == "float32" else 2
+        yield Ratio(f"{what} / copy", seconds["stats"], seconds["copy"], most)
+        for rival, theirs in trial["rivals"].items():
+            yield Ratio(f"{what} / {rival}", seconds["stats"], theirs)
+
+
+def vast(gdb):
+    seconds = trials(gdb, "vast")[0]["seconds"]
+    yield Ratio("stats of 10 GiB / ten times 1 GiB", seconds["all"], 10 * seconds["tenth"], 1.25)
+
+
+def stats(gdb):
+    results = trials(gdb, "stats")
+    print("256 MiB. Under each dtype's worst case: every share not finite, contiguous/transposed.")
+    for name, group in groupby(results, lambda trial: trial["name"]):
+        cases, shown = [], []
+        for trial in group:
+            seconds, most = trial["seconds"], 2 if trial["size"] > 1 else 4
+            pair = [
+                Ratio(f"{name}: stats / copy", seconds[layout], seconds["copy"], most)
+                for layout in ("contiguous", "transposed")
+            ]
+            cases += pair
+            shown.append(f"{trial['share']} {pair[0].value:.2f}/{pair[1].value:.2f}")
+        yield max(cases, key=lambda ratio: ratio.value)
+        print("    " + "; ".join(shown))
+
+
+def diff(gdb):
+    for trial in trials(gdb, "diff"):
+        seconds = trial["seconds"]
+        for layout in trial["commands"]:
+            what = f"{trial['name']}{layout}: diff / copy of both"
+            yield Ratio(what, seconds[layout], seconds["copy"], 3)
+
+
+def plot(gdb):
+    for trial in trials(gdb, "plot"):
+        seconds = trial["seconds"]
+        for form in ("text", "PNG"):
+            yield Ratio(f"{trial['name']}: {form} plot / stats", seconds[form], seconds["stats"], 5)
+
+
+def save(gdb):
+    for trial in trials(gdb, "save"):
+        name, seconds = trial["name"], trial["seconds"]
+        if "plain" in seconds:
+            yield Ratio(f"{name} / contiguous", seconds["view"], seconds["plain"], 3)
+        elif "larger" in seconds:
+            what = "transposed, 512 MiB / four times 128 MiB"
+            yield Ratio(what, seconds["larger"], 4 * seconds["smaller"], 1.25)
+        else:
+            yield Ratio(f"{name} / copy of all it spans", seconds["view"], seconds["copy"])
+
+
+BENCHMARKS = {each.__name__: each for each in (peers, stats, diff, plot, save, vast)}
