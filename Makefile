@@ -61,19 +61,18 @@ $(BUILD)/config.h: FORCE
 	@printf '#define TPK_%s "%s"\n' VERSION $(VERSION) DATA_FROM_BIN "$(DATA_FROM_BIN)" \
 		DATA_FROM_LIB "$(DATA_FROM_LIB)" | { $(update); }
 
-$(BUILD)/libraries.def: FORCE
-	@sed -n 's/^ARRAY_\(LIBRARY([^)]*)\).*/\1/p' $(sort $(LIB_SOURCES)) | { $(update); }
+$(BUILD)/tables: $(BUILD)/obj/printers/tables.o $(LIB_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ALL_LIBS) -o $@
 
-$(STAGED_DATA)/tensorpeek_gdb/installed.py: $(BUILD)/libraries.def FORCE
-	@{ printf '%s = "%s"\n' LIBRARY "$(LIB_FROM_DATA)/$(SONAME)" PROGRAM "$(BIN_FROM_DATA)/tensorpeek"; \
-		echo 'ARRAY_LIBRARIES = {'; sed 's/LIBRARY(\(\w*\),*\(.*\))/    "\1": [\2],/' $<; echo '}'; \
-		} | { $(update); }
+$(STAGED_DATA)/tensorpeek_gdb/installed.py: $(BUILD)/tables FORCE
+	@tables=$$($<) && { printf '%s = "%s"\n' LIBRARY "$(LIB_FROM_DATA)/$(SONAME)" \
+		PROGRAM "$(BIN_FROM_DATA)/tensorpeek"; printf '%s\n' "$$tables"; } | { $(update); }
 
-$(BUILD)/obj/%.o: %.c $(BUILD)/config.h $(BUILD)/libraries.def
+$(BUILD)/obj/%.o: %.c $(BUILD)/config.h
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/src/report.o: src/report/page.css src/report/page.js
+$(BUILD)/obj/src/report/page.o: src/report/page.css src/report/page.js
 
 $(LIBRARY): $(LIB_OBJECTS) src/libtensorpeek.map
 	@mkdir -p $(@D)

@@ -1,4 +1,6 @@
-/* For the gdb printers and the program alone. These may change in any release. */
+/* What a front end needs beyond tensorpeek.h. The front ends are the gdb layer in printers/ and the
+ * tensorpeek program. All of this may change in any release; printers/tensorpeek_gdb/binding.py
+ * repeats the structs, and a test compares the two. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +10,7 @@
 /* What only the debugger knows about the debuggee at this moment. */
 struct tpk_state {
     int pid;           /* of a process on this machine, which the library then reads itself; or 0 */
+    bool is_absent;    /* there is neither a process nor a core, but only an executable */
     bool is_distant;   /* every read costs a round trip, so that few large ones are best */
     bool is_replaying; /* the user sees a moment of a recording */
     bool threads_are_running; /* so that memory can change during a read */
@@ -29,24 +32,26 @@ const char *tpk_private_printer_of(const char *type_name);
 tpk_error *tpk_private_printer_at(tpk_session *session, uint64_t address, const char **ret);
 
 enum tpk_root {
-    TPK_ROOT_IMPL,     /* a TensorImpl; `detail` is the address of the handle to it, or 0 */
-    TPK_ROOT_ADDRESS,  /* as for tpk_tensor_open */
-    TPK_ROOT_TYPED,    /* a value whose lent type is `detail` */
+    TPK_ROOT_ADDRESS, /* a bare address, as for tpk_tensor_open */
+    /* A value whose type the debugger has resolved. `detail` is its handle for that type, as in
+     * tpk_callbacks.member. */
+    TPK_ROOT_TYPED,
+    /* An object of the class named by `class_name`, which is read with no help from the debugger.
+     * `detail` is the address of the variable that points to it, if a running thread could assign
+     * to that; else 0. */
+    TPK_ROOT_OF_CLASS,
     TPK_ROOT_INTEGERS, /* an array of `detail` longs */
-    TPK_ROOT_MODULE,   /* a torch::nn::Module, or an object derived from one */
-    TPK_ROOT_RAW, /* bare memory; `text` is "DTYPE or C TYPE;SHAPE;STRIDES", such as "float;2,3;" */
-    TPK_ROOT_NPY, /* the file named by `text` */
 };
 
-/* Something to show. Nothing is kept between calls: each reads it anew, from the root down. */
+/* Something to show: a root, and the way down from it. Nothing is kept between calls, so each reads
+ * it anew. */
 struct tpk_node {
-    int64_t root;
+    int64_t root; /* an enum tpk_root */
     uint64_t address, detail;
-    const int64_t *steps; /* as for tree_step */
+    const int64_t *steps; /* which child to take at each level; see tree_step */
     size_t depth;
-    int64_t range_first, range_count; /* as in struct tree_range */
-    const char *text;
-    const char *slice; /* as for tensor_slice; may be NULL */
+    int64_t range_first, range_count; /* if the count is not 0, it stands for these children only */
+    const char *class_name;
 };
 
 struct tpk_shown {
@@ -55,116 +60,142 @@ struct tpk_shown {
     int64_t children;       /* in a tree */
     int64_t foreign_items;  /* if not 0, the text is only a heading, and gdb must show these */
     uint64_t type, address; /* if the type is not 0, gdb must show this value instead */
-    bool lacks_values;      /* a cause stands in the place of some */
 };
 
-/* With `tensor_only`, anything but a tensor is an error. */
+/* Gives the text of a node for a pretty-printer. The caller frees both strings of *ret. */
 tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, enum tpk_style style,
-                            const struct tpk_print_options *options, int tensor_only,
-                            struct tpk_shown *ret);
+                            const struct tpk_print_options *options, struct tpk_shown *ret);
 
-/* As tree_list_children, or with `flat` as tree_list_items. */
+/* Gives a line for each of `count` children, in the format that object/tree.h describes. With
+ * `flat` they are the items alone, without metadata or ranges. */
 tpk_error *tpk_private_children(tpk_session *session, const struct tpk_node *node, int64_t first,
                                 int64_t count, int flat, char **ret);
 
-/* node[index], as one line of tpk_private_children. */
+/* Gives node[index], as one such line. A negative index counts from the end. */
 tpk_error *tpk_private_index(tpk_session *session, const struct tpk_node *node, int64_t index,
                              char **ret);
 
-/* As torch_call_method. */
+/* Evaluates a method such as size(1) from memory; see frameworks_call_method. */
 tpk_error *tpk_private_method(tpk_session *session, const struct tpk_node *node, const char *method,
                               const int64_t *argument, uint64_t result[2]);
 
-/* The live, defined TensorImpl that a word points to, directly or through a handle; or 0. */
-tpk_error *tpk_private_candidate(tpk_session *session, uint64_t word, uint64_t *ret);
+/* ---- Commands ----
+ *
+ * A command is first parsed, which asks the front end for all that only it knows. Then it is run,
+ * which asks the front end nothing. The two are apart because evaluating an expression can itself
+ * call the library or run the debuggee, and because a run is repeated after a probe. */
 
-enum {
-    TPK_ARGUMENT_REGISTERS = 6,
-    TPK_FLOAT_REGISTERS = 8,
+enum tpk_value_kind {
+    TPK_VALUE_OTHER,
+    TPK_VALUE_SIGNED,
+    TPK_VALUE_UNSIGNED,
+    TPK_VALUE_REAL,
+    TPK_VALUE_POINTER, /* or an array that is in memory */
 };
 
-/* The innermost frame, on x86-64. */
-struct tpk_call {
-    const char *signature; /* demangled */
-    uint64_t entry, pc, sp;
-    uint64_t registers[TPK_ARGUMENT_REGISTERS], floats[TPK_FLOAT_REGISTERS];
+/* The value of an expression. Any pointer may be NULL. */
+struct tpk_value {
+    const char *error;  /* set if it could not be evaluated; nothing else is then */
+    bool may_be_a_name; /* that error may only mean that the debugger has no such variable */
+    int64_t kind;       /* an enum tpk_value_kind */
+    uint64_t word;      /* an integer's value, or a pointer's */
+    double real;
+    const char *type;         /* as the user would write it */
+    const char *element_type; /* what a pointer points to */
+    bool is_known_type;       /* it, or what it points to, is of a type that we read */
+    bool indexes_as_in_c;     /* brackets after it are the debugger's to evaluate */
+
+    const struct tpk_node *node; /* set if it may be an array or hold some */
+    const char *why_no_node;
+    const char *caveat; /* such as "may not be initialized yet: line 12" */
 };
-
-/* As torch_show_arguments. */
-tpk_error *tpk_private_arguments(tpk_session *session, const struct tpk_call *call,
-                                 enum tpk_style style, const struct tpk_print_options *options,
-                                 char **ret);
-
-struct tpk_scan {
-    int64_t threads, portable, json;
-};
-
-/* Of a tensor, or of each tensor in a module or list. */
-tpk_error *tpk_private_stats(tpk_session *session, const struct tpk_node *node,
-                             const struct tpk_scan *scan, char **ret);
-tpk_error *tpk_private_diff(tpk_session *session, const struct tpk_node *a,
-                            const struct tpk_node *b, double rtol, double atol, int json,
-                            char **ret);
-
-enum tpk_saved {
-    TPK_SAVED_SUMMARY,  /* the tensor's brief summary */
-    TPK_SAVED_SENTENCE, /* with a line for each change that the format forced */
-    TPK_SAVED_JSON,
-};
-
-tpk_error *tpk_private_save(tpk_session *session, const struct tpk_node *node, const char *path,
-                            enum tpk_saved wording, char **ret);
-/* As text, or if `path` is not NULL, as a PNG file. */
-tpk_error *tpk_private_plot(tpk_session *session, const struct tpk_node *node,
-                            const struct tpk_scan *scan, const char *path, int64_t width,
-                            int colour, char **ret);
-
-/* The description of TPK_STYLE_JSON, with the values as nested lists, or else null. */
-tpk_error *tpk_private_values(tpk_session *session, const struct tpk_node *node, int *is_partial,
-                              char **ret);
-
-/* Any string may be NULL. */
-struct tpk_filter {
-    const char *min_size, *max_size, *dtype, *device;
-    int64_t nan;
-    int64_t limit; /* negative for none */
-};
-
-/* `is_partial` is set if the text says that tensors may be missing. */
-tpk_error *tpk_private_list(tpk_session *session, const struct tpk_filter *filter,
-                            const struct tpk_scan *scan, int *is_partial, char **ret);
-tpk_error *tpk_private_which(tpk_session *session, uint64_t address, const struct tpk_scan *scan,
-                             int *is_partial, char **ret);
-/* The TensorImpl that the list gives this name. */
-tpk_error *tpk_private_named(tpk_session *session, const char *name, uint64_t *ret);
-
-/* Does what needs no stopped process, so that a stop is short. */
-tpk_error *tpk_private_prepare(tpk_session *session, int for_census);
 
 struct tpk_variable {
-    const char *name;
-    const char *text;            /* as the debugger shows it in brief */
-    const struct tpk_node *node; /* if it may hold tensors; else NULL */
+    const char *name, *type;
+    const char *text;            /* as the debugger prints it */
+    const struct tpk_node *node; /* if it may hold arrays; else NULL */
+    const char *caveat;          /* or NULL */
+    bool is_pointer;
+    bool is_unread;        /* the text is only the reason why it has no value */
+    bool is_optimized_out; /* and that is the reason, for all or part of it */
 };
 
 /* Strings may be empty, but not NULL. */
 struct tpk_frame {
     int64_t level, line;
-    const char *function, *place; /* such as "model.cpp:12", or its library */
-    const char *source;           /* the path of the file */
-    const char *remark;           /* about its variables */
+    const char *function; /* as `bt` names it */
+    const char *symbol;   /* the demangled name of the symbol that holds pc */
+    const char *library;  /* the path of the file that holds pc */
+    const char *source;   /* the path of the source file */
+    const char *architecture;
+    bool has_debug_info, source_is_newer;
+    uint64_t entry, pc, sp;
+    uint64_t end;              /* the caller's sp; 0 if unknown */
+    const uint64_t *registers; /* those that the query names; 0 for one that is not known */
     const struct tpk_variable *variables;
     size_t variable_count;
 };
 
-struct tpk_stop {
-    const char *title, *reason, *remark; /* the last is about the stack */
-    const struct tpk_frame *frames;
-    size_t frame_count, selected;
-    int64_t selected_only; /* the other frames are only named */
+struct tpk_frame_query {
+    int64_t most_callees; /* how many frames to list inwards of the selected one */
+    int64_t most_frames, most_variables;
+    /* Only the selected frame's arguments, printed in full; or else the arguments and locals, in
+     * brief, with those members of structs that may hold arrays. */
+    bool arguments_only;
+    bool selected_only; /* the other frames need no variables */
+    const char *const *register_names;
+    size_t register_count;
 };
 
-/* Writes the stop as one HTML page. */
-tpk_error *tpk_private_report(tpk_session *session, const struct tpk_stop *stop,
-                              const struct tpk_print_options *options, const struct tpk_scan *scan,
-                              const char *path);
+/* The selected thread's stack, innermost frame first. */
+struct tpk_stop {
+    const char *program;
+    const char *reason; /* a sentence; empty for a query of arguments */
+    const struct tpk_frame *frames;
+    size_t frame_count, selected;
+};
+
+/* What a debugger does for a command. Each callback answers as those of tensorpeek.h do. What it
+ * gives must stay valid until the command is freed. */
+struct tpk_front_end {
+    void *context;
+    void (*evaluate)(void *context, const char *expression, struct tpk_value *value,
+                     enum tpk_answer *answer);
+    void (*list_frames)(void *context, const struct tpk_frame_query *query, struct tpk_stop *stop,
+                        enum tpk_answer *answer);
+    /* Gives a private folder that lasts as long as the debugger does. */
+    void (*temporary_folder)(void *context, const char **path, enum tpk_answer *answer);
+};
+
+typedef struct tpk_invocation tpk_invocation;
+
+/* Parses what follows a command's name in a debugger. For a function such as "$tensor_size", `line`
+ * is an expression for its first argument and `second` one for its second; else `second` is NULL.
+ */
+tpk_error *tpk_private_parse(const struct tpk_front_end *front_end, const char *name,
+                             const char *line, const char *second, tpk_invocation **ret);
+/* For a command that the front end runs itself: whether an option such as "json" was given. */
+bool tpk_private_has_option(const tpk_invocation *invocation, const char *name);
+void tpk_private_free_invocation(tpk_invocation *invocation);
+
+/* Gives a line for each option of a debugger's command that begins with `word`. */
+tpk_error *tpk_private_complete(const char *name, const char *word, char **ret);
+
+struct tpk_settings {
+    struct tpk_print_options print, repr,
+        page;        /* for most commands, for repr(), and for a report */
+    int64_t threads; /* 0 for one per processor */
+    int64_t width;   /* of the terminal */
+    bool colour;
+};
+
+struct tpk_outcome {
+    char *text;      /* which the caller frees; NULL for a function */
+    bool is_partial; /* the text says that something is missing */
+    int64_t kind;    /* a function's value, as in struct tpk_value */
+    uint64_t word;
+    double real;
+};
+
+tpk_error *tpk_private_run(tpk_session *session, const tpk_invocation *invocation,
+                           const struct tpk_settings *settings, struct tpk_outcome *ret);

@@ -39,7 +39,6 @@ tpk_error *tpk_session_create(const struct tpk_callbacks *callbacks, void *conte
         .cache = store_default_cache(&session->arena),
         .debug = "/usr/lib/debug",
     };
-    session->torch = (struct torch_build){.target = &session->target, .paths = &session->paths};
     session->python = (struct python){.target = &session->target, .paths = &session->paths};
     tpk_error *error = target_init(&session->target, callbacks, context);
     error = error ? error : arena_check(&session->arena);
@@ -63,9 +62,8 @@ void tpk_session_destroy(tpk_session *session)
 
 void tpk_session_refresh(tpk_session *session)
 {
-    torch_build_reset(&session->torch);
     python_reset(&session->python);
-    library_states_reset(session->libraries);
+    framework_states_reset(session->frameworks);
     target_refresh(&session->target);
 }
 
@@ -106,37 +104,40 @@ tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const
     return error_new(TPK_INVALID, "no such path");
 }
 
-void session_begin_request(tpk_session *session)
+struct reader session_begin_request(tpk_session *session, struct arena *arena)
 {
     session->target.ahead.length = 0;
     session->target.page.is_held = false;
     journal_clear(&session->journal);
     if (session->target.threads_are_running && session->target.process)
         process_has_run(session->target.process);
-    if (session->target.arena.failed || session->torch.arena.failed ||
-        session->torch.layout.arena.failed || session->python.layout.arena.failed)
+    /* If memory ran short, what was learnt may hold empty strings in the place of real ones. */
+    if (session->target.arena.failed || session->python.layout.arena.failed ||
+        framework_states_have_gaps(session->frameworks))
         tpk_session_refresh(session);
+    return (struct reader){&session->target, arena, &session->python, &session->paths,
+                           .states = session->frameworks};
 }
 
-tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret)
+tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret)
 {
-    TRY(torch_identify(&session->torch));
-    *ret = session->torch.install.library;
-    return NULL;
-}
-
-const char *tpk_private_missed_part(const tpk_session *session, size_t index)
-{
-    for (unsigned part = 0; part < PART_COUNT; part++)
-        if (session->torch.worth_probing & PART_BIT(part) && torch_parts[part].automatic &&
-            index-- == 0)
-            return torch_parts[part].name;
-    return NULL;
+    struct object object;
+    struct arena *arena = tensor_arena_create();
+    if (!arena)
+        return error_no_memory();
+    struct reader reader = session_begin_request(session, arena);
+    tpk_error *error = frameworks_read_at(&reader, address, &object);
+    if (error)
+        arena_free(arena);
+    else
+        *ret = (tpk_tensor *)object.tensor;
+    return error;
 }
 
 tpk_error *tpk_private_set_state(tpk_session *session, const struct tpk_state *state)
 {
     struct target *target = &session->target;
+    target->is_absent = state->is_absent;
     target->is_distant = state->is_distant;
     target->is_replaying = state->is_replaying;
     target->threads_are_running = state->threads_are_running;

@@ -53,10 +53,10 @@ fuzz: sanitized ## fail every read and allocation, and fuzz each parser for ten 
 check-cuda: all ## compare with repr() under cuda-gdb, on a GPU; CUDA_PYTHON has PyTorch
 	PYTHONPATH=tests/gdb $(PYTEST) -s tests/cuda
 
-C_FILES = $(shell find src -name '*.[ch]') $(wildcard include/*.h examples/*.c \
+C_FILES = $(shell find src -name '*.[ch]') $(wildcard include/*.h printers/*.c examples/*.c \
 	tests/*/*.[ch] fixtures/*.c* fixtures/*.h)
 
-lint: $(BUILD)/config.h $(BUILD)/libraries.def ## run clang-format, clang-tidy, ruff and mypy
+lint: $(BUILD)/config.h ## run clang-format, clang-tidy, ruff and mypy
 	clang-format --dry-run -Werror $(C_FILES)
 	$(MAKE) -j$(JOBS) $(addprefix tidy/,$(filter %.c %.cpp,$(C_FILES)))
 	ruff format --check .

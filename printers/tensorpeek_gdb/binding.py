@@ -1,11 +1,11 @@
-"""libtensorpeek through ctypes. The names follow tensorpeek.h."""
+"""libtensorpeek through ctypes. The names follow tensorpeek.h and src/private.h."""
 
 from __future__ import annotations
 
 import ctypes
 import os
 import sys
-from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any, Callable
 
 import gdb
@@ -16,8 +16,8 @@ YES, NO = 1, 2
 SPACE_CUDA = 1
 FROM_PROCESS, FROM_CORE = 1, 2
 PATH_DEBUG, PATH_CORE, PATH_SYSROOT = 2, 3, 4
-SAVED_SUMMARY, SAVED_SENTENCE, SAVED_JSON = range(3)
-BRIEF, SUMMARY, FULL, REPR, INFO, JSON = range(6)
+BRIEF, SUMMARY, FULL = range(3)
+OTHER, SIGNED, UNSIGNED, REAL, POINTER_VALUE = range(5)
 UNLIMITED = 2**63 - 1
 
 Function = Callable[..., Any]
@@ -73,8 +73,7 @@ class Node(ctypes.Structure):
         ("depth", c_size_t),
         ("range_first", c_int64),
         ("range_count", c_int64),
-        ("text", c_char_p),
-        ("slice", c_char_p),
+        ("class_name", c_char_p),
     )
 
 
@@ -86,47 +85,47 @@ class Shown(ctypes.Structure):
         ("foreign_items", c_int64),
         ("type", c_uint64),
         ("address", c_uint64),
-        ("lacks_values", ctypes.c_bool),
-    )
-
-
-class Call(ctypes.Structure):
-    _fields_ = (
-        ("signature", c_char_p),
-        ("entry", c_uint64),
-        ("pc", c_uint64),
-        ("sp", c_uint64),
-        ("registers", c_uint64 * 6),
-        ("floats", c_uint64 * 8),
     )
 
 
 class State(ctypes.Structure):
     _fields_ = (
         ("pid", c_int),
-        ("is_distant", ctypes.c_bool),
-        ("is_replaying", ctypes.c_bool),
-        ("threads_are_running", ctypes.c_bool),
+        ("is_absent", c_bool),
+        ("is_distant", c_bool),
+        ("is_replaying", c_bool),
+        ("threads_are_running", c_bool),
     )
 
 
-class Scan(ctypes.Structure):
-    _fields_ = (("threads", c_int64), ("portable", c_int64), ("json", c_int64))
-
-
-class Filter(ctypes.Structure):
+class Value(ctypes.Structure):
     _fields_ = (
-        ("min_size", c_char_p),
-        ("max_size", c_char_p),
-        ("dtype", c_char_p),
-        ("device", c_char_p),
-        ("nan", c_int64),
-        ("limit", c_int64),
+        ("error", c_char_p),
+        ("may_be_a_name", c_bool),
+        ("kind", c_int64),
+        ("word", c_uint64),
+        ("real", c_double),
+        ("type", c_char_p),
+        ("element_type", c_char_p),
+        ("is_known_type", c_bool),
+        ("indexes_as_in_c", c_bool),
+        ("node", POINTER(Node)),
+        ("why_no_node", c_char_p),
+        ("caveat", c_char_p),
     )
 
 
 class Variable(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("text", c_char_p), ("node", POINTER(Node)))
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_char_p),
+        ("text", c_char_p),
+        ("node", POINTER(Node)),
+        ("caveat", c_char_p),
+        ("is_pointer", c_bool),
+        ("is_unread", c_bool),
+        ("is_optimized_out", c_bool),
+    )
 
 
 class Frame(ctypes.Structure):
@@ -134,23 +133,62 @@ class Frame(ctypes.Structure):
         ("level", c_int64),
         ("line", c_int64),
         ("function", c_char_p),
-        ("place", c_char_p),
+        ("symbol", c_char_p),
+        ("library", c_char_p),
         ("source", c_char_p),
-        ("remark", c_char_p),
+        ("architecture", c_char_p),
+        ("has_debug_info", c_bool),
+        ("source_is_newer", c_bool),
+        ("entry", c_uint64),
+        ("pc", c_uint64),
+        ("sp", c_uint64),
+        ("end", c_uint64),
+        ("registers", POINTER(c_uint64)),
         ("variables", POINTER(Variable)),
         ("variable_count", c_size_t),
     )
 
 
+class FrameQuery(ctypes.Structure):
+    _fields_ = (
+        ("most_callees", c_int64),
+        ("most_frames", c_int64),
+        ("most_variables", c_int64),
+        ("arguments_only", c_bool),
+        ("selected_only", c_bool),
+        ("register_names", POINTER(c_char_p)),
+        ("register_count", c_size_t),
+    )
+
+
 class Stop(ctypes.Structure):
     _fields_ = (
-        ("title", c_char_p),
+        ("program", c_char_p),
         ("reason", c_char_p),
-        ("remark", c_char_p),
         ("frames", POINTER(Frame)),
         ("frame_count", c_size_t),
         ("selected", c_size_t),
-        ("selected_only", c_int64),
+    )
+
+
+class Settings(ctypes.Structure):
+    _fields_ = (
+        ("print", PrintOptions),
+        ("repr", PrintOptions),
+        ("page", PrintOptions),
+        ("threads", c_int64),
+        ("width", c_int64),
+        ("colour", c_bool),
+    )
+
+
+class Outcome(ctypes.Structure):
+    _fields_ = (
+        ("text", c_void_p),
+        ("is_partial", c_bool),
+        ("kind", c_int64),
+        ("word", c_uint64),
+        ("real", c_double),
     )
 
 
@@ -174,6 +212,17 @@ class Callbacks(ctypes.Structure):
     _fields_ = (("size", c_size_t), *_CALLBACK_TYPES.items())
 
 
+_FRONT_END_TYPES = {
+    "evaluate": _callback(c_char_p, POINTER(Value)),
+    "list_frames": _callback(POINTER(FrameQuery), POINTER(Stop)),
+    "temporary_folder": _callback(POINTER(c_char_p)),
+}
+
+
+class FrontEnd(ctypes.Structure):
+    _fields_ = (("context", c_void_p), *_FRONT_END_TYPES.items())
+
+
 def installed_path(relative: str) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(__file__), "..", relative))
 
@@ -183,22 +232,14 @@ _FALLIBLE = {
     "tpk_session_create": (POINTER(Callbacks), c_void_p, c_void_p),
     "tpk_session_set_path": (c_void_p, c_int, c_char_p),
     "tpk_private_set_state": (c_void_p, POINTER(State)),
-    "tpk_private_show": (c_void_p, _NODE, c_int, _OPTIONS, c_int, POINTER(Shown)),
+    "tpk_private_show": (c_void_p, _NODE, c_int, _OPTIONS, POINTER(Shown)),
     "tpk_private_children": (c_void_p, _NODE, c_int64, c_int64, c_int, c_void_p),
     "tpk_private_index": (c_void_p, _NODE, c_int64, c_void_p),
     "tpk_private_method": (c_void_p, _NODE, c_char_p, c_void_p, c_void_p),
     "tpk_private_printer_at": (c_void_p, c_uint64, c_void_p),
-    "tpk_private_candidate": (c_void_p, c_uint64, c_void_p),
-    "tpk_private_arguments": (c_void_p, POINTER(Call), c_int, _OPTIONS, c_void_p),
-    "tpk_private_stats": (c_void_p, _NODE, POINTER(Scan), c_void_p),
-    "tpk_private_diff": (c_void_p, _NODE, _NODE, c_double, c_double, c_int, c_void_p),
-    "tpk_private_save": (c_void_p, _NODE, c_char_p, c_int, c_void_p),
-    "tpk_private_values": (c_void_p, _NODE, POINTER(c_int), c_void_p),
-    "tpk_private_list": (c_void_p, POINTER(Filter), POINTER(Scan), POINTER(c_int), c_void_p),
-    "tpk_private_which": (c_void_p, c_uint64, POINTER(Scan), POINTER(c_int), c_void_p),
-    "tpk_private_named": (c_void_p, c_char_p, POINTER(c_uint64)),
-    "tpk_private_plot": (c_void_p, _NODE, POINTER(Scan), c_char_p, c_int64, c_int, c_void_p),
-    "tpk_private_report": (c_void_p, POINTER(Stop), _OPTIONS, POINTER(Scan), c_char_p),
+    "tpk_private_parse": (POINTER(FrontEnd), c_char_p, c_char_p, c_char_p, c_void_p),
+    "tpk_private_complete": (c_char_p, c_char_p, c_void_p),
+    "tpk_private_run": (c_void_p, c_void_p, POINTER(Settings), POINTER(Outcome)),
     "tpk_private_torch_library": (c_void_p, c_void_p),
 }
 _INFALLIBLE = {
@@ -207,6 +248,8 @@ _INFALLIBLE = {
     "tpk_session_destroy": (None, c_void_p),
     "tpk_session_refresh": (None, c_void_p),
     "tpk_private_printer_of": (c_char_p, c_char_p),
+    "tpk_private_has_option": (c_bool, c_void_p, c_char_p),
+    "tpk_private_free_invocation": (None, c_void_p),
     "tpk_text_free": (None, c_void_p),
     "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t),
 }
@@ -241,14 +284,21 @@ def _guard(method: Callable[..., bool]) -> Callable[..., None]:
     return callback
 
 
-def callbacks_of(target: object) -> Callbacks:
-    """Lends the library each method of the target that is named as a callback is."""
-    lent = {
-        name: type_(_guard(getattr(target, name)))
-        for name, type_ in _CALLBACK_TYPES.items()
-        if hasattr(target, name)
+def _methods(owner: object, types: dict[str, Any]) -> dict[str, Any]:
+    """Each method of the owner that is named as a callback is, made callable from C."""
+    return {
+        name: type_(_guard(getattr(owner, name)))
+        for name, type_ in types.items()
+        if hasattr(owner, name)
     }
-    return Callbacks(size=ctypes.sizeof(Callbacks), **lent)
+
+
+def callbacks_of(target: object) -> Callbacks:
+    return Callbacks(size=ctypes.sizeof(Callbacks), **_methods(target, _CALLBACK_TYPES))
+
+
+def front_end_of(owner: object) -> FrontEnd:
+    return FrontEnd(**_methods(owner, _FRONT_END_TYPES))
 
 
 def _keep_unraisable(report: Any) -> None:
@@ -259,16 +309,21 @@ def decode(text: bytes) -> str:
     return text.decode("utf-8", "backslashreplace")
 
 
+def encode(text: object) -> bytes:
+    return str(text).encode("utf-8", "surrogateescape")
+
+
 def call(function: Function, *arguments: Any) -> None:
     """Calls a function that returns an error, and raises that."""
     # A Ctrl-C that comes while C runs is raised on entry to a callback, outside its `try`.
     hook, sys.unraisablehook = sys.unraisablehook, _keep_unraisable
+    earlier = len(_raised)  # A callback may call the library in its turn.
     try:
         error = function(*arguments)
     finally:
         sys.unraisablehook = hook
-        raised = _raised[:]
-        _raised.clear()
+        raised = _raised[earlier:]
+        del _raised[earlier:]
     if not error and not raised:
         return
     message = decode(lib.tpk_error_message(error)) if error else ""

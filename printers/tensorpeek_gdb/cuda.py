@@ -11,11 +11,9 @@ from . import console
 
 @functools.lru_cache(maxsize=None)
 def is_cuda_gdb() -> bool:
-    try:
-        console.output_of("help info cuda")
-    except gdb.error:
-        return False
-    return True
+    # This must not be a command that fails. If one does within a breakpoint's condition, gdb up to
+    # 13 goes back to its prompt while the program runs on.
+    return "info cuda" in console.output_of("complete info cud")
 
 
 @functools.lru_cache(maxsize=None)

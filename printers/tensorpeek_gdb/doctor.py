@@ -8,10 +8,9 @@ from typing import Iterator
 
 import gdb
 
-from . import console, probe, session
+from . import console, probe, program, session
 from .binding import Error
 from .lookup import PRINTERS
-from .request import Request
 
 
 def _findings() -> Iterator[tuple[str, ...]]:
@@ -31,18 +30,16 @@ def _findings() -> Iterator[tuple[str, ...]]:
         yield "warn", "printers", f"the safe path declined {path}", cure
 
 
-def run(request: Request) -> str:
-    if request.operand:
-        raise request.usage_error("[-json]")
+def run(as_json: bool) -> str:
     current = session.current()
-    arguments = ["doctor", *(["--json"] if "-json" in request.flags else [])]
+    arguments = ["doctor", *(["--json"] if as_json else [])]
     arguments += ["--from-gdb=" + "\t".join(finding) for finding in _findings()]
     if current.target.is_native:
         arguments += ["--pid", str(current.target.pid)]
     if current.target.pid:
         try:
-            arguments += ["--", current.torch_library()]
+            arguments += ["--", probe.torch_library(current)]
         except Error as error:
             cure = "run until PyTorch is loaded; for a core, `set sysroot` to its libraries"
             arguments.append(f"--from-gdb=warn\tpytorch\t{error}\t{cure}")
-    return probe.run_program(arguments, with_errors=False)[1].rstrip("\n")
+    return program.run(arguments, with_errors=False)[1].rstrip("\n")

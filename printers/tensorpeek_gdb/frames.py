@@ -1,153 +1,156 @@
-"""`tensor args`: the tensors of a frame, with or without debug info."""
+"""The selected thread's stack, as a struct tpk_stop."""
 
 from __future__ import annotations
 
-import json
+import ctypes
+import itertools
 import os
 import re
-from typing import Any, Iterator, NamedTuple
+import signal
+from typing import Iterator
 
 import gdb
 
-from . import binding, nodes, options, session, stack, subjects
-from .binding import Error, lib
+from . import binding, console, session, variables
+from .binding import encode
 
-_MAX_FRAMES = 16
-_TORCH_LIBRARY = re.compile(r"lib(torch|c10|stdc\+\+|c\.so|gomp|python)")
-
-
-class Candidate(NamedTuple):
-    level: int
-    function: str
-    place: str
-    impl: int
+_SYMBOL = re.compile(r"(.*?)(?: \+ (\d+))? in section \S+")
 
 
-def _candidates(frame: gdb.Frame) -> list[Candidate]:
-    """From `catch throw` or an abort, goes outwards to the first function that takes a tensor."""
-    found: dict[int, Candidate] = {}
-    tried: set[int] = set()
-    current: gdb.Frame | None = frame
-    for level in range(stack.level_of(frame), stack.level_of(frame) + _MAX_FRAMES):
-        if current is None:
-            break
-        function = stack.symbol_at(current)[0]
-        for place, impl in stack.tensors_in(current, tried):
-            found.setdefault(impl, Candidate(level, function, place, impl))
-        if found and re.search(r"at::Tensor(Base)?\b", function):
-            break
-        current = current.older()
-    return list(found.values())
+def _symbol_at(frame: gdb.Frame) -> tuple[str, int]:
+    """The function's demangled name, and its address."""
+    pc = frame.pc() - (frame.newer() is not None)  # A return address may be past the end.
+    found = _SYMBOL.match(console.output_of(f"info symbol {pc:#x}"))
+    return (found[1], pc - int(found[2] or 0)) if found else ("??", pc)
 
 
-def _from_registers(frame: gdb.Frame, style: int, settings: binding.PrintOptions) -> str:
-    signature, offset = stack.symbol_at(frame)
-    if frame.newer() is not None:
-        raise Error("their places are known only at the function's entry")
-    if frame.architecture().name() != "i386:x86-64":
-        raise Error("only the calling convention of x86-64 is known")
-    call = binding.Call(
-        signature.encode(), frame.pc() - offset, frame.pc(), stack.register(frame, "sp")
-    )
-    call.registers[:] = [stack.register(frame, name) for name in stack.ARGUMENT_REGISTERS]
-    call.floats[:] = [int(frame.read_register(f"xmm{n}")["v2_int64"][0]) % 2**64 for n in range(8)]
-    return session.current().text_of(lib.tpk_private_arguments, call, style, settings)
-
-
-def _declared_arguments(frame: gdb.Frame) -> list[gdb.Symbol] | None:
+def _register(frame: gdb.Frame, name: str) -> int:
+    """Its first eight bytes, or 0 if they are not known."""
     try:
-        block: gdb.Block | None = frame.block()
+        value = frame.read_register(name)
+        if value.type.strip_typedefs().code == gdb.TYPE_CODE_UNION:  # A vector register.
+            value = value["v2_int64"][0]
+        return int(value.cast(gdb.lookup_type("unsigned long")))
+    except (gdb.error, ValueError):
+        return 0
+
+
+def _level_of(frame: gdb.Frame) -> int:
+    level, newer = 0, frame.newer()
+    while newer is not None:
+        level, newer = level + 1, newer.newer()
+    return level
+
+
+def _outwards(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
+    while frame is not None:
+        yield frame
+        try:
+            frame = frame.older()
+        except gdb.error:  # A damaged stack ends here.
+            return
+
+
+def _was_edited(symtab: gdb.Symtab) -> bool:
+    try:
+        return os.path.getmtime(symtab.fullname()) > os.path.getmtime(symtab.objfile.filename or "")
+    except OSError:
+        return False
+
+
+def _has_debug_info(frame: gdb.Frame) -> bool:
+    try:
+        frame.block()
     except RuntimeError:
-        return None
-    while block is not None and block.function is None:
-        block = block.superblock
-    return None if block is None else [symbol for symbol in block if symbol.is_argument]
+        return False
+    return frame.function() is not None
 
 
-def _as_json(value: gdb.Value) -> Any:
-    if subjects.known_type(value.type) is None:
-        return str(value)
-    return json.loads(nodes.show(subjects.of_any(value).node, binding.JSON).text)
-
-
-def _from_debug_info(
-    frame: gdb.Frame, symbols: list[gdb.Symbol], as_json: bool
-) -> tuple[str, bool]:
-    """The text, and whether anything is missing from it."""
-    texts, records = [], []
-    for symbol in symbols:
-        record = {"name": symbol.name, "type": str(symbol.type), "value": None}
-        try:
-            value = symbol.value(frame)
-            text = str(value)
-            if as_json and not value.is_optimized_out:
-                record["value"] = _as_json(value)
-        except (gdb.error, Error) as error:
-            text = f"<{error}>"
-        texts.append(f"  {symbol.name}: " + text.replace("\n", "\n  "))
-        records.append(record)
-    lacking = any("optimized out" in text for text in texts)
-    return json.dumps([{"arguments": records}]) if as_json else "\n".join(texts), lacking
-
-
-def _cure(frame: gdb.Frame) -> list[str]:
-    name = os.path.basename(
-        gdb.solib_name(frame.pc()) or gdb.selected_inferior().progspace.filename or ""
+def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> binding.Frame:
+    """All but its variables."""
+    position, sp = frame.find_sal(), _register(frame, "sp")
+    has_source = position.symtab is not None and position.line > 0
+    library = gdb.solib_name(frame.pc()) or gdb.selected_inferior().progspace.filename
+    symbol, entry = _symbol_at(frame)
+    # An inlined function has the same stack pointer as its caller.
+    outer_sps = (_register(outer, "sp") for outer in _outwards(frame))
+    registers = [_register(frame, name) for name in register_names]
+    return binding.Frame(
+        level=level,
+        line=position.line,
+        function=encode(frame.name() or f"{frame.pc():#x}"),
+        symbol=encode(symbol),
+        library=encode(library or ""),
+        source=encode(position.symtab.fullname() if has_source else ""),
+        architecture=encode(frame.architecture().name()),
+        has_debug_info=_has_debug_info(frame),
+        source_is_newer=has_source and _was_edited(position.symtab),
+        entry=entry,
+        pc=frame.pc(),
+        sp=sp,
+        end=next((outer for outer in outer_sps if outer != sp), 0),
+        registers=(ctypes.c_uint64 * len(registers))(*registers),
     )
-    if _TORCH_LIBRARY.match(name) or name.startswith("python"):
-        return []
-    return [
-        f"{name} has no debug info here. For names and lines, compile it with -g: for an extension,"
-        ' extra_compile_args=["-g"], or extra_cflags=["-g"] in load().'
-    ]
 
 
-def _describe_candidates(
-    found: list[Candidate], why: str, settings: binding.PrintOptions
-) -> Iterator[str]:
-    yield f"{why}."
-    if not found:
-        yield "No register or stack slot here points to a live tensor."
-        return
-    yield "Candidates (live tensors that registers and the stack point to; some may be left over):"
-    level = None
-    for candidate in found:
-        if candidate.level != level:
-            level = candidate.level
-            yield f"#{level} {candidate.function}"
-        text = nodes.show(nodes.Node(nodes.IMPL, candidate.impl), binding.FULL, settings).text
-        yield f"  {candidate.impl:#x} ({candidate.place}): " + text.replace("\n", "\n  ")
+def _add_variables(frame: gdb.Frame, query: binding.FrameQuery, described: binding.Frame) -> None:
+    frame.select()
+    every = variables.of_frame(frame, query.arguments_only)
+    found = list(itertools.islice(every, query.most_variables))
+    described.variables = (binding.Variable * len(found))(*found)
+    described.variable_count = len(found)
 
 
-def describe(as_json: bool) -> str:
-    frame = gdb.selected_frame()
-    settings = options.for_print(options.of_gdb())
-    symbols = _declared_arguments(frame)
-    text, why = "", ""
-    if symbols is not None:
-        text, lacking = _from_debug_info(frame, symbols, as_json)
-        why = "Some arguments are optimized out" if lacking else ""
-        if not why and "Tensor" not in text and "numel" not in text:
-            why = "No argument is a tensor"
-    else:
-        try:
-            text = _from_registers(frame, binding.JSON if as_json else binding.FULL, settings)
-        except Error as error:
-            why = f"The arguments cannot be read: {error}"
-    function = stack.symbol_at(frame)[0] if symbols is None else frame.name() or "??"
-    found = _candidates(frame) if why else []
-    if as_json:
-        candidates = [
-            {
-                "frame": each.level,
-                "place": each.place,
-                "tensor": json.loads(
-                    nodes.show(nodes.Node(nodes.IMPL, each.impl), binding.JSON).text
-                ),
-            }
-            for each in found
-        ]
-        readings = json.loads(text or "[]")
-        return json.dumps({"function": function, "readings": readings, "candidates": candidates})
-    lines = [function, text, *(_describe_candidates(found, why, settings) if why else ())]
-    return "\n".join(line for line in lines + (_cure(frame) if symbols is None else []) if line)
+def _fatal_signal() -> str:
+    """A core's first thread is the one that got it."""
+    shown, frame = gdb.selected_thread(), gdb.selected_frame()
+    try:
+        min(gdb.selected_inferior().threads(), key=lambda thread: thread.num).switch()
+        return f" after {signal.Signals(int(gdb.parse_and_eval('$_siginfo.si_signo'))).name}"
+    except (gdb.error, ValueError):
+        return ""
+    finally:
+        shown.switch()
+        frame.select()
+
+
+def _reason() -> str:
+    """The thread that is shown need not be the one that stopped the process."""
+    core, inferior = session.current().target.core, gdb.selected_inferior()
+    several = len(inferior.threads()) > 1
+    shown = f" Shown: thread {gdb.selected_thread().num} of {len(inferior.threads())}." * several
+    if core:
+        return f"{os.path.basename(core)}, written{_fatal_signal()}.{shown}"
+    how = re.search(r"^It stopped( .*)\.$", console.output_of("info program"), re.MULTILINE)
+    cause = how[1].replace(" that has since been deleted", "") if how else ""
+    return f"Process {inferior.pid} stopped{cause}.{shown}"
+
+
+def list_frames(query: binding.FrameQuery) -> binding.Stop:
+    selected = gdb.selected_frame()
+    level = _level_of(selected)
+    first = max(0, level - query.most_callees)
+    window = list(itertools.islice(_outwards(gdb.newest_frame()), first, first + query.most_frames))
+    register_names = [name.decode() for name in query.register_names[: query.register_count]]
+    frames = [_describe(frame, at, register_names) for at, frame in enumerate(window, first)]
+    try:
+        for frame, described in zip(window, frames):
+            if described.has_debug_info and (described.level == level or not query.selected_only):
+                _add_variables(frame, query, described)
+    finally:
+        selected.select()
+    return binding.Stop(
+        program=encode(gdb.selected_inferior().progspace.filename or ""),
+        reason=b"" if query.arguments_only else encode(_reason()),
+        frames=(binding.Frame * len(frames))(*frames),
+        frame_count=len(frames),
+        selected=level - first,
+    )
+
+
+def caption() -> str:
+    """The selected frame in a line, for the notebook module."""
+    frame = _describe(gdb.selected_frame(), _level_of(gdb.selected_frame()), [])
+    place = os.path.basename(binding.decode(frame.source or frame.library))
+    line = f":{frame.line}" if frame.source else ""
+    return f"#{frame.level}  {binding.decode(frame.function)} at {place}{line}"

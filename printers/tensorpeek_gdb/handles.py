@@ -16,9 +16,9 @@ from typing import Union
 
 import gdb
 
-from . import lent, session
-from .lookup import HANDLE_TAG, PRINTERS
-from .nodes import IMPL, Node
+from . import issued, lent, session
+from .issued import HANDLE_TAG
+from .nodes import Node, tensor_at
 from .table import Table
 
 Entry = Union[Node, str]
@@ -48,7 +48,7 @@ def type_named(name: str) -> gdb.Type | None:
 
 
 def _number(entry: Entry) -> int:
-    PRINTERS.has_handles = True
+    issued.has_handles = True
     return table.number(entry, entry)
 
 
@@ -87,7 +87,7 @@ def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:
     if kind == "range":
         return parent._replace(range=(int(first), int(rest[0])))
     if kind == "impl":
-        return Node(IMPL, int(first, 16))
+        return tensor_at(int(first, 16))
     if kind == "foreign":
         return lent.value_at(lent.type_of(int(first)), int(rest[0]))
     better = type_named(rest[1]) if len(rest) > 1 else None

@@ -10,14 +10,15 @@ from __future__ import annotations
 
 import ctypes
 import signal
+import time
 from types import FrameType
 
-# gdb calls into these modules while it prints: ours, libstdc++'s for a container of tensors, and
-# its own for each frame of a backtrace.
-_PRINTER_MODULES = {
-    *(f"{__package__}.lookup", f"{__package__}.printer", "libstdcxx.v6.printers"),
-    *("gdb", "gdb.frames", "gdb.printing"),
-}
+# gdb calls into these modules while it prints: ours, and libstdc++'s for a container of tensors.
+_PRINTER_MODULES = {f"{__package__}.lookup", f"{__package__}.printer", "libstdcxx.v6.printers"}
+# gdb's own run for each value and frame. They also call other scripts, which we leave alone.
+_GDB_MODULES = {"gdb", "gdb.frames", "gdb.printing", "gdb.FrameDecorator", "gdb.FrameIterator"}
+# A printer that has not returned after this many seconds may be in an endless loop.
+_PATIENCE = 1.0
 # Calls into the library can take long, and whoever makes one catches KeyboardInterrupt.
 _INTERRUPTIBLE_FUNCTION = "with_layouts"
 
@@ -33,6 +34,8 @@ class _PendingOnceDropped:
 
 
 def _is_printing(frame: FrameType | None) -> bool:
+    if frame is not None and frame.f_globals.get("__name__") in _GDB_MODULES:
+        return True
     while frame is not None and frame.f_code.co_name != _INTERRUPTIBLE_FUNCTION:
         if frame.f_globals.get("__name__") in _PRINTER_MODULES:
             return True
@@ -40,10 +43,22 @@ def _is_printing(frame: FrameType | None) -> bool:
     return False
 
 
+_first_and_last_deferral = [0.0, 0.0]
+
+
+def _may_defer() -> bool:
+    """While Python code runs, a deferred signal comes back at once. So a pause means a new one."""
+    first, last = _first_and_last_deferral
+    now = time.monotonic()
+    first = now if now - last > _PATIENCE / 4 else first
+    _first_and_last_deferral[:] = first, now
+    return now - first < _PATIENCE
+
+
 def _on_interrupt(_number: int, frame: FrameType | None) -> object:
-    if frame is not None and frame.f_globals is globals():
+    while frame is not None and frame.f_globals is globals():
         frame = frame.f_back
-    if _is_printing(frame):
+    if _is_printing(frame) and _may_defer():
         return _PendingOnceDropped()
     raise KeyboardInterrupt
 

@@ -7,8 +7,8 @@ import re
 import gdb
 
 from . import contents, cuda
-from .lookup import REFERENCES, name_of
 from .table import Table
+from .value_types import REFERENCES, name_of
 
 _VALUE_TAG = 0x7E58  # DEBUGGER_VALUES in src/target/target.h
 _OFFSET_BITS = 16

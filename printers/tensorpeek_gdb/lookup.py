@@ -4,77 +4,22 @@ from __future__ import annotations
 
 import gdb
 
-from .installed import ARRAY_LIBRARIES
+from . import issued
+from .installed import SUBPRINTERS, TYPE_PREFIXES
+from .value_types import (
+    NAMESPACES,
+    TENSOR_TYPES,
+    is_python_object,
+    module_access,
+    name_of,
+    plain_type,
+)
 
 TYPE_CHECKING = False  # Importing typing would slow gdb's start.
 if TYPE_CHECKING:
     from typing import Any
 
-TENSOR_TYPES = ("at::Tensor", "at::TensorBase")
-NAMESPACES = ("at::", "c10::", "torch::", "caffe2::")
-PREFIXES = NAMESPACES + tuple(each for some in ARRAY_LIBRARIES.values() for each in some)
-REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
-HANDLE_TAG = 0x7E57  # The top 16 bits of a word that `handles` made; no address has them.
-
-
-def plain_type(value: gdb.Value) -> gdb.Type:
-    """The type without typedefs and reference."""
-    type_ = value.type.strip_typedefs()
-    return type_.target().strip_typedefs() if type_.code in REFERENCES else type_
-
-
-def address_in_memory(value: gdb.Value) -> gdb.Value | None:
-    """As value.address, which calls malloc in the debuggee for an array that is not in memory."""
-    while plain_type(value).code == gdb.TYPE_CODE_ARRAY:
-        value = value[plain_type(value).range()[0]]
-    return None if plain_type(value).code == gdb.TYPE_CODE_STRING else value.address
-
-
-def name_of(type_: gdb.Type) -> str | None:
-    """Of a struct or of a reference's; in C, that may be a typedef's."""
-    name = None
-    while type_.code == gdb.TYPE_CODE_TYPEDEF or type_.code in REFERENCES:
-        name, type_ = type_.name, type_.target()
-    return type_.tag or (name if type_.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_ENUM) else None)
-
-
-_python_objects: dict[str, bool] = {"_object": True}
-
-
-def is_python_object(type_: gdb.Type) -> bool:
-    """PyObject, or a struct that starts with one."""
-    name = type_.tag
-    if name is None or type_.code != gdb.TYPE_CODE_STRUCT:
-        return False
-    if name not in _python_objects:
-        _python_objects[name] = [each.name for each in type_.fields()[:1]] == ["ob_base"]
-    return _python_objects[name]
-
-
-_module_access: dict[str, str] = {}
-
-
-def module_access(type_: gdb.Type) -> str:
-    """Whether a type is a torch::nn "module", a "holder" of one, or neither ("")."""
-    name = type_.tag or ""
-    if name not in _module_access:
-        access = ""
-        if name.startswith("torch::nn::ModuleHolder<") and name.endswith(">"):
-            access = "holder"
-        elif name == "torch::nn::Module" or (
-            # These are often only declared, so that their bases cannot be seen.
-            name.startswith("torch::nn::")
-            and (name.endswith("Impl") or name.startswith("torch::nn::Cloneable<"))
-        ):
-            access = "module"
-        elif type_.code == gdb.TYPE_CODE_STRUCT and not name.startswith("std::"):
-            for field in type_.fields():
-                if field.is_base_class and field.type is not None:
-                    access = access or module_access(field.type.strip_typedefs())
-            if not type_.sizeof:
-                return access  # Another unit may define it.
-        _module_access[name] = access
-    return _module_access[name]
+_PREFIXES = tuple(TYPE_PREFIXES)
 
 
 def _interrupted() -> object:
@@ -102,31 +47,18 @@ class Printers:
     def __init__(self) -> None:
         self.name = "tensorpeek"
         self.enabled = True
-        names = (
-            "at::Tensor",
-            "wrappers",
-            "lists",
-            "values",
-            "accessors",
-            "iterators",
-            "autograd",
-            "modules",
-            *ARRAY_LIBRARIES,
-        )
-        self.subprinters = [Subprinter(name) for name in names]
-        self.has_handles = False
-        self.python_stand_in: Any = None  # See printer.PlainObject.
+        self.subprinters = [Subprinter(name) for name in SUBPRINTERS]
         self._by_name = {each.name: each for each in self.subprinters}
         self._met_std = False
 
     def _is_handle(self, value: gdb.Value) -> bool:
         """A program with no at::Tensor gets its handles as integers."""
         return (
-            self.has_handles
+            issued.has_handles
             and value.type.name == "unsigned long long"
             and value.address is None
             and not value.is_optimized_out
-            and int(value) >> 48 == HANDLE_TAG
+            and int(value) >> 48 == issued.HANDLE_TAG
         )
 
     def __call__(self, value: gdb.Value) -> Any:
@@ -141,18 +73,18 @@ class Printers:
             return self.subprinters[0].invoke(value) if self.subprinters[0].enabled else None
         is_pointer = type_.code == gdb.TYPE_CODE_PTR
         if is_python_object(type_.target().strip_typedefs() if is_pointer else type_):
-            from . import subjects
+            from . import printer, subjects
 
             subprinter = self._by_name.get(subjects.printer_at(value) or "")
             if subprinter and subprinter.enabled:
                 return subprinter.invoke(value)
-            return self.python_stand_in and self.python_stand_in(value)
+            return printer.PlainObject(value) if issued.has_python_tree else None
         name = type_.tag or (name_of(value.type) if type_.code == gdb.TYPE_CODE_STRUCT else None)
         if name is None:
             return self.subprinters[0].invoke(value) if self._is_handle(value) else None
         if self._by_name["modules"].enabled and module_access(type_):
             return self._by_name["modules"].invoke(value)
-        if name.startswith(PREFIXES):
+        if name.startswith(_PREFIXES):
             from . import subjects
 
             subprinter = self._by_name.get(subjects.printer_of(name) or "")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ctypes
 from typing import NamedTuple
 
-from . import binding, session
+from . import binding, probe
 from .binding import lib
 
-IMPL, ADDRESS, TYPED, INTEGERS, MODULE, RAW, NPY = range(7)
+ADDRESS, TYPED, OF_CLASS, INTEGERS = range(4)
 
 
 class Node(NamedTuple):
@@ -19,8 +19,7 @@ class Node(NamedTuple):
     detail: int = 0
     steps: tuple[int, ...] = ()
     range: tuple[int, int] = (0, 0)
-    text: bytes | None = None
-    slice: bytes | None = None
+    class_name: bytes | None = None
 
     def to_c(self) -> binding.Node:
         steps = (ctypes.c_int64 * len(self.steps))(*self.steps) if self.steps else None
@@ -31,9 +30,16 @@ class Node(NamedTuple):
             steps,
             len(self.steps),
             *self.range,
-            self.text,
-            self.slice,
+            self.class_name,
         )
+
+
+def tensor_at(impl: int, variable_address: int = 0) -> Node:
+    return Node(OF_CLASS, impl, variable_address, class_name=b"c10::TensorImpl")
+
+
+def module_at(address: int) -> Node:
+    return Node(OF_CLASS, address, class_name=b"torch::nn::Module")
 
 
 class Shown(NamedTuple):
@@ -47,21 +53,24 @@ class Shown(NamedTuple):
     first_child: str = ""
 
 
-def show(
-    node: Node, style: int, options: binding.PrintOptions | None = None, tensor_only: bool = False
-) -> Shown:
+def show(node: Node, style: int, options: binding.PrintOptions) -> Shown:
     def attempt(handle: ctypes.c_void_p) -> Shown:
         shown = binding.Shown()
-        binding.call(lib.tpk_private_show, handle, node.to_c(), style, options, tensor_only, shown)
+        binding.call(lib.tpk_private_show, handle, node.to_c(), style, options, shown)
         text = binding.take_text(shown.text)
         child = binding.take_text(shown.first_child) if shown.first_child else ""
         return Shown(text, shown.children, shown.foreign_items, shown.type, shown.address, child)
 
-    return session.current().with_layouts(attempt)
+    return probe.with_layouts(attempt)
 
 
 def _lines(function: binding.Function, node: Node, *arguments: int) -> list[list[str]]:
-    text = session.current().text_of(function, node.to_c(), *arguments)
+    def attempt(handle: ctypes.c_void_p) -> str:
+        return binding.take_text(
+            binding.call_for_pointer(function, handle, node.to_c(), *arguments)
+        )
+
+    text = probe.with_layouts(attempt)
     return [line.split("\t") for line in text.split("\n")[:-1]]
 
 
@@ -74,19 +83,10 @@ def item(node: Node, index: int) -> list[str]:
     return _lines(lib.tpk_private_index, node, index)[0]
 
 
-def named(name: str) -> Node:
-    """The tensor that `tensor list` gives this name."""
-    impl = ctypes.c_uint64()
-    session.of_process().with_layouts(
-        lambda handle: binding.call(lib.tpk_private_named, handle, name.encode(), impl)
-    )
-    return Node(IMPL, impl.value)
-
-
 def call_method(node: Node, method: str, argument: int | None = None) -> tuple[int, int]:
     result = (ctypes.c_uint64 * 2)()
     pointer = None if argument is None else ctypes.byref(ctypes.c_int64(argument))
-    session.current().with_layouts(
+    probe.with_layouts(
         lambda handle: binding.call(
             lib.tpk_private_method, handle, node.to_c(), method.encode(), pointer, result
         )

@@ -6,9 +6,9 @@ from typing import Any, Callable, Iterator
 
 import gdb
 
-from . import binding, budget, handles, interrupts, lent, nodes, options, subjects
-from .lookup import NAMESPACES, PRINTERS, is_python_object, name_of, plain_type
+from . import binding, budget, handles, interrupts, issued, lent, nodes, options, subjects
 from .nodes import Node, Shown
+from .value_types import NAMESPACES, is_python_object, name_of, plain_type
 
 _BATCH = 250
 # gdb 14 brought this class, and shows the summary of a varobj that has children.
@@ -83,7 +83,7 @@ class Printer(_Base):  # type: ignore[misc]
         try:
             if not self._is_text:
                 if self._node.root == nodes.ADDRESS:
-                    PRINTERS.python_stand_in = PlainObject
+                    issued.has_python_tree = True
                 self._shown = nodes.show(self._node, binding.SUMMARY, options.for_tree())
             else:
                 given = options.of_gdb()
@@ -173,7 +173,9 @@ def for_value(value: gdb.Value) -> object:
         entry, caveat = subjects.of_known(value)
     except binding.Error as error:
         return TextPrinter(_failed(value, error))
-    return TextPrinter(entry) if isinstance(entry, str) else Printer(entry, caveat, value)
+    if isinstance(entry, str):
+        return TextPrinter(entry)
+    return Printer(entry, subjects.marks(caveat), value)
 
 
 def made_interruptible(foreign: Any) -> Any:
@@ -191,9 +193,11 @@ def made_interruptible(foreign: Any) -> Any:
         except KeyboardInterrupt:
             yield "...", _interruption()
 
+    own_to_string: Any = getattr(foreign, "to_string", None)
+    own_children: Any = getattr(foreign, "children", None)
     if hasattr(foreign, "__dict__") and not isinstance(foreign, (Printer, TextPrinter)):
-        if own_to_string := getattr(foreign, "to_string", None):
+        if own_to_string:
             foreign.to_string = to_string
-        if own_children := getattr(foreign, "children", None):
+        if own_children:
             foreign.children = children
     return foreign

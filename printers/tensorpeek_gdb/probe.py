@@ -1,44 +1,33 @@
-"""Runs the tensorpeek program, as for a probe of the debuggee's PyTorch."""
+"""Has the tensorpeek program work out the layouts that the library lacks."""
 
 from __future__ import annotations
 
+import ctypes
 import os
-import subprocess
-from typing import TYPE_CHECKING
+from typing import Callable, TypeVar
 
 import gdb
 
-from . import binding, installed, stand_in
+from . import binding, program, settings
+from .binding import lib
+from .session import Session, current
 
-if TYPE_CHECKING:
-    from .session import Session
+T = TypeVar("T")
 
 # Whatever the outcome, no part of a library is probed unasked twice in one gdb.
 _tried: set[tuple[str, str]] = set()
 
 
-def run_program(arguments: list[str], with_errors: bool = True) -> tuple[bool, str]:
-    """Whether it succeeded, and what it printed."""
-    try:
-        child = subprocess.Popen(
-            [binding.installed_path(installed.PROGRAM), *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if with_errors else subprocess.DEVNULL,
-        )
-    except OSError as error:
-        return False, f"tensorpeek: {error}\n"
-    try:
-        while True:
-            try:
-                # In short waits, since gdb's own signal handler does not end a long one.
-                output = child.communicate(timeout=0.1)[0]
-                return child.returncode == 0, binding.decode(output)
-            except subprocess.TimeoutExpired:
-                continue
-    finally:
-        child.terminate()
-        child.wait()
+def torch_library(session: Session) -> str:
+    path = binding.call_for_pointer(lib.tpk_private_torch_library, session.handle)
+    return os.fsdecode(ctypes.string_at(path))
+
+
+def _missed_parts(session: Session) -> list[str]:
+    parts: list[str] = []
+    while name := lib.tpk_private_missed_part(session.handle, len(parts)):
+        parts.append(name.decode())
+    return parts
 
 
 def _layout(session: Session, options: list[str]) -> tuple[bool, str]:
@@ -46,7 +35,7 @@ def _layout(session: Session, options: list[str]) -> tuple[bool, str]:
     if os.path.basename(executable).startswith("python"):
         options = [*options, "--python", executable]
     try:
-        return run_program(["layout", *options, "--", session.torch_library()])
+        return program.run(["layout", *options, "--", torch_library(session)])
     finally:
         binding.lib.tpk_session_refresh(session.handle)
 
@@ -65,9 +54,12 @@ def _notify(text: str) -> None:
     gdb.flush(gdb.STDERR)
 
 
-def run_unasked(session: Session, parts: list[str]) -> bool:
+def _run_unasked(session: Session) -> bool:
     """Returns whether anything was tried."""
-    library = session.torch_library()
+    parts = _missed_parts(session)
+    if not parts or not settings.probe.number:
+        return False
+    library = torch_library(session)
     if "core" in parts and "autograd" not in parts:
         parts = [*parts, "autograd"]  # Wanted soon, and compiled with the same headers.
     parts = [part for part in parts if (library, part) not in _tried]
@@ -82,8 +74,27 @@ def run_unasked(session: Session, parts: list[str]) -> bool:
     return True
 
 
-def run_asked(session: Session, types: bool) -> str:
-    _notify(f"Probing the headers of {session.torch_library()}; Ctrl-C cancels.\n")
+def with_layouts(attempt: Callable[[ctypes.c_void_p], T]) -> T:
+    """Calls `attempt` with the library's session. Does so again after a probe, if the attempt has
+    missed a layout that one can supply."""
+    session = current()
+    while True:
+        try:
+            result = attempt(session.handle)
+        except binding.Error:
+            if not _run_unasked(session):
+                raise
+        else:
+            if not _run_unasked(session):
+                return result
+
+
+def run_asked(types: bool) -> str:
+    """`tensor probe`."""
+    from . import stand_in
+
+    session = current()
+    _notify(f"Probing the headers of {torch_library(session)}; Ctrl-C cancels.\n")
     succeeded, output = _layout(session, ["--types"] if types else [])
     if not succeeded:
         raise binding.Error(output.strip().rpartition("tensorpeek: ")[2])

@@ -12,7 +12,7 @@ from typing import Any, Iterator, NamedTuple
 import gdb
 
 from . import console
-from .lookup import REFERENCES, address_in_memory
+from .value_types import REFERENCES, address_in_memory
 
 _MAX_STATEMENT_LINES = 40
 _OBJECTS = (

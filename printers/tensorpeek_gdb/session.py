@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
-from typing import Callable, TypeVar
 
 import gdb
 
-from . import binding, lent, settings
+from . import binding, lent
 from .binding import lib
 from .target import Target
-
-T = TypeVar("T")
 
 
 class Session:
@@ -58,45 +54,11 @@ class Session:
         target.forget_mappings()
         self.threads_are_running = target.threads_are_running()
         pid = target.pid if target.is_native else 0
-        state = binding.State(pid, target.is_remote, is_replaying, self.threads_are_running)
+        state = binding.State(
+            pid, not target.pid, target.is_remote, is_replaying, self.threads_are_running
+        )
         binding.call(lib.tpk_private_set_state, self.handle, state)
         self.has_run, self._is_replaying = False, is_replaying
-
-    def torch_library(self) -> str:
-        path = binding.call_for_pointer(lib.tpk_private_torch_library, self.handle)
-        return os.fsdecode(ctypes.string_at(path))
-
-    def _missed_parts(self) -> list[str]:
-        parts: list[str] = []
-        while name := lib.tpk_private_missed_part(self.handle, len(parts)):
-            parts.append(name.decode())
-        return parts
-
-    def _probe_if_it_helps(self) -> bool:
-        parts = self._missed_parts()
-        if not parts or not settings.probe.number:
-            return False
-        from . import probe
-
-        return probe.run_unasked(self, parts)
-
-    def with_layouts(self, attempt: Callable[[ctypes.c_void_p], T]) -> T:
-        """Tries again after a probe, if the attempt has missed a layout that one can supply."""
-        while True:
-            try:
-                result = attempt(self.handle)
-            except binding.Error:
-                if not self._probe_if_it_helps():
-                    raise
-            else:
-                if not self._probe_if_it_helps():
-                    return result
-
-    def text_of(self, function: binding.Function, *arguments: object) -> str:
-        """Calls a function whose last parameter receives a text."""
-        return self.with_layouts(
-            lambda handle: binding.take_text(binding.call_for_pointer(function, handle, *arguments))
-        )
 
 
 _sessions: dict[int, Session] = {}
@@ -112,12 +74,6 @@ def current() -> Session:
         session = _sessions[inferior.num] = Session(inferior)
     session.catch_up()
     return session
-
-
-def of_process() -> Session:
-    if not gdb.selected_inferior().pid:
-        raise binding.Error("There is no process or core.")
-    return current()
 
 
 def _on_modules_changed(_event: object) -> None:

@@ -9,26 +9,31 @@ from typing import NamedTuple
 
 import gdb
 
-from . import binding, handles, lent, nodes, scope, session
+from . import binding, handles, issued, lent, nodes, scope, session
 from .binding import Error, lib
-from .lookup import (
-    PRINTERS,
+from .nodes import Node
+from .value_types import (
     REFERENCES,
     TENSOR_TYPES,
     address_in_memory,
+    is_found_by_address,
     is_python_object,
     module_access,
     name_of,
     plain_type,
 )
-from .nodes import Node
 
 _WORD = 8
 
 
+class OptimizedOutError(Error):
+    def __init__(self) -> None:
+        super().__init__("optimized out")
+
+
 class Subject(NamedTuple):
     entry: handles.Entry
-    caveat: str = ""
+    caveat: str = ""  # Why its value may be wrong.
 
     @property
     def node(self) -> Node:
@@ -66,7 +71,7 @@ def referent(value: gdb.Value) -> gdb.Value:
     if value.type.strip_typedefs().code not in REFERENCES:
         return value
     if value.is_optimized_out:
-        raise Error("optimized out")
+        raise OptimizedOutError
     return value.referenced_value()
 
 
@@ -82,14 +87,14 @@ def pointer_in(value: gdb.Value) -> int | None:
 
 
 def _own_entry(value: gdb.Value) -> handles.Entry | None:
-    address = value.address if PRINTERS.has_handles else None
+    address = value.address if issued.has_handles else None
     return None if address is None else handles.entry_of(int(address))
 
 
 def _first_word(value: gdb.Value) -> int:
     if value.type.strip_typedefs().sizeof == _WORD:
         if value.is_optimized_out:
-            raise Error("optimized out")
+            raise OptimizedOutError
         # From the contents: a value in a register has no address.
         return int(value.cast(handles.type_named("unsigned long") or value.type))
     if value.address is None:
@@ -99,11 +104,11 @@ def _first_word(value: gdb.Value) -> int:
 
 
 def caveat_of(value: gdb.Value) -> str:
+    """Raises an error for a local that is certainly not initialized yet."""
     local = scope.pending(value)
     if local is not None and local.certain:
         raise Error(local.cause)
-    stale = "" if local is None else f"<may not be initialized yet: line {local.line}> "
-    return running_caveat() + stale
+    return "" if local is None else f"may not be initialized yet: line {local.line}"
 
 
 def _points_to_module(type_: gdb.Type) -> bool:
@@ -124,8 +129,10 @@ def _address_to_watch(handle: gdb.Value) -> int:
     return int(handle.address or 0) if session.current().threads_are_running else 0
 
 
-def running_caveat() -> str:
-    return "<threads are running> " if session.current().threads_are_running else ""
+def marks(caveat: str) -> str:
+    """What a printer puts before its text. For a command, the library does that."""
+    running = "<threads are running> " if session.current().threads_are_running else ""
+    return running + (f"<{caveat}> " if caveat else "")
 
 
 def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
@@ -137,11 +144,11 @@ def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
         return own
     if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
         word = _first_word(value)
-        return handles.entry_of(word) or Node(nodes.IMPL, word, _address_to_watch(value))
+        return handles.entry_of(word) or nodes.tensor_at(word, _address_to_watch(value))
     if module_access(type_) == "module":
-        return Node(nodes.MODULE, int(value.address or 0))
+        return nodes.module_at(int(value.address or 0))
     if module_access(type_) or _points_to_module(type_):
-        return Node(nodes.MODULE, _first_word(value))
+        return nodes.module_at(_first_word(value))
     return Node(nodes.TYPED, lent.address_of(value), lent.handle_of(named))
 
 
@@ -170,11 +177,6 @@ def known_type(named: gdb.Type) -> gdb.Type | None:
     return None
 
 
-def is_found_by_address(type_: gdb.Type) -> bool:
-    """A TensorImpl or a Python object, which the library tells apart by itself."""
-    return (type_.tag or "").endswith(("TensorImpl", "THPVariable")) or is_python_object(type_)
-
-
 def of_any(value: gdb.Value) -> Subject:
     """For whatever a command accepts as EXP."""
     type_ = plain_type(value)
@@ -184,7 +186,7 @@ def of_any(value: gdb.Value) -> Subject:
     caveat = caveat_of(value)
     value = referent(value)
     if value.is_optimized_out:
-        raise Error("optimized out")
+        raise OptimizedOutError
     known = known_type(type_.target()) if type_.code == gdb.TYPE_CODE_PTR else None
     if known is not None:
         return Subject(_entry(value.dereference(), known), caveat)

@@ -78,7 +78,7 @@ class Worker:
         if self._method in ("sizes", "strides"):
             return self._reference(Node(nodes.INTEGERS, first, second))
         if self._method == "grad":
-            return self._reference(Node(nodes.IMPL, first))
+            return self._reference(nodes.tensor_at(first))
         if self._method == "data_ptr":
             return gdb.Value(first).cast(gdb.lookup_type("void").pointer())
         return self._number(first)
@@ -87,8 +87,10 @@ class Worker:
         if this.type.strip_typedefs().code == gdb.TYPE_CODE_PTR:
             this = this.dereference()
         try:
-            node = subjects.of_known(this).node
-            return self._answer(node, int(arguments[0]) if arguments else None)
+            subject = subjects.of_known(this)
+            if subject.caveat:  # A bare number could not show it.
+                raise Error(subject.caveat)
+            return self._answer(subject.node, int(arguments[0]) if arguments else None)
         except (Error, gdb.error) as error:
             # gdb reports any exception as a fault in Python. This prints as the cause, and is no
             # number, so a condition that uses it fails.

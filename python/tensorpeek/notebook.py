@@ -35,8 +35,8 @@ _SETTINGS = (
 )
 # Not `frame`, which would make `list` start again.
 _CAPTION = """python
-from tensorpeek_gdb import report
-print(report.caption())
+from tensorpeek_gdb import frames
+print(frames.caption())
 end"""
 # These change nothing that the view shows, and drawing it can take a while.
 _ONLY_LOOKS = re.compile(

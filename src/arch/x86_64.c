@@ -8,10 +8,20 @@ enum {
     MAX_PROLOGUE = 32,
 };
 
-static const char *const integer_names[X86_64_INTEGER_REGISTERS] = {"rdi", "rsi", "rdx",
-                                                                    "rcx", "r8",  "r9"};
-static const char *const float_names[X86_64_FLOAT_REGISTERS] = {"xmm0", "xmm1", "xmm2", "xmm3",
-                                                                "xmm4", "xmm5", "xmm6", "xmm7"};
+const char *const x86_64_register_names[X86_64_REGISTERS] = {
+    "rdi", "rsi", "rdx", "rcx",  "r8",   "r9",   "rax",  "r10",  "r11",  "rbx",  "rbp", "r12",
+    "r13", "r14", "r15", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7"};
+
+static const char *const *const integer_names = x86_64_register_names;
+static const char *const *const float_names = x86_64_register_names + X86_64_FIRST_FLOAT;
+
+const char *describe_hidden_arguments(int hidden)
+{
+    static const char *const places[] = {"there is no return slot and no `this`",
+                                         "rdi is a return slot or `this`",
+                                         "rdi is a return slot and rsi is `this`"};
+    return places[hidden];
+}
 
 struct passed_value value_member(struct passed_value value, size_t offset)
 {

@@ -10,6 +10,33 @@ enum {
     X86_64_MAX_IN_REGISTERS = 16, /* bytes of one value */
 };
 
+/* gdb's name for this processor. */
+#define X86_64_NAME "i386:x86-64"
+
+/* The registers that the debugger reports for a frame, in this order. Those that carry arguments
+ * come first, then the scratch ones, and then those that a callee saves, which are the only ones
+ * known in an outer frame. The low halves of the vector registers that carry floats follow. */
+enum {
+    X86_64_FIRST_CALLEE_SAVED = 9,
+    X86_64_FIRST_FLOAT = 15,
+    X86_64_REGISTERS = X86_64_FIRST_FLOAT + X86_64_FLOAT_REGISTERS,
+    X86_64_RED_ZONE = 128, /* bytes below the stack pointer that the innermost frame may use */
+};
+extern const char *const x86_64_register_names[X86_64_REGISTERS];
+
+struct argument_registers {
+    const uint64_t *integers, *floats;
+};
+
+/* `registers` holds the values of those in x86_64_register_names. */
+static inline struct argument_registers argument_registers_of(const uint64_t *registers)
+{
+    return (struct argument_registers){registers, registers + X86_64_FIRST_FLOAT};
+}
+
+/* In words, where `hidden` hidden arguments are, from 0 to 2: "rdi is a return slot or `this`". */
+const char *describe_hidden_arguments(int hidden);
+
 /* A value that is either in the debuggee's memory or was gathered from registers. */
 struct passed_value {
     bool in_registers;

@@ -33,8 +33,8 @@ tpk_error *error_keep_fatal(tpk_error *error);
 NEVER_NULL PRINTF(3) tpk_error *error_replace(tpk_error *error, enum tpk_code code,
                                               const char *format, ...);
 
-/* Marks an error as meaning that an object is gone from where it was expected, as opposed to being
- * of another class. Returns the error. */
+/* Marks an error as meaning that an object or a library is not where it was looked for, as opposed
+ * to being there and unfit. Returns the error. */
 NEVER_NULL tpk_error *error_mark_missing_object(tpk_error *error);
 bool error_is_missing_object(const tpk_error *error);
 

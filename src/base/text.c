@@ -69,24 +69,6 @@ void text_add_integers(struct text *text, const int64_t *values, size_t count)
         text_printf(text, "%s%" PRId64, i ? ", " : "", values[i]);
 }
 
-void text_add_quoted(struct text *text, const char *string)
-{
-    text_add(text, "\"");
-    for (size_t length; *string; string += length ? length : 1) {
-        unsigned char byte = (unsigned char)*string;
-        length = printable_length(string);
-        if (byte == '\n')
-            text_add(text, "\\n");
-        else if (!length)
-            text_printf(text, "\\u%04x", byte < 0x80 ? byte : 0xfffd);
-        else if (byte == '"' || byte == '\\')
-            text_printf(text, "\\%c", byte);
-        else
-            text_add_bytes(text, string, length);
-    }
-    text_add(text, "\"");
-}
-
 void text_add_indented(struct text *text, const char *string, size_t indent)
 {
     for (const char *end; (end = strchr(string, '\n')); string = end + 1) {

@@ -15,8 +15,6 @@ PRINTF(2) void text_printf(struct text *text, const char *format, ...);
 void text_repeat(struct text *text, char character, size_t count);
 /* Adds "1, 2, 3". */
 void text_add_integers(struct text *text, const int64_t *values, size_t count);
-/* Adds a string in quotes, escaped as JSON requires. */
-void text_add_quoted(struct text *text, const char *string);
 /* Adds a string with `indent` spaces after each newline that starts a line with something on it. */
 void text_add_indented(struct text *text, const char *string, size_t indent);
 

@@ -13,14 +13,18 @@ enum exit_status {
     STATUS_INTERRUPTED = 130,
 };
 
-struct command {
+/* A command that only the program has. The others are in src/commands/. */
+struct subcommand {
     const char *name, *summary, *help;
     /* argv[0] is the subcommand. Strings may be kept in the arena. */
     tpk_error *(*run)(int argc, char **argv, struct arena *arena);
 };
 
-extern const struct command gdb_command, setup_command, layout_command, list_command, which_command,
-    print_command, stats_command, save_command, doctor_command;
+extern const struct subcommand gdb_command, setup_command, layout_command, doctor_command;
+
+/* Runs one of the library's commands on a process or a core. argv[0] is its name. */
+struct command;
+tpk_error *examine(const struct command *command, int argc, char **argv);
 
 /* An error that ends the program with STATUS_USAGE. */
 #define usage_error(...) error_new(TPK_INVALID, __VA_ARGS__)

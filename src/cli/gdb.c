@@ -21,9 +21,9 @@ static tpk_error *run(int argc, char **argv, struct arena *arena)
     return error_from_errno("cannot run %s", line[0]);
 }
 
-const struct command gdb_command = {
+const struct subcommand gdb_command = {
     "gdb",
-    "start gdb with the printers loaded",
+    "Start gdb with the printers loaded.",
     "usage: tensorpeek gdb [GDB ARGUMENTS]\n\n"
     "Starts gdb with the printers loaded. Set TENSORPEEK_GDB to run another gdb than the first\n"
     "on PATH.\n",

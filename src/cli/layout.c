@@ -247,9 +247,9 @@ static tpk_error *run(int argc, char **argv, struct arena *arena)
     return write_output(&layout, request.parts, request.output);
 }
 
-const struct command layout_command = {
+const struct subcommand layout_command = {
     "layout",
-    "work out the struct layouts of a PyTorch build",
+    "Work out the struct layouts of a PyTorch build.",
     "usage: tensorpeek layout [OPTIONS] [TORCH]\n\n"
     "Compiles a probe against the headers of a PyTorch build, and caches the layouts where gdb\n"
     "will find them. TORCH is its libc10.so, its folder, or a Python that can import it; the\n"

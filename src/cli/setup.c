@@ -163,9 +163,9 @@ static tpk_error *run(int argc, char **argv, struct arena *arena)
     return error;
 }
 
-const struct command setup_command = {
+const struct subcommand setup_command = {
     "setup",
-    "make every gdb load the printers",
+    "Make every gdb load the printers.",
     "usage: tensorpeek setup [--undo]\n\n"
     "Adds three lines to the init file that gdb reads: ~/.config/gdb/gdbinit if it exists, else\n"
     "~/.gdbinit. --undo takes them out again.\n",

@@ -7,8 +7,7 @@
 
 enum {
     MAX_CHARACTERS = 200,
-    MAX_ANCESTORS = 256,
-    MAX_TYPE_NAME = 1024,
+    MAX_SUBCLASSES = 1 << 12,
     MAX_ENTRY_SIZE = 64,
     /* From 3.11 the interpreter keeps a __dict__ before the object, past the collector's header. */
     MANAGED_DICT_OFFSET = -24,
@@ -90,7 +89,7 @@ tpk_error *python_string(const struct python *python, uint64_t object, struct ar
     bool is_compact = record_unsigned(&string, PY_STRING_IS_COMPACT);
     /* An instance of a subclass, such as an Enum's member, keeps its characters apart. */
     if (!is_compact)
-        TRY(python_ancestor_named(python, object, "str", &type));
+        TRY(python_ancestor_named(&python->types, object, "str", &type));
     if (type != python->string_type || width < 1 || width > sizeof(uint32_t))
         return error_new(TPK_CORRUPT, "no str at 0x%" PRIx64, object);
     char units[MAX_CHARACTERS * sizeof(uint32_t)];
@@ -112,38 +111,38 @@ tpk_error *python_string(const struct python *python, uint64_t object, struct ar
     return arena_check(arena);
 }
 
-static tpk_error *read_type_name(const struct python *python, uint64_t type, char *name)
+static tpk_error *add_direct_subclasses(const struct python *python, uint64_t type,
+                                        struct array *types)
 {
-    uint64_t address;
-    TRY(member_read(python->target, &python->layout, PY_TYPE_NAME, type, &address));
-    return target_read_name(python->target, address, name, MAX_TYPE_NAME);
-}
-
-tpk_error *python_name_of_type(const struct python *python, uint64_t type, struct arena *arena,
-                               const char **ret)
-{
-    char name[MAX_TYPE_NAME];
-    TRY(read_type_name(python, type, name));
-    const char *dot = strrchr(name, '.');
-    *ret = arena_copy(arena, dot ? dot + 1 : name);
-    return arena_check(arena);
-}
-
-tpk_error *python_ancestor_named(const struct python *python, uint64_t object, const char *name,
-                                 uint64_t *ret)
-{
-    uint64_t type;
-    TRY(member_read(python->target, &python->layout, PY_TYPE, object, &type));
-    for (int depth = 0; type; depth++) {
-        char own[MAX_TYPE_NAME];
-        if (depth == MAX_ANCESTORS)
-            return error_new(TPK_CORRUPT, "the bases of a Python type form a cycle");
-        TRY(read_type_name(python, type, own));
-        if (strcmp(own, name) == 0)
-            break;
-        TRY(member_read(python->target, &python->layout, PY_TYPE_BASE, type, &type));
+    uint64_t dict;
+    AUTO_ARRAY references = {0};
+    TRY(member_read(python->target, &python->layout, PY_TYPE_SUBCLASSES, type, &dict));
+    if (dict)
+        TRY(python_dict_items(python, dict, 0, MAX_SUBCLASSES, &references));
+    FOR_EACH (struct dict_item, reference, &references) {
+        uint64_t subclass, metatype = 0;
+        TRY(member_read(python->target, &python->layout, PY_WEAK_TARGET, reference->value,
+                        &subclass));
+        /* A weak reference to a class that is gone leads to None. */
+        TRY(python_ancestor_named(&python->types, subclass, "type", &metatype));
+        if (metatype)
+            TRY(ARRAY_PUSH(types, uint64_t, subclass));
     }
-    *ret = type;
+    return NULL;
+}
+
+tpk_error *python_type_and_subclasses(const struct python *python, uint64_t type, struct array *ret)
+{
+    if (!layout_has(&python->layout, PY_TYPE_SUBCLASSES) ||
+        !layout_has(&python->layout, PY_WEAK_TARGET))
+        return error_new(TPK_NO_LAYOUT, "this Python's layout does not lead to subclasses");
+    size_t first = ret->count;
+    TRY(ARRAY_PUSH(ret, uint64_t, type));
+    for (size_t i = first; i < ret->count; i++) {
+        if (i - first == MAX_SUBCLASSES)
+            return error_new(TPK_CORRUPT, "a Python type has over %d subclasses", MAX_SUBCLASSES);
+        TRY(add_direct_subclasses(python, ((const uint64_t *)ret->items)[i], ret));
+    }
     return NULL;
 }
 

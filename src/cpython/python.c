@@ -87,7 +87,12 @@ static tpk_error *identify(struct python *python)
     AUTO_ARENA arena = {0};
     TRY(find_symbol(python->target, instance.module, "PyUnicode_Type", &python->string_type));
     TRY(find_release(python->target, instance.module, &arena, &instance.release));
-    return library_layout(&python_library, &instance, &python->layout);
+    TRY(library_layout(&python_library, &instance, &python->layout));
+    const struct layout *layout = &python->layout;
+    python->types = (struct python_types){python->target, layout_offset(layout, PY_TYPE),
+                                          layout_offset(layout, PY_TYPE_NAME),
+                                          layout_offset(layout, PY_TYPE_BASE)};
+    return NULL;
 }
 
 tpk_error *python_need(struct python *python)

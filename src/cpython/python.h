@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "cpython/types.h"
 #include "layout/library.h"
 
 enum python_want {
@@ -17,6 +18,7 @@ struct python {
     const struct search_paths *paths;
 
     struct layout layout;
+    struct python_types types;
     uint64_t dict_type, string_type;
     tpk_error *problem;
 };
@@ -37,12 +39,9 @@ tpk_error *python_dict_items(const struct python *python, uint64_t address, uint
 tpk_error *python_string(const struct python *python, uint64_t object, struct arena *arena,
                          const char **ret);
 
-/* As type.__name__. */
-tpk_error *python_name_of_type(const struct python *python, uint64_t type, struct arena *arena,
-                               const char **ret);
-/* The object's type, or the base of that, with this tp_name; else 0. */
-tpk_error *python_ancestor_named(const struct python *python, uint64_t object, const char *name,
-                                 uint64_t *ret);
+/* Appends the address of a type, and those of all the classes that derive from it. */
+tpk_error *python_type_and_subclasses(const struct python *python, uint64_t type,
+                                      struct array *ret);
 
 /* The word that holds an instance's __dict__, once that exists. */
 tpk_error *python_instance_dict(const struct python *python, uint64_t object, uint64_t *ret);

@@ -105,6 +105,24 @@ static tpk_error *parse_dtype(const char *descr, tpk_tensor *tensor)
     return tensor->dtype ? NULL : error_new(TPK_INVALID, "its dtype is not a plain number");
 }
 
+/* Reads sizes with commas between them, and moves *text past them. */
+static tpk_error *parse_shape(const char **text, struct arena *arena, int *rank,
+                              const int64_t **ret)
+{
+    int64_t *sizes = ARENA_NEW(arena, int64_t, MAX_RANK);
+    if (!sizes)
+        return error_no_memory();
+    for (*rank = 0; **text >= '0' && **text <= '9'; ++*rank) {
+        if (*rank == MAX_RANK)
+            return error_new(TPK_INVALID, "over %d dimensions", MAX_RANK);
+        char *end;
+        sizes[*rank] = strtoll(*text, &end, 10);
+        *text = end + (*end == ',');
+    }
+    *ret = sizes;
+    return NULL;
+}
+
 tpk_error *npy_read(int descriptor, const tpk_tensor *like, const tpk_tensor **ret)
 {
     tpk_tensor file = {.arena = like->arena,
@@ -117,7 +135,7 @@ tpk_error *npy_read(int descriptor, const tpk_tensor *like, const tpk_tensor **r
     const char *order = value_of(header, "fortran_order:"), *sizes = value_of(header, "shape:(");
     const int64_t *shape;
     int rank;
-    TRY(parse_integers(&sizes, like->arena, &rank, &shape));
+    TRY(parse_shape(&sizes, like->arena, &rank, &shape));
     if (*sizes != ')' || !(starts_with(order, "True") || starts_with(order, "False")))
         return damaged("its header lacks the shape or the order");
     TRY(tensor_set_shape(&file, rank, shape));

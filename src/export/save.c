@@ -185,5 +185,6 @@ tpk_error *tensor_save(const tpk_tensor *tensor, const char *path, struct text *
     TRY(output_write_at(&sink.output, 0, header.data, header.length));
     TRY(write_blocks(&sink, &walk));
     TRY(target_poll(tensor->target, READING_IS_OVER, READING_IS_OVER));
+    TRY(target_confirm_reads(tensor->target));
     return output_commit(&sink.output);
 }

@@ -125,49 +125,54 @@ static void add_info(const tpk_tensor *tensor, struct text *out)
     }
 }
 
-void describe_source(const tpk_tensor *tensor, struct text *out)
+void describe_shape_json(const tpk_tensor *tensor, struct json *json)
 {
-    if (tensor->values_from) {
-        text_add(out, ", \"values_from\": ");
-        text_add_quoted(out, tensor->values_from);
-    }
+    if (tensor->rank == NO_SHAPE)
+        json_put_null(json, "shape");
+    else
+        json_put_integers(json, "shape", tensor->shape, (size_t)tensor->rank);
 }
 
-static void add_json(const tpk_tensor *tensor, struct text *out)
+void describe_source_json(const tpk_tensor *tensor, struct json *json)
 {
-    text_printf(out, "{\"defined\": %s", tensor->dtype ? "true" : "false");
-    if (tensor->rank != NO_SHAPE) {
-        text_add(out, ", \"shape\": ");
-        describe_shape(tensor, MAX_RANK, out);
-        text_printf(out, ", \"numel\": %" PRId64, tensor->numel);
-    } else {
-        text_add(out, ", \"shape\": null, \"numel\": null");
-    }
-    if (tensor->dtype) {
-        text_add(out, ", \"dtype\": ");
-        text_add_quoted(out, tensor->dtype->name);
-        text_add(out, tensor->byte_swapped ? ", \"byteorder\": \"big\"" : "");
-    }
+    if (tensor->values_from)
+        json_put_string(json, "values_from", tensor->values_from);
+}
+
+void describe_json_members(const tpk_tensor *tensor, struct json *json)
+{
+    json_put_bool(json, "defined", tensor->dtype);
+    describe_shape_json(tensor, json);
+    if (tensor->rank == NO_SHAPE)
+        json_put_null(json, "numel");
+    else
+        json_put_integer(json, "numel", tensor->numel);
+    if (tensor->dtype)
+        json_put_string(json, "dtype", tensor->dtype->name);
+    if (tensor->byte_swapped)
+        json_put_string(json, "byteorder", "big");
     for (const struct attribute *item = tensor->attributes; item; item = item->next) {
-        text_printf(out, ", \"%s\": ", item->name);
         if (item->json)
-            text_add(out, item->json);
+            text_add(json_raw_value(json, item->name), item->json);
         else
-            text_add_quoted(out, item->text);
+            json_put_string(json, item->name, item->text);
     }
-    for (const struct part *part = tensor->parts; part; part = part->next) {
-        text_add(out, part == tensor->parts ? ", \"parts\": {" : ", ");
-        text_add_quoted(out, part->name);
-        text_add(out, ": ");
-        add_json(part->tensor, out);
-        text_add(out, part->next ? "" : "}");
+    if (tensor->parts) {
+        json_begin_object(json, "parts");
+        for (const struct part *part = tensor->parts; part; part = part->next)
+            describe_json(part->tensor, json, part->name);
+        json_end_object(json);
     }
-    if (tensor->why_no_values && !tensor->is_composite) {
-        text_add(out, ", \"no_values\": ");
-        text_add_quoted(out, tensor->why_no_values);
-    }
-    describe_source(tensor, out);
-    text_add(out, "}");
+    if (tensor->why_no_values && !tensor->is_composite)
+        json_put_string(json, "no_values", tensor->why_no_values);
+    describe_source_json(tensor, json);
+}
+
+void describe_json(const tpk_tensor *tensor, struct json *json, const char *key)
+{
+    json_begin_object(json, key);
+    describe_json_members(tensor, json);
+    json_end_object(json);
 }
 
 tpk_error *describe_tensor(const tpk_tensor *tensor, enum tpk_style style,
@@ -189,7 +194,7 @@ tpk_error *describe_tensor(const tpk_tensor *tensor, enum tpk_style style,
         add_info(tensor, out);
         return NULL;
     case TPK_STYLE_JSON:
-        add_json(tensor, out);
+        describe_json(tensor, &(struct json){.out = out}, NULL);
         return NULL;
     }
     return error_new(TPK_INVALID, "no such style");

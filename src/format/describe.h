@@ -1,6 +1,7 @@
 /* A tensor in our own words: the summary line, the full text and the list of facts. */
 #pragma once
 
+#include "base/json.h"
 #include "tensor/tensor.h"
 
 /* Fills in what the caller's options lack, and checks their ranges. `given` may be NULL. */
@@ -10,8 +11,13 @@ tpk_error *print_options_settle(const struct tpk_print_options *given,
 /* "[2, 3]", cut after `most_dims`. */
 void describe_shape(const tpk_tensor *tensor, int most_dims, struct text *out);
 
-/* Adds `, "values_from": "..."` to a JSON object, if the values come from a file. */
-void describe_source(const tpk_tensor *tensor, struct text *out);
+/* Adds the tensor as a JSON object, without its values; or only the members of that object. */
+void describe_json(const tpk_tensor *tensor, struct json *json, const char *key);
+void describe_json_members(const tpk_tensor *tensor, struct json *json);
+/* Adds the member "shape", which is null if the tensor has none. */
+void describe_shape_json(const tpk_tensor *tensor, struct json *json);
+/* Adds the member "values_from", if the values come from a mapped file and not from the core. */
+void describe_source_json(const tpk_tensor *tensor, struct json *json);
 
 /* Adds a line, if the values come from a device. */
 void describe_device_caveat(const tpk_tensor *tensor, struct text *out);

@@ -1,36 +1,48 @@
-/* Statistics and differences, as text and JSON. */
+/* Statistics and single elements of a tensor, as text and as JSON. */
 #pragma once
 
-#include "scan/diff.h"
+#include "base/json.h"
 #include "scan/stats.h"
+#include "tensor/gather.h"
 
-/* A value of the tensor, or of none; integers are exact, and JSON's floats are too. */
-void add_figure(struct text *out, const tpk_tensor *tensor, long double value, bool json);
-
-enum {
-    FIGURES = 4,
+/* The figures that are computed from a tensor's finite values. */
+enum figure {
+    FIGURE_MIN,
+    FIGURE_MAX,
+    FIGURE_MEAN,
+    FIGURE_STD,
+    FIGURES,
 };
 
-/* min, max, mean and std. */
 extern const char *const figure_names[FIGURES];
-void add_nth_figure(struct text *out, const tpk_tensor *tensor, const struct tally *tally, int nth,
-                    bool json);
 
-/* "min 0, max 9, 2 NaN (first at [3, 1]), 0 Inf" */
+/* Returns false if there are too few finite values for the figure to exist. */
+bool tally_figure(const struct tally *tally, enum figure figure, long double *ret);
+int64_t tally_numel(const struct tally *tally);
+/* Whether the tensor's values are whole numbers, which are shown exactly. `tensor` may be NULL. */
+bool holds_integers(const tpk_tensor *tensor);
+
+/* Adds a number: exactly if it is a value of an integer tensor, and else to six digits. `tensor` is
+ * NULL for a number that is no value of a tensor. */
+void add_number(struct text *out, const tpk_tensor *tensor, long double value);
+/* The same in JSON, where floats are exact too, and one that is not finite is a string. */
+void json_put_number(struct json *json, const char *key, const tpk_tensor *tensor,
+                     long double value);
+
+/* Adds one element with all of its digits. The second part counts only for a complex tensor. */
+void add_element(struct text *out, const tpk_tensor *tensor, const long double parts[2]);
+/* The same in JSON, where a complex number is a pair. */
+void json_put_element(struct json *json, const char *key, const tpk_tensor *tensor,
+                      const long double parts[2]);
+
+/* Adds a figure, or "-" if it does not exist. `tensor` is NULL for a total over several tensors. */
+void add_figure(struct text *out, const tpk_tensor *tensor, const struct tally *tally,
+                enum figure figure);
+/* Adds " (first at [3, 1])" if there is a NaN. `tensor` is NULL for a total, which adds nothing. */
+void add_first_nan(struct text *out, const tpk_tensor *tensor, const struct tally *tally);
+/* Adds "min 0, max 9, 2 NaN (first at [3, 1]), 1 Inf". */
 void add_tally_line(struct text *out, const tpk_tensor *tensor, const struct tally *tally);
-/* A line for each figure. */
-void add_tally_lines(struct text *out, const tpk_tensor *tensor, const struct tally *tally);
-/* The cells of a table's row, or of its heading; `tensor` may be NULL for a total. */
-void add_tally_row(struct text *out, const tpk_tensor *tensor, const struct tally *tally);
-void add_tally_heading(struct text *out);
-/* The members of a JSON object, without its braces. */
-void add_tally_json(struct text *out, const tpk_tensor *tensor, const struct tally *tally);
 
-void add_difference(struct text *out, const tpk_tensor *a, const tpk_tensor *b,
-                    struct tolerance tolerance, const struct difference *difference, bool json);
-
-/* Nested lists; a complex number is a pair, and one that is not finite a string. */
-tpk_error *add_values_json(struct text *out, const tpk_tensor *tensor);
-
-/* For a print that has left values out: a line on all of them, if the budget allows. */
+/* For a print that has left values out: adds a line about all of them, and takes the bytes that
+ * were read from the budget. If it is too small, the line says that there was no scan. */
 tpk_error *add_elided_note(struct text *out, const tpk_tensor *tensor, int64_t *budget);

@@ -92,7 +92,7 @@ static void draw_histogram(struct image *image, const struct density *density, i
 static const char *figure(const tpk_tensor *tensor, long double value)
 {
     struct text text = {0};
-    add_figure(&text, tensor, value, false);
+    add_number(&text, tensor, value);
     return text_move(&text, tensor->arena);
 }
 
@@ -134,5 +134,6 @@ tpk_error *plot_png(const tpk_tensor *tensor, struct scan_options options, const
     TRY(arena_check(arena));
     AUTO_TEXT file = {0};
     TRY(png_encode(&image, &file));
+    TRY(target_confirm_reads(tensor->target));
     return file_write(path, file.data, file.length);
 }

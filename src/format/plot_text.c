@@ -44,7 +44,7 @@ static void add_histogram(struct text *out, const tpk_tensor *tensor, const stru
     text_add(out, "\n\nHistogram, by where each bin starts:");
     for (int64_t i = 0; i < density->bin_count && density->tally.finite; i++) {
         struct text label = {0};
-        add_figure(&label, tensor, density->low + density->bin_width * (long double)i, false);
+        add_number(&label, tensor, density->low + density->bin_width * (long double)i);
         add_bar(out, text_move(&label, tensor->arena), label_width, density->bins[i], tallest,
                 width, '#');
     }

@@ -1,4 +1,4 @@
-/* What a folder needs to add an array library; docs/adding-a-library.md is the guide. */
+/* What a framework reads with: the debuggee, and helpers for the members of C++ values. */
 #pragma once
 
 #include "cpython/python.h"
@@ -6,36 +6,25 @@
 #include "target/lent.h"
 #include "tensor/view.h"
 
-/* What a library has learnt of this debuggee; it lasts until the session is refreshed. */
-struct library_state {
-    struct layout layout;
-    tpk_error *problem;
+/* What a framework has learnt of this debuggee. It lasts until the session is refreshed. */
+struct framework_state {
+    struct layout layout; /* filled in by reader_need_layout */
+    tpk_error *problem;   /* why that failed */
+    void *details;        /* anything else, which the framework allocates itself */
 };
 
 struct reader {
     struct target *target;
     struct arena *arena; /* of the request */
     struct python *python;
-    struct library_state *states; /* one per library */
-    struct library_state *own;    /* that of the one being called */
+    const struct search_paths *paths;
+    struct framework_state *states; /* one per framework */
+    struct framework_state *own;    /* that of the framework being called */
 };
 
-struct array_library {
-    /* A value of a type that the debugger has resolved. Both may be NULL. */
-    bool (*knows)(const char *type_name);
-    tpk_error *(*read)(const struct reader *reader, struct lent value, struct object *ret);
-
-    /* An object that only its address gives; TPK_NOT_FOUND for one of another library. May be NULL.
-     */
-    tpk_error *(*read_at)(const struct reader *reader, uint64_t address, struct object *ret);
-
-    /* For `tensorpeek layout --library`, if it has shipped layouts. */
-    const struct library *layouts;
-};
-
-/* The Makefile collects these lines. `id` names the subprinter, and gdb offers the library the
- * types whose names start with one of the prefixes. */
-#define ARRAY_LIBRARY(id, ...) const struct array_library id##_arrays
+/* Reads a value of any type, through the framework that knows it. This is how a container reads its
+ * items. A type that none knows gives a foreign object. */
+tpk_error *reader_read_any(const struct reader *reader, struct lent value, struct object *ret);
 
 /* `path` is as for lent_find. */
 tpk_error *reader_find(const struct reader *reader, struct lent owner, const char *path,

@@ -143,7 +143,7 @@ tpk_error *zip_member_unpack(const struct zip_member *member, struct target *tar
         TRY(member->is_deflated ? inflate_some(&pass, &length)
                                 : read_packed(&pass, pass.output, &length));
         if (member->is_deflated || pass.done == 0)
-            TRY(output_write(copy, pass.output, length));
+            TRY(output_write_at(copy, pass.done, pass.output, length));
         crc = crc32(crc, pass.output, length);
         pass.done += length;
     }

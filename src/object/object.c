@@ -1,6 +1,9 @@
 #include "object/object.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+#include "format/number.h"
 
 tpk_error *object_child(const struct object *parent, int64_t index, struct object *ret)
 {
@@ -38,4 +41,27 @@ struct object record_of(struct arena *arena, const char *heading, struct object 
 const char *object_path(struct arena *arena, const char *outer, const char *inner)
 {
     return arena_printf(arena, "%s%s%s", outer, *outer && *inner != '[' ? "." : "", inner);
+}
+
+struct object integer_object(struct arena *arena, int64_t value)
+{
+    struct object object = text_object(arena_printf(arena, "%" PRId64, value));
+    object.json = object.text;
+    return object;
+}
+
+struct object double_object(struct arena *arena, double value)
+{
+    struct text digits = {0};
+    text_add_double(&digits, value);
+    struct object object = text_object(text_move(&digits, arena));
+    object.json = isfinite(value) ? object.text : NULL;
+    return object;
+}
+
+struct object bool_object(bool value)
+{
+    struct object object = text_object(value ? "True" : "False");
+    object.json = value ? "true" : "false";
+    return object;
 }

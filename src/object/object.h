@@ -23,6 +23,7 @@ struct object {
     const char *json; /* of a text, if it is not just that in quotes */
     bool is_error;    /* the text says why this child could not be read */
     const tpk_tensor *tensor;
+    const char *type_name; /* the C++ type that it was read as, or NULL */
 
     /* Where a foreign object is, or a text that is a plain number; c_type is set for the latter. */
     uint64_t type, address;
@@ -57,3 +58,8 @@ struct object record_of(struct arena *arena, const char *heading, struct object 
 
 /* "net.fc" or "list[0]", from the names of a parent and its child. */
 const char *object_path(struct arena *arena, const char *outer, const char *inner);
+
+/* Numbers and truth values, written as Python writes them. */
+struct object integer_object(struct arena *arena, int64_t value);
+struct object double_object(struct arena *arena, double value);
+struct object bool_object(bool value);

@@ -19,8 +19,9 @@ struct shower {
 
 static tpk_error *show(struct shower *shower, const struct object *object, struct text *out);
 
-static tpk_error *show_child(struct shower *shower, const struct object *parent, int64_t index,
-                             struct object *child, struct text *out)
+/* Reads a child and makes its parent an ancestor; the caller lowers shower->depth afterwards. */
+static tpk_error *enter_child(struct shower *shower, const struct object *parent, int64_t index,
+                              struct object *child)
 {
     shower->budget--;
     TRY(object_child(parent, index, child));
@@ -31,6 +32,13 @@ static tpk_error *show_child(struct shower *shower, const struct object *parent,
             child->text = "<itself>";
         }
     }
+    return NULL;
+}
+
+static tpk_error *show_child(struct shower *shower, const struct object *parent, int64_t index,
+                             struct object *child, struct text *out)
+{
+    TRY(enter_child(shower, parent, index, child));
     bool outlined =
         parent->is_outline && child->form == OBJECT_TENSOR && shower->style == TPK_STYLE_FULL;
     tpk_error *error = outlined
@@ -78,41 +86,48 @@ static tpk_error *show_children(struct shower *shower, const struct object *pare
     return NULL;
 }
 
-static tpk_error *show_json_children(struct shower *shower, const struct object *parent,
-                                     struct text *out)
+static tpk_error *show_json(struct shower *shower, const struct object *object, struct json *json,
+                            const char *key)
 {
-    bool record = parent->form == OBJECT_RECORD;
-    text_add(out, record ? "{" : "[");
-    for (int64_t i = 0; i < parent->items.count; i++) {
+    if (object->form == OBJECT_TENSOR) {
+        describe_json(object->tensor, json, key);
+        return NULL;
+    }
+    if (object->form == OBJECT_TEXT || object->form == OBJECT_FOREIGN) {
+        if (object->json)
+            text_add(json_raw_value(json, key), object->json);
+        else
+            json_put_string(json, key, object->text);
+        return NULL;
+    }
+    bool is_record = object->form == OBJECT_RECORD;
+    (is_record ? json_begin_object : json_begin_array)(json, key);
+    for (int64_t i = 0; i < object->items.count; i++) {
         if (is_spent(shower))
             return error_new(TPK_INVALID, "it is too large or too deep for JSON");
         struct object child;
-        AUTO_TEXT inner = {0};
-        TRY(show_child(shower, parent, i, &child, &inner));
-        text_add(out, i ? ", " : "");
-        if (record)
-            text_add_quoted(out, child.name);
-        text_printf(out, "%s%s", record ? ": " : "", text_string(&inner));
+        TRY(enter_child(shower, object, i, &child));
+        TRY(show_json(shower, &child, json, is_record ? child.name : NULL));
+        shower->depth--;
     }
-    text_add(out, record ? "}" : "]");
+    (is_record ? json_end_object : json_end_array)(json);
     return NULL;
+}
+
+tpk_error *show_object_json(const struct object *object, struct json *json, const char *key)
+{
+    return show_json(&(struct shower){.budget = MAX_CHILDREN}, object, json, key);
 }
 
 static tpk_error *show(struct shower *shower, const struct object *object, struct text *out)
 {
-    bool json = shower->style == TPK_STYLE_JSON;
     shower->met_foreign |= object->form == OBJECT_FOREIGN;
     if (object->form == OBJECT_TENSOR)
         return describe_tensor(object->tensor, shower->style, shower->options, out);
     if (object->form == OBJECT_TEXT || object->form == OBJECT_FOREIGN) {
-        if (json && !object->json)
-            text_add_quoted(out, object->text);
-        else
-            text_add(out, json ? object->json : object->text);
+        text_add(out, object->text);
         return NULL;
     }
-    if (json)
-        return show_json_children(shower, object, out);
     if (object->is_plain)
         return show_line(shower, object, out);
     text_add(out, object->text);
@@ -124,8 +139,10 @@ static tpk_error *show(struct shower *shower, const struct object *object, struc
 tpk_error *show_object(const struct object *object, enum tpk_style style,
                        const struct tpk_print_options *options, struct text *out, bool *met_foreign)
 {
+    if (style == TPK_STYLE_JSON)
+        return show_object_json(object, &(struct json){.out = out}, NULL);
     struct shower shower = {.style = style, .options = options, .budget = MAX_CHILDREN};
-    if (options->max_elements < shower.budget && style != TPK_STYLE_JSON)
+    if (options->max_elements < shower.budget)
         shower.budget = options->max_elements;
     TRY(show(&shower, object, out));
     if (met_foreign)

@@ -24,10 +24,10 @@ enum {
 static void add_statistics(struct text *out, const tpk_tensor *tensor, const struct tally *tally)
 {
     text_add(out, "<dl>");
-    for (int i = 0; i < FIGURES; i++) {
+    for (enum figure i = 0; i < FIGURES; i++) {
         text_printf(out, "<div><dt>%s%s</dt><dd>", figure_names[i],
                     tensor->dtype->complex ? " |z|" : "");
-        add_nth_figure(out, tensor, tally, i, false);
+        add_figure(out, tensor, tally, i);
         text_add(out, "</dd></div>");
     }
     text_printf(out, "<div><dt>zeros</dt><dd>%" PRId64 "</dd></div>", tally->zeros);
@@ -62,9 +62,9 @@ static void add_histogram(struct text *out, const tpk_tensor *tensor, const stru
                 10 * i, BARS_HEIGHT - height, height, rgb[0], rgb[1], rgb[2], density->bins[i]);
     }
     text_add(out, "</svg><figcaption><span>");
-    add_nth_figure(out, tensor, &density->tally, 0, false);
+    add_figure(out, tensor, &density->tally, FIGURE_MIN);
     text_add(out, "</span><span>");
-    add_nth_figure(out, tensor, &density->tally, 1, false);
+    add_figure(out, tensor, &density->tally, FIGURE_MAX);
     text_add(out, "</span></figcaption></figure>");
 }
 

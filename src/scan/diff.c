@@ -152,8 +152,8 @@ static tpk_error *compare_share(void *context, struct share *share)
     return NULL;
 }
 
-tpk_error *tensor_diff_with(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
-                            struct difference *ret, struct scan_options options)
+tpk_error *tensor_diff(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
+                       struct difference *ret, struct scan_options options)
 {
     struct job job = {.comparison.tolerance = tolerance};
     int64_t size = element_size(a) > element_size(b) ? element_size(a) : element_size(b);

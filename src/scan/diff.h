@@ -12,12 +12,5 @@ struct difference {
     struct mismatch first, worst;
 };
 
-tpk_error *tensor_diff_with(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
-                            struct difference *ret, struct scan_options options);
-
-/* Compares with the default options: a thread per processor, and the quickest kernels. */
-static inline tpk_error *tensor_diff(const tpk_tensor *a, const tpk_tensor *b,
-                                     struct tolerance tolerance, struct difference *ret)
-{
-    return tensor_diff_with(a, b, tolerance, ret, (struct scan_options){0});
-}
+tpk_error *tensor_diff(const tpk_tensor *a, const tpk_tensor *b, struct tolerance tolerance,
+                       struct difference *ret, struct scan_options options);

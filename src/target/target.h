@@ -47,6 +47,7 @@ struct target {
     struct process *process; /* a live process on this machine, which we read ourselves; or NULL */
     struct core *core;       /* NULL for a live process */
     const char *sysroot;     /* the directory under which the debuggee's files are; may be NULL */
+    bool is_absent;          /* there is no process or core yet */
     bool is_distant;         /* every read costs a round trip */
     /* The debugger is replaying a recording. The process or the core then holds another moment than
      * the one that the user sees, so only the debugger has the right bytes. */

@@ -25,6 +25,7 @@ void tensor_add_memory(tpk_tensor *tensor, const char *kind)
 
 void tensor_mark_borrowed(tpk_tensor *tensor)
 {
+    tensor->is_borrowed = true;
     struct attribute *added = tensor_add_text(tensor, IN_SUMMARY, "owns_memory", "False");
     if (added) {
         added->json = "false";

@@ -24,19 +24,6 @@ static bool take(const char **text, const char *word)
     return found;
 }
 
-tpk_error *parse_integers(const char **text, struct arena *arena, int *count, const int64_t **ret)
-{
-    size_t most = strlen(*text) / 2 + 1;
-    int64_t *values = ARENA_NEW(arena, int64_t, most);
-    if (!values)
-        return error_no_memory();
-    for (*count = 0; (size_t)*count < most && take_integer(text, &values[*count]); take(text, ","))
-        if (++*count > MAX_RANK)
-            return error_new(TPK_INVALID, "over %d dimensions", MAX_RANK);
-    *ret = values;
-    return NULL;
-}
-
 static int64_t clamp_bound(int64_t bound, int64_t size, bool backwards)
 {
     bound += bound < 0 ? size : 0;

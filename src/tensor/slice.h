@@ -5,6 +5,3 @@
 
 /* `text` is what stands between brackets, such as "3,2:5,::-1,...,None"; a ';' starts the next. */
 tpk_error *tensor_slice(const tpk_tensor *tensor, const char *text, const tpk_tensor **ret);
-
-/* Reads "2,3" up to the first other character, and moves *text there. */
-tpk_error *parse_integers(const char **text, struct arena *arena, int *count, const int64_t **ret);

@@ -58,6 +58,15 @@ void tensor_lacks_values(tpk_tensor *tensor, const char *cause)
     tensor->why_no_values = cause;
 }
 
+tpk_error *value_for_dimension(const int64_t *values, int rank, int64_t dim, uint64_t *ret)
+{
+    if (dim < -rank || dim >= rank)
+        return error_new(TPK_INVALID, "dimension %" PRId64 " is out of range for rank %d", dim,
+                         rank);
+    *ret = (uint64_t)values[dim < 0 ? dim + rank : dim];
+    return NULL;
+}
+
 bool extent_widen(struct extent *extent, int64_t size, int64_t byte_stride)
 {
     int64_t reach, length;

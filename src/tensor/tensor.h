@@ -14,12 +14,14 @@ enum {
     SPACE_FILE = -2,
 };
 
-/* The array library that a tensor belongs to. */
+/* A C++ or Python class of arrays, such as Tensor or Eigen::Map. */
 struct family {
     const char *name;
     /* Adds the text that the library itself would print; if NULL, ours stands in. */
     tpk_error *(*repr)(const tpk_tensor *tensor, const struct tpk_print_options *options,
                        struct text *out);
+    /* The framework that answers for its methods and its gradient; NULL if it has neither. */
+    const struct framework *framework;
 };
 
 enum values {
@@ -89,6 +91,7 @@ struct tpk_tensor {
     const int64_t *byte_strides; /* with `data`, also set if the place is known but out of reach */
     const char *values_from;     /* set if they, or a part's, come from a file and not the core */
     bool on_device;              /* they, or a part's, are read from one */
+    bool is_borrowed;            /* nothing keeps the memory that holds them alive */
     bool conjugated, negated;    /* to be applied to what memory holds */
     const struct quantization *quantization;
     /* Its values are unknown because its parts make them up; either pointer may say how. */
@@ -107,6 +110,9 @@ struct arena *tensor_arena_create(void);
 /* Checks the sizes and counts the elements. The tensor keeps the array. */
 tpk_error *tensor_set_shape(tpk_tensor *tensor, int rank, const int64_t *shape);
 void tensor_lacks_values(tpk_tensor *tensor, const char *cause);
+
+/* Picks the size or stride of one dimension. A negative `dim` counts from the last. */
+tpk_error *value_for_dimension(const int64_t *values, int rank, int64_t dim, uint64_t *ret);
 
 /* The tensor whose values a wrapper stands for; any other tensor itself. */
 static inline const tpk_tensor *tensor_unwrap(const tpk_tensor *tensor)

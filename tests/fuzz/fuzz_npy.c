@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct difference difference;
         REQUIRE(!tensor_stats(tensor, (struct scan_options){.threads = 1}, &tally));
         REQUIRE(tally.finite + tally.nan + tally.inf == tensor->numel);
-        REQUIRE(!tensor_diff(tensor, tensor, (struct tolerance){0, 0}, &difference));
+        REQUIRE(!tensor_diff(tensor, tensor, (struct tolerance){0, 0}, &difference,
+                             (struct scan_options){1, false}));
         REQUIRE(difference.count == 0);
     }
     tpk_error_free(error);

@@ -24,7 +24,8 @@ static void check(const char *path, const char *key, const char *likely_key)
         struct difference difference;
         REQUIRE(!tensor_stats(tensor, (struct scan_options){.threads = 1}, &tally));
         REQUIRE(tally.finite + tally.nan + tally.inf == tensor->numel);
-        REQUIRE(!tensor_diff(tensor, tensor, (struct tolerance){0, 0}, &difference));
+        REQUIRE(!tensor_diff(tensor, tensor, (struct tolerance){0, 0}, &difference,
+                             (struct scan_options){1, false}));
         REQUIRE(difference.count == 0);
     }
     tpk_error_free(error);

@@ -11,6 +11,7 @@
 #include "scan/blocks.h"
 #include "scan/density.h"
 #include "scan/diff.h"
+#include "target/process.h"
 #include "tensor/gather.h"
 #include "tensor/slice.h"
 #include "tensor/view.h"
@@ -40,7 +41,7 @@ static void bed_init(struct bed *bed)
 {
     *bed = (struct bed){.self = HEALTHY_SELF};
     ASSERT_OK(target_init(&bed->target, &self_callbacks, &bed->self));
-    bed->target.pid = getpid();
+    ASSERT_OK(process_open(getpid(), &bed->target.process));
 }
 
 static void bed_deinit(struct bed *bed)
@@ -263,8 +264,8 @@ static void check_diff(const tpk_tensor *a, const struct element *left, const tp
         furthest = fmaxl(distance, furthest);
     }
     struct difference got, alone;
-    ASSERT_OK(tensor_diff_with(a, b, tolerance, &got, (struct scan_options){3, portable}));
-    ASSERT_OK(tensor_diff_with(a, b, tolerance, &alone, (struct scan_options){1, portable}));
+    ASSERT_OK(tensor_diff(a, b, tolerance, &got, (struct scan_options){3, portable}));
+    ASSERT_OK(tensor_diff(a, b, tolerance, &alone, (struct scan_options){1, portable}));
     ck_assert_int_eq(got.count, count);
     ck_assert_int_eq(got.worst.position, alone.worst.position);
     if (count == 0)
@@ -468,7 +469,8 @@ START_TEST(a_transposed_matrix_is_saved_with_few_reads)
 {
     CLEANUP(bed_deinit) struct bed bed;
     bed_init(&bed);
-    bed.target.pid = 0;
+    process_close(bed.target.process);
+    bed.target.process = NULL;
     const tpk_tensor *tensor = strided_tensor(
         &bed, "float32",
         (struct strided){2, (int64_t[]){768, 3000}, .strides = (int64_t[]){1, 768}}, ANY_BITS);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frameworks/torch/build/build.h"
 #include "session.h"
 #include "specimens.h"
 #include "unit.h"
@@ -122,8 +123,9 @@ START_TEST(any_damaged_word_is_survived)
     uint64_t *impl = matrix();
     AUTO_FREE char *healthy = NULL;
     ASSERT_OK(show(session, impl, &healthy));
+    const struct torch_build *build = session->frameworks[0].details; /* PyTorch is the first. */
     size_t refused = 0;
-    for (size_t word = 0; word < layout_size(&session->torch.layout, IMPL) / 8; word++) {
+    for (size_t word = 0; word < layout_size(&build->layout, IMPL) / 8; word++) {
         uint64_t original = impl[word];
         for (size_t i = 0; i < COUNT(junk); i++) {
             impl[word] = junk[i];

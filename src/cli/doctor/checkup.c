@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "cli/process.h"
 
 enum {
@@ -104,34 +105,43 @@ static void add_lines(struct text *out, const struct finding *finding)
         text_printf(out, "%*sWARNING: that deletes %s\n", INDENT, "", finding->loss);
 }
 
-static void add_object(struct text *out, const struct finding *finding)
+static void add_object(struct json *json, const struct finding *finding)
 {
-    text_printf(out, "{\"status\": \"%s\", \"check\": ", verdicts[finding->verdict]);
-    text_add_quoted(out, finding->subject);
-    text_add(out, ", \"finding\": ");
-    text_add_quoted(out, finding->text);
-    text_add(out, ", \"cure\": [");
-    for (size_t i = 0; i < finding->cure_count; i++) {
-        text_add(out, i ? ", " : "");
-        text_add_quoted(out, finding->cures[i]);
-    }
-    text_printf(out, "], \"deletes\": %s", finding->loss ? "" : "null");
-    if (finding->loss)
-        text_add_quoted(out, finding->loss);
-    text_add(out, "}");
+    json_begin_object(json, NULL);
+    json_put_string(json, "status", verdicts[finding->verdict]);
+    json_put_string(json, "check", finding->subject);
+    json_put_string(json, "finding", finding->text);
+    json_begin_array(json, "cure");
+    for (size_t i = 0; i < finding->cure_count; i++)
+        json_put_string(json, NULL, finding->cures[i]);
+    json_end_array(json);
+    json_put_string(json, "deletes", finding->loss);
+    json_end_object(json);
+}
+
+static void add_json(struct text *out, const struct checkup *checkup, size_t failed)
+{
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "checks");
+    FOR_EACH (struct finding, finding, &checkup->findings)
+        add_object(&json, finding);
+    json_end_array(&json);
+    json_put_unsigned(&json, "failed", failed);
+    json_end_object(&json);
+    text_add(out, "\n");
 }
 
 size_t add_checkup(struct text *out, const struct checkup *checkup, bool json)
 {
     size_t failed = 0;
-    text_add(out, json ? "{\"checks\": [" : "");
     FOR_EACH (struct finding, finding, &checkup->findings) {
         failed += finding->verdict == FAILURE;
-        text_add(out, json && finding != checkup->findings.items ? ", " : "");
-        (json ? add_object : add_lines)(out, finding);
+        if (!json)
+            add_lines(out, finding);
     }
     if (json)
-        text_printf(out, "], \"failed\": %zu}\n", failed);
+        add_json(out, checkup, failed);
     else if (failed)
         text_printf(out, "%zu check%s failed.\n", failed, failed == 1 ? "" : "s");
     return failed;

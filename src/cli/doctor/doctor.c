@@ -73,7 +73,7 @@ static void check_setup(struct checkup *checkup, const struct visit *visit)
         check_pytorch(checkup, visit->torch);
 }
 
-static tpk_error *examine(int argc, char **argv, struct checkup *checkup)
+static tpk_error *run_checks(int argc, char **argv, struct checkup *checkup)
 {
     struct visit visit = {0};
     TRY(parse(argc, argv, &visit, checkup));
@@ -100,14 +100,14 @@ static tpk_error *examine(int argc, char **argv, struct checkup *checkup)
 static tpk_error *run(int argc, char **argv, struct arena *arena)
 {
     struct checkup checkup = {.arena = arena};
-    tpk_error *error = examine(argc, argv, &checkup);
+    tpk_error *error = run_checks(argc, argv, &checkup);
     array_free(&checkup.findings);
     return error;
 }
 
-const struct command doctor_command = {
+const struct subcommand doctor_command = {
     "doctor",
-    "check the set-up, or a PyTorch checkout whose build fails",
+    "Check the set-up, or a PyTorch checkout whose build fails.",
     "usage: tensorpeek doctor [--json] [--pid N] [TORCH]\n"
     "       tensorpeek doctor [--json] --source DIR\n\n"
     "Checks gdb, the printers, ptrace, cores, and where PyTorch's layout will come from. TORCH is\n"

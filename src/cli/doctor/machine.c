@@ -88,7 +88,7 @@ void check_gdb(struct checkup *checkup)
         return;
     tpk_error_free(find_data(LOADER, checkup->arena, &loader));
     struct outcome loaded = TRY_PROGRAM(checkup, gdb, "-nx", "-batch", "-ix", loader, "-ex",
-                                        "python import tensorpeek_gdb.actions; print('@loaded')");
+                                        "python import tensorpeek_gdb.running; print('@loaded')");
     if (strstr(loaded.output, "@loaded")) {
         check_init_file(checkup, gdb, loader);
         return;

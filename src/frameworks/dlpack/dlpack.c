@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "frameworks/reader.h"
+#include "frameworks/framework.h"
 #include "tensor/place.h"
 
 static const struct family families[] = {
@@ -132,4 +132,10 @@ static tpk_error *read(const struct reader *reader, struct lent value, struct ob
     return NULL;
 }
 
-ARRAY_LIBRARY(dlpack, "DLTensor", "DLManagedTensor") = {.knows = knows, .read = read};
+const struct framework dlpack_framework = {
+    .name = "dlpack",
+    .title = "DLPack",
+    .type_prefixes = (const char *const[]){"DLTensor", "DLManagedTensor", NULL},
+    .knows = knows,
+    .read = read,
+};

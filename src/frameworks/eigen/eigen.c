@@ -2,7 +2,7 @@
  * is in a type's name, and the rest in its members. */
 #include <stdlib.h>
 
-#include "frameworks/reader.h"
+#include "frameworks/framework.h"
 #include "target/type_name.h"
 
 enum {
@@ -145,4 +145,10 @@ static tpk_error *read(const struct reader *reader, struct lent value, struct ob
     return reader_make(reader, like, &(struct strided){2, shape, .strides = strides}, ret, NULL);
 }
 
-ARRAY_LIBRARY(eigen, "Eigen::") = {.knows = knows, .read = read};
+const struct framework eigen_framework = {
+    .name = "eigen",
+    .title = "Eigen",
+    .type_prefixes = (const char *const[]){"Eigen::", NULL},
+    .knows = knows,
+    .read = read,
+};

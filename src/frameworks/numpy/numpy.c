@@ -1,31 +1,15 @@
-/* NumPy's arrays, by the address of their Python object. */
+#include "frameworks/numpy/numpy.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "frameworks/reader.h"
 
 enum {
     MAX_DIMS = 64,
     MAX_VERSION_FILE = 1 << 16,
     FIRST_USER_TYPE = 256,
-};
-
-enum {
-    ARRAY,
-    ARRAY_TYPE,
-    DATA,
-    RANK,
-    SHAPE,
-    STRIDES,
-    DESCR,
-    DTYPE,
-    SCALAR_TYPE,
-    KIND,
-    BYTE_ORDER_MARK,
-    NUMBER,
-    ITEM_SIZE
 };
 
 static const struct want wants[] = {
@@ -72,26 +56,32 @@ static tpk_error *find_release(const struct module *module, struct arena *arena,
     return arena_check(arena);
 }
 
-/* Gives the name of its class too. */
+tpk_error *numpy_need_layout(const struct reader *reader, const struct module *module)
+{
+    const char *release = NULL;
+    if (!reader->own->layout.fields)
+        TRY(find_release(module, reader->arena, &release));
+    return reader_need_layout(reader, &layouts, module, release);
+}
+
+/* Also gives the name of the array's class, if that is a subclass. */
 static tpk_error *expect_array(const struct reader *reader, uint64_t address, const char **subclass)
 {
     const struct module *module = NULL;
     uint64_t base = 0, type;
-    TRY(target_module_named(reader->target, "_multiarray_umath.", &module));
+    TRY(target_module_named(reader->target, NUMPY_MODULE, &module));
     if (module) {
         TRY(error_keep_fatal(python_need(reader->python)));
         if (reader->python->layout.fields)
             TRY(error_keep_fatal(
-                python_ancestor_named(reader->python, address, "numpy.ndarray", &base)));
+                python_ancestor_named(&reader->python->types, address, NUMPY_ARRAY_CLASS, &base)));
     }
     if (!base)
         return error_new(TPK_NOT_FOUND, "no NumPy array at 0x%" PRIx64, address);
-    const char *release = NULL;
-    if (!reader->own->layout.fields)
-        TRY(find_release(module, reader->arena, &release));
-    TRY(reader_need_layout(reader, &layouts, module, release));
+    TRY(numpy_need_layout(reader, module));
     TRY(member_read(reader->target, &reader->own->layout, ARRAY_TYPE, address, &type));
-    return type == base ? NULL : python_name_of_type(reader->python, type, reader->arena, subclass);
+    return type == base ? NULL
+                        : python_type_name(&reader->python->types, type, reader->arena, subclass);
 }
 
 static tpk_error *read_dtype(const struct reader *reader, uint64_t address, tpk_tensor *like)
@@ -117,8 +107,8 @@ static tpk_error *read_dtype(const struct reader *reader, uint64_t address, tpk_
                        : kinds[i].name;
     /* Such as bfloat16, from ml_dtypes. */
     if (number >= FIRST_USER_TYPE || number < 0)
-        TRY(python_name_of_type(reader->python, record_unsigned(&dtype, SCALAR_TYPE), reader->arena,
-                                &name));
+        TRY(python_type_name(&reader->python->types, record_unsigned(&dtype, SCALAR_TYPE),
+                             reader->arena, &name));
     like->dtype = dtype_or_undecoded(name ? name : "", reader->arena);
     if (!name || (like->dtype->size && like->dtype->size != size))
         return error_new(TPK_CORRUPT, "no dtype at 0x%" PRIx64, address);
@@ -126,9 +116,9 @@ static tpk_error *read_dtype(const struct reader *reader, uint64_t address, tpk_
     return NULL;
 }
 
-static tpk_error *read_at(const struct reader *reader, uint64_t address, struct object *ret)
+tpk_error *numpy_read_at(const struct reader *reader, uint64_t address, struct object *ret)
 {
-    static const struct family family = {.name = "numpy.ndarray"};
+    static const struct family family = {.name = NUMPY_ARRAY_CLASS};
     const char *subclass = NULL;
     TRY(expect_array(reader, address, &subclass));
     struct record array;
@@ -155,4 +145,11 @@ static tpk_error *read_at(const struct reader *reader, uint64_t address, struct 
     return arena_check(reader->arena);
 }
 
-ARRAY_LIBRARY(numpy) = {.read_at = read_at, .layouts = &layouts};
+const struct framework numpy_framework = {
+    .name = "numpy",
+    .title = "NumPy",
+    .read_at = numpy_read_at,
+    .prints_python_objects = true,
+    .arrays = &numpy_arrays,
+    .layouts = &layouts,
+};

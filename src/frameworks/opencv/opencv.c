@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "frameworks/reader.h"
+#include "frameworks/framework.h"
 #include "target/type_name.h"
 
 #define CORE_LIBRARY "libopencv_core.so"
@@ -107,4 +107,11 @@ static tpk_error *read(const struct reader *reader, struct lent value, struct ob
     return NULL;
 }
 
-ARRAY_LIBRARY(opencv, "cv::Mat") = {.knows = knows, .read = read, .layouts = &layouts};
+const struct framework opencv_framework = {
+    .name = "opencv",
+    .title = "OpenCV",
+    .type_prefixes = (const char *const[]){"cv::Mat", NULL},
+    .knows = knows,
+    .read = read,
+    .layouts = &layouts,
+};

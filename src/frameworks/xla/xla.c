@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frameworks/reader.h"
+#include "frameworks/framework.h"
 #include "target/type_name.h"
 
 #define ENUM_PREFIX "XLA_FFI_DataType_"
@@ -77,4 +77,10 @@ static tpk_error *read(const struct reader *reader, struct lent buffer, struct o
     return reader_make(reader, like, &(struct strided){(int)rank, .shape = shape}, ret, NULL);
 }
 
-ARRAY_LIBRARY(xla, "xla::ffi::", "XLA_FFI_Buffer") = {.knows = knows, .read = read};
+const struct framework xla_framework = {
+    .name = "xla",
+    .title = "XLA",
+    .type_prefixes = (const char *const[]){"xla::ffi::", "XLA_FFI_Buffer", NULL},
+    .knows = knows,
+    .read = read,
+};

@@ -72,8 +72,8 @@ static tpk_error *identify(struct torch_build *build)
     tpk_error *error =
         torch_install_read(&build->install, &file, c10->path, c10->is_replaced, &build->arena);
     if (error && !is_c10_library(c10->path))
-        return error_replace(error, TPK_NO_LAYOUT,
-                             "PyTorch (libc10.so) is not among the loaded libraries");
+        return error_mark_missing_object(error_replace(
+            error, TPK_NO_LAYOUT, "PyTorch (libc10.so) is not among the loaded libraries"));
     TRY(error);
     TRY(find_witness(build, c10));
     TRY(own_dwarf_list_sources(build, c10));

@@ -1,7 +1,7 @@
-/* The names of tensors in modules: torch::nn's, and Python's. */
+#include "frameworks/torch/heap/owners.h"
+
 #include <string.h>
 
-#include "frameworks/torch/heap/census.h"
 #include "frameworks/torch/tensor/python.h"
 #include "frameworks/torch/types/companions.h"
 
@@ -29,7 +29,8 @@ struct owner {
 };
 
 struct forest {
-    struct census *census;
+    struct decoder *decoder;
+    struct inventory *inventory;
     struct array owners, members;
     struct array marks; /* the strings that equal MARK */
     int64_t steps, named;
@@ -42,11 +43,11 @@ static uint64_t mark_word(void)
     return word;
 }
 
-tpk_error *add_module_words(const struct census *census, struct array *words)
+tpk_error *add_module_words(const struct decoder *decoder, struct array *words)
 {
-    const struct array *vtables = &census->decoder->build->module_vtables;
-    uint64_t python_words[] = {census->decoder->reader->python->dict_type, mark_word()};
-    if (census->decoder->reader->python->dict_type)
+    const struct array *vtables = &decoder->build->module_vtables;
+    uint64_t python_words[] = {decoder->reader->python->dict_type, mark_word()};
+    if (decoder->reader->python->dict_type)
         TRY(array_append(words, python_words, COUNT(python_words), sizeof(uint64_t)));
     return array_append(words, vtables->items, vtables->count, sizeof(uint64_t));
 }
@@ -60,13 +61,13 @@ static tpk_error *add_owner(struct forest *forest, uint64_t key, size_t first)
 /* Most hits are no module at all, so only what goes wrong after that test is worth telling. */
 static tpk_error *note_problem(struct forest *forest, tpk_error *error)
 {
-    return arena_keep_cause(forest->census->decoder->arena, error, &forest->census->names_problem);
+    return arena_keep_cause(forest->decoder->arena, error, &forest->inventory->names_problem);
 }
 
 static tpk_error *add_cxx_members(struct forest *forest, struct decoder *decoder,
                                   const struct object *module)
 {
-    struct arena *arena = forest->census->decoder->arena;
+    struct arena *arena = forest->decoder->arena;
     size_t first = forest->members.count;
     for (int64_t i = 0; i < module->items.count && i < MOST_MEMBERS; i++) {
         struct object child;
@@ -84,7 +85,7 @@ static tpk_error *add_cxx_members(struct forest *forest, struct decoder *decoder
 static tpk_error *consider_cxx(struct forest *forest, uint64_t address)
 {
     AUTO_ARENA scratch = {0};
-    struct decoder decoder = *forest->census->decoder;
+    struct decoder decoder = *forest->decoder;
     decoder.arena = &scratch;
     const struct cxx_class *class;
     uint64_t base = 0;
@@ -101,7 +102,7 @@ static tpk_error *consider_cxx(struct forest *forest, uint64_t address)
 
 static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of_modules)
 {
-    struct decoder *decoder = forest->census->decoder;
+    struct decoder *decoder = forest->decoder;
     const struct python *python = decoder->reader->python;
     AUTO_ARRAY items = {0};
     TRY(python_dict_items(python, dict, 0, MOST_MEMBERS, &items));
@@ -122,7 +123,7 @@ static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of
 static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const struct array *items)
 {
     static const char *const names[] = {MARK, "_buffers", "_modules"};
-    const struct python *python = forest->census->decoder->reader->python;
+    const struct python *python = forest->decoder->reader->python;
     AUTO_ARENA scratch = {0};
     uint64_t tables[COUNT(names)] = {0};
     FOR_EACH (struct dict_item, item, items) {
@@ -133,7 +134,7 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
             if (strcmp(key, names[i]) != 0)
                 continue;
             /* A scripted module has proxies here. */
-            TRY(python_ancestor_named(python, item->value, "dict", &type));
+            TRY(python_ancestor_named(&python->types, item->value, "dict", &type));
             tables[i] = type ? item->value : 0;
         }
     }
@@ -148,8 +149,8 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
 static tpk_error *consider_dict(struct forest *forest, uint64_t dict)
 {
     AUTO_ARRAY items = {0};
-    TRY(error_keep_fatal(python_dict_items(forest->census->decoder->reader->python, dict,
-                                           LEAST_ATTRIBUTES, MOST_ATTRIBUTES, &items)));
+    TRY(error_keep_fatal(python_dict_items(forest->decoder->reader->python, dict, LEAST_ATTRIBUTES,
+                                           MOST_ATTRIBUTES, &items)));
     FOR_EACH (struct dict_item, item, &items)
         if (ARRAY_FIND(&forest->marks, uint64_t, item->key))
             return note_problem(forest, add_python_module(forest, dict, &items));
@@ -158,7 +159,7 @@ static tpk_error *consider_dict(struct forest *forest, uint64_t dict)
 
 static tpk_error *find_marks(struct forest *forest, const struct array *hits)
 {
-    const struct python *python = forest->census->decoder->reader->python;
+    const struct python *python = forest->decoder->reader->python;
     FOR_EACH (struct hit, hit, hits) {
         if (hit->word != mark_word())
             continue;
@@ -175,27 +176,26 @@ static tpk_error *find_marks(struct forest *forest, const struct array *hits)
 /* Counts the names under a module; with a prefix, also gives them. */
 static void name_members(struct forest *forest, struct owner *owner, const char *prefix, int depth)
 {
-    struct census *census = forest->census;
+    struct inventory *inventory = forest->inventory;
     if (!owner || owner->on_path)
         return;
     owner->visited = true;
     if (depth > MAX_DEPTH || (forest->steps += (int64_t)(owner->end - owner->first)) > MAX_STEPS) {
-        census->names_problem = "modules nest too deep";
+        inventory->names_problem = "modules nest too deep";
         return;
     }
     owner->on_path = true;
     for (size_t i = owner->first; i < owner->end; i++) {
         const struct member *member = (const struct member *)forest->members.items + i;
-        const char *name = prefix ? arena_printf(census->decoder->arena, "%s%s%s", prefix,
+        const char *name = prefix ? arena_printf(inventory->arena, "%s%s%s", prefix,
                                                  depth ? "." : "", member->name)
                                   : NULL;
-        struct census_entry *entry =
-            ARRAY_FIND(&census->entries, struct census_entry, member->target);
+        struct entry *entry = ARRAY_FIND(&inventory->entries, struct entry, member->target);
         if (member->is_module)
             name_members(forest, ARRAY_FIND(&forest->owners, struct owner, member->target), name,
                          depth + 1);
         else if (entry && name)
-            census_add_name(census, entry, name, census->modules);
+            inventory_add_name(inventory, entry, name, inventory->modules);
         forest->named += !member->is_module && entry;
     }
     owner->on_path = false;
@@ -216,7 +216,7 @@ static tpk_error *name_trees(struct forest *forest)
             child->is_child = true;
     }
     /* The second time round is for modules that hold each other, if no parent can be missing. */
-    for (int round = 0; round == 0 || (round == 1 && !forest->census->names_problem); round++) {
+    for (int round = 0; round == 0 || (round == 1 && !forest->inventory->names_problem); round++) {
         FOR_EACH (struct owner, owner, &forest->owners) {
             forest->named = 0;
             if (round == 0 ? !owner->is_child : !owner->visited)
@@ -229,7 +229,7 @@ static tpk_error *name_trees(struct forest *forest)
     ARRAY_SORT(&roots, struct root);
     forest->steps = 0;
     FOR_EACH (struct root, root, &roots) {
-        forest->census->modules++;
+        forest->inventory->modules++;
         name_members(forest, root->owner, "", 0);
     }
     return NULL;
@@ -237,7 +237,7 @@ static tpk_error *name_trees(struct forest *forest)
 
 static tpk_error *survey(struct forest *forest, const struct array *hits)
 {
-    const struct decoder *decoder = forest->census->decoder;
+    const struct decoder *decoder = forest->decoder;
     const struct python *python = decoder->reader->python;
     size_t seen = 0;
     if (python->dict_type)
@@ -253,9 +253,10 @@ static tpk_error *survey(struct forest *forest, const struct array *hits)
     return name_trees(forest);
 }
 
-tpk_error *name_entries(struct census *census, const struct array *hits)
+tpk_error *name_entries(struct decoder *decoder, struct inventory *inventory,
+                        const struct array *hits)
 {
-    struct forest forest = {.census = census};
+    struct forest forest = {.decoder = decoder, .inventory = inventory};
     tpk_error *error = survey(&forest, hits);
     array_free(&forest.owners);
     array_free(&forest.members);

@@ -71,7 +71,7 @@ static tpk_error *name_node(struct decoder *decoder, uint64_t node, const char *
     uint64_t object;
     TRY(torch_need(decoder->build, PART_PYTHON));
     TRY(read_member(decoder, PYNODE_OBJECT, node, &object));
-    return python_type_name(decoder, object, ret);
+    return torch_python_class_name(decoder, object, ret);
 }
 
 /* A view's grad_fn is rebuilt when it is next asked for, if its base has changed meanwhile. */

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/json.h"
+#include "frameworks/framework.h"
 #include "frameworks/torch/tensor/autograd.h"
 #include "frameworks/torch/tensor/dim_names.h"
 #include "frameworks/torch/tensor/kinds.h"
@@ -22,7 +24,7 @@ enum {
     CUSTOM_SIZES = 2,
 };
 
-const struct family torch_family = {"Tensor", torch_repr};
+const struct family torch_family = {"Tensor", torch_repr, &torch_framework};
 
 tpk_error *expect_class(struct target *target, uint64_t address, const char *name,
                         const struct cxx_class **ret)
@@ -176,18 +178,19 @@ static void add_bookkeeping(struct decoder *decoder, const struct record *impl,
         {"wrapped_number", record_unsigned(impl, IMPL_WRAPPED_NUMBER)},
         {"inference", !(tensor->keys & torch_key_bit(decoder->layout, "ADInplaceOrView"))},
     };
-    struct text words = {0}, json = {0};
-    text_add(&json, "[");
+    struct text words = {0}, list = {0};
+    struct json json = {.out = &list};
+    json_begin_array(&json, NULL);
     for (size_t i = 0; i < COUNT(flags); i++) {
         if (!flags[i].set)
             continue;
-        text_printf(&json, "%s\"%s\"", words.length ? ", " : "", flags[i].name);
+        json_put_string(&json, NULL, flags[i].name);
         text_printf(&words, "%s%s", words.length ? ", " : "", flags[i].name);
     }
-    text_add(&json, "]");
+    json_end_array(&json);
     text_add(&words, words.length ? "" : "none");
     tpk_tensor *base = &tensor->base;
-    const char *flags_json = text_move(&json, base->arena);
+    const char *flags_json = text_move(&list, base->arena);
     struct attribute *attribute =
         tensor_add_text(base, IN_INFO, "flags", text_move(&words, base->arena));
     if (attribute)
@@ -239,6 +242,7 @@ static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class
     tpk_tensor *base = &tensor->base;
     struct record impl;
     TRY(torch_read_impl(decoder, tensor->impl, &impl));
+    tensor->storage = record_unsigned(&impl, IMPL_STORAGE);
     tensor->keys = record_unsigned(&impl, IMPL_KEYS);
     tensor->scalar_type = record_unsigned(&impl, IMPL_DTYPE);
     TRY(torch_dtype(decoder->layout, tensor->scalar_type, decoder->arena, &base->dtype));

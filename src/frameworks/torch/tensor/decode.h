@@ -20,7 +20,7 @@ enum form {
 
 struct torch_tensor {
     tpk_tensor base;
-    uint64_t impl;
+    uint64_t impl, storage; /* the addresses of its TensorImpl and, or 0, of its StorageImpl */
     enum form form;
     const char *kind; /* NULL for a plain dense tensor */
     uint64_t scalar_type;
@@ -52,10 +52,16 @@ struct decoder {
 
 extern const struct family torch_family;
 
+/* What PyTorch knows of a tensor, or of the one that it was sliced from. NULL for another
+ * library's.
+ */
 static inline const struct torch_tensor *as_torch(const tpk_tensor *tensor)
 {
-    return tensor->native;
+    return tensor->family == &torch_family ? tensor->native : NULL;
 }
+
+/* Makes a decoder in the reader's arena, where it outlives the objects that keep it. */
+tpk_error *torch_decoder(const struct reader *reader, struct decoder **ret);
 
 /* The result lives in the decoder's arena. */
 tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_tensor **ret);

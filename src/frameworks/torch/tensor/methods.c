@@ -1,6 +1,5 @@
 #include "frameworks/torch/tensor/methods.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "tensor/view.h"
@@ -10,15 +9,6 @@ static tpk_error *no_answer(const char *method, const char *cause)
     return error_new(TPK_INVALID, "%s() is not known from memory: %s", method, cause);
 }
 
-static tpk_error *pick(const int64_t *values, int rank, int64_t dim, uint64_t *ret)
-{
-    if (dim < -rank || dim >= rank)
-        return error_new(TPK_INVALID, "dimension %" PRId64 " is out of range for rank %d", dim,
-                         rank);
-    *ret = (uint64_t)values[dim < 0 ? dim + rank : dim];
-    return NULL;
-}
-
 /* A row that the user has indexed has the last dimensions of the whole. */
 static tpk_error *call_on_dims(const tpk_tensor *tensor, const char *method,
                                const int64_t *argument, uint64_t result[2])
@@ -26,18 +16,19 @@ static tpk_error *call_on_dims(const tpk_tensor *tensor, const char *method,
     const struct torch_tensor *torch = as_torch(tensor);
     if (tensor->rank == NO_SHAPE)
         return no_answer(method, tensor->why_no_shape);
-    if (strcmp(method, "dim") == 0 || strcmp(method, "numel") == 0) {
-        result[0] = (uint64_t)(method[0] == 'd' ? tensor->rank : tensor->numel);
+    bool is_dim = strcmp(method, "dim") == 0;
+    if (is_dim || strcmp(method, "numel") == 0) {
+        result[0] = (uint64_t)(is_dim ? tensor->rank : tensor->numel);
         return NULL;
     }
     if (strcmp(method, "size") == 0 && argument)
-        return pick(tensor->shape, tensor->rank, *argument, result);
+        return value_for_dimension(tensor->shape, tensor->rank, *argument, result);
     bool of_sizes = strcmp(method, "sizes") == 0;
     if (!of_sizes && !torch->strides)
         return no_answer(method, "this kind of tensor has no plain strides");
     size_t dropped = (size_t)(torch->base.rank - tensor->rank);
     if (strcmp(method, "stride") == 0 && argument)
-        return pick(torch->strides + dropped, tensor->rank, *argument, result);
+        return value_for_dimension(torch->strides + dropped, tensor->rank, *argument, result);
     if (strcmp(method, "is_contiguous") == 0) {
         if (tensor->is_slice && tensor->values != VALUES_IN_MEMORY && !torch->contiguous)
             return no_answer(method, "it is a row with no values");
@@ -50,26 +41,10 @@ static tpk_error *call_on_dims(const tpk_tensor *tensor, const char *method,
     return torch->sizes_address ? NULL : no_answer(method, "no array holds them");
 }
 
-tpk_error *torch_call_method(struct decoder *decoder, const struct object *object,
-                             const char *method, const int64_t *argument, uint64_t result[2])
+tpk_error *torch_call_method(struct decoder *decoder, const tpk_tensor *tensor, const char *method,
+                             const int64_t *argument, uint64_t result[2])
 {
-    if ((object->form == OBJECT_LIST || object->form == OBJECT_RECORD) &&
-        strcmp(method, "size") == 0 && !argument) {
-        result[0] = (uint64_t)object->items.count;
-        return NULL;
-    }
-    if (object->form != OBJECT_TENSOR)
-        return no_answer(method, "it is not a tensor");
-    const tpk_tensor *tensor = object->tensor;
     const struct torch_tensor *torch = as_torch(tensor);
-    if (!torch && strcmp(method, "numel") == 0) {
-        result[0] = (uint64_t)tensor->numel;
-        return NULL;
-    }
-    if (!torch)
-        return strcmp(method, "size") == 0 && argument
-                   ? pick(tensor->shape, tensor->rank, *argument, result)
-                   : no_answer(method, "it is not a tensor");
     if (strcmp(method, "defined") == 0) {
         result[0] = tensor->dtype != NULL;
     } else if (strcmp(method, "numel") == 0 && !tensor->dtype) {
@@ -92,7 +67,7 @@ tpk_error *torch_call_method(struct decoder *decoder, const struct object *objec
             return no_answer(method, torch->autograd_problem);
         uint64_t grad =
             torch->grad && !tensor->is_slice ? torch->grad : decoder->build->witness.address;
-        result[0] = method[0] == 'r' ? torch->requires_grad : grad;
+        result[0] = strcmp(method, "grad") == 0 ? grad : torch->requires_grad;
     } else {
         return call_on_dims(tensor, method, argument, result);
     }

@@ -3,72 +3,27 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    MAX_TYPE_NAME = 256,
-    MAX_ANCESTORS = 256,
-    MAX_METATYPES = 4,
-    /* What a free-threaded interpreter adds to the head of every object. */
-    FREE_THREADED_SHIFT = 16,
-};
-
-struct python_object {
-    uint64_t type;
-    uint64_t shift;
-};
-
-/* Following the type of the type must soon lead to `type`, which is its own. */
-static tpk_error *has_type_at(struct target *target, uint64_t object, uint64_t offset, bool *ret)
-{
-    *ret = false;
-    for (int depth = 0; depth <= MAX_METATYPES && !*ret; depth++) {
-        uint64_t type;
-        tpk_error *error = target_read_word(target, object + offset, &type);
-        if (error)
-            return error_keep_fatal(error);
-        *ret = type == object;
-        object = type;
-    }
-    return NULL;
-}
-
-tpk_error *may_be_python_object(struct target *target, uint64_t object, bool *ret)
-{
-    *ret = false;
-    for (uint64_t offset = 8; offset <= 8 + FREE_THREADED_SHIFT && !*ret; offset += 8)
-        TRY(has_type_at(target, object, offset, ret));
-    return NULL;
-}
-
-static tpk_error *read_object(struct decoder *decoder, uint64_t object, struct python_object *ret)
+/* PyTorch's layout has the few members of Python.h that lead to an object's class. */
+static tpk_error *expect_object(struct decoder *decoder, uint64_t object,
+                                struct python_types *types, uint64_t *extra_head)
 {
     TRY(torch_need(decoder->build, PART_PYTHON));
-    uint64_t offset = layout_offset(decoder->layout, PYOBJECT_TYPE);
-    for (ret->shift = 0; ret->shift <= FREE_THREADED_SHIFT; ret->shift += FREE_THREADED_SHIFT) {
-        bool found;
-        TRY(has_type_at(decoder->target, object, offset + ret->shift, &found));
-        if (found)
-            return target_read_word(decoder->target, object + offset + ret->shift, &ret->type);
-    }
-    return error_new(TPK_NOT_FOUND, "no Python object at 0x%" PRIx64, object);
+    const struct layout *layout = decoder->layout;
+    *types = (struct python_types){decoder->target, layout_offset(layout, PYOBJECT_TYPE),
+                                   layout_offset(layout, PYTYPE_NAME),
+                                   layout_offset(layout, PYTYPE_BASE)};
+    return python_expect_object(types, object, extra_head);
 }
 
-static tpk_error *read_type_name(struct decoder *decoder, struct python_object object, char *name)
+tpk_error *torch_python_class_name(struct decoder *decoder, uint64_t object, const char **ret)
 {
-    uint64_t address;
-    TRY(read_member(decoder, PYTYPE_NAME, object.type + object.shift, &address));
-    return target_read_name(decoder->target, address, name, MAX_TYPE_NAME);
-}
-
-tpk_error *python_type_name(struct decoder *decoder, uint64_t object, const char **ret)
-{
-    struct python_object found = {0};
-    char name[MAX_TYPE_NAME];
+    struct python_types types;
+    uint64_t type;
     /* Bit 0 is set in a pointer by which only C++ keeps the object alive. */
-    TRY(read_object(decoder, object & ~UINT64_C(1), &found));
-    TRY(read_type_name(decoder, found, name));
-    const char *dot = strrchr(name, '.');
-    *ret = arena_copy(decoder->arena, dot ? dot + 1 : name);
-    return NULL;
+    object &= ~UINT64_C(1);
+    TRY(expect_object(decoder, object, &types, &(uint64_t){0}));
+    TRY(python_type_of(&types, object, &type));
+    return python_type_name(&types, type, decoder->arena, ret);
 }
 
 static tpk_error *read_subclass(struct decoder *decoder, uint64_t impl, const char **ret)
@@ -81,7 +36,7 @@ static tpk_error *read_subclass(struct decoder *decoder, uint64_t impl, const ch
     const char *name = "Tensor";
     TRY(read_member(decoder, IMPL_PYOBJECT, impl, &object));
     if (object)
-        TRY(python_type_name(decoder, object, &name));
+        TRY(torch_python_class_name(decoder, object, &name));
     if (strcmp(name, "Tensor") != 0)
         *ret = name;
     return NULL;
@@ -97,17 +52,18 @@ tpk_error *python_subclass_of(struct decoder *decoder, uint64_t impl, const char
 
 tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t *ret)
 {
-    struct python_object found = {0};
-    TRY(read_object(decoder, object, &found));
-    char name[MAX_TYPE_NAME];
-    struct python_object ancestor = found;
-    for (int depth = 0; ancestor.type && depth < MAX_ANCESTORS; depth++) {
-        TRY(read_type_name(decoder, ancestor, name));
-        if (strcmp(name, "torch._C.TensorBase") == 0 || strcmp(name, "torch._C._TensorBase") == 0)
-            return read_member(decoder, PYTENSOR_IMPL, object + found.shift, ret);
-        TRY(read_member(decoder, PYTYPE_BASE, ancestor.type + found.shift, &ancestor.type));
-    }
-    TRY(read_type_name(decoder, found, name));
+    /* The class lost its underscore in 2.2. */
+    static const char *const tensor_classes[] = {"torch._C.TensorBase", "torch._C._TensorBase"};
+    struct python_types types;
+    uint64_t extra_head = 0, type = 0;
+    TRY(expect_object(decoder, object, &types, &extra_head));
+    for (size_t i = 0; i < COUNT(tensor_classes) && !type; i++)
+        TRY(python_ancestor_named(&types, object, tensor_classes[i], &type));
+    if (type)
+        return read_member(decoder, PYTENSOR_IMPL, object + extra_head, ret);
+    const char *name = "";
+    TRY(python_type_of(&types, object, &type));
+    TRY(python_full_type_name(&types, type, decoder->arena, &name));
     return error_new(TPK_INVALID, "the Python object at 0x%" PRIx64 " is a %s, not a tensor",
                      object, name);
 }

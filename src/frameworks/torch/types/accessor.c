@@ -5,7 +5,7 @@
 
 #include "format/number.h"
 #include "target/type_name.h"
-#include "tensor/slice.h"
+#include "tensor/gather.h"
 #include "tensor/view.h"
 
 tpk_error *read_small_float(struct decoder *decoder, struct lent value, struct object *ret)
@@ -61,13 +61,14 @@ static tpk_error *accessor_repr(const tpk_tensor *tensor, const struct tpk_print
                                 struct text *out)
 {
     struct torch_tensor plain = {.base = *tensor, .device = tensor_attribute(tensor, "device")};
+    plain.base.family = &torch_family;
     plain.base.native = &plain;
     return torch_family.repr(&plain.base, options, out);
 }
 
 tpk_error *read_accessor(struct decoder *decoder, struct lent value, struct object *ret)
 {
-    static const struct family accessor_family = {"TensorAccessor", accessor_repr};
+    static const struct family accessor_family = {"TensorAccessor", accessor_repr, NULL};
     const struct reader *reader = decoder->reader;
     struct lent element;
     long rank = rank_in(value.name, reader->arena);
@@ -82,29 +83,4 @@ tpk_error *read_accessor(struct decoder *decoder, struct lent value, struct obje
     TRY(reader_unsigned(reader, value, "data_", &like.data));
     return reader_make(reader, like, &(struct strided){(int)rank, shape, .strides = strides}, ret,
                        NULL);
-}
-
-tpk_error *read_raw(struct decoder *decoder, uint64_t address, const char *description,
-                    struct object *ret)
-{
-    static const struct family memory_family = {"Memory", accessor_repr};
-    struct arena *arena = decoder->arena;
-    int length = (int)strcspn(description, ";"), rank, stride_count;
-    const char *name = arena_printf(arena, "%.*s", length, description),
-               *rest = description + length;
-    const struct dtype *dtype =
-        dtype_named(name) ? dtype_named(name) : dtype_of_c_type(name, arena);
-    if (!dtype || dtype->name[0] == 'q')
-        return error_new(TPK_INVALID, "\"%s\" is not a dtype; give one such as -dtype float32",
-                         name);
-    const int64_t *shape, *strides;
-    rest += *rest == ';';
-    TRY(parse_integers(&rest, arena, &rank, &shape));
-    rest += *rest == ';';
-    TRY(parse_integers(&rest, arena, &stride_count, &strides));
-    if (stride_count && stride_count != rank)
-        return error_new(TPK_INVALID, "there must be as many strides as sizes");
-    return reader_make(
-        decoder->reader, (tpk_tensor){.family = &memory_family, .dtype = dtype, .data = address},
-        &(struct strided){rank, shape, .strides = stride_count ? strides : NULL}, ret, NULL);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "frameworks/frameworks.h"
+#include "frameworks/containers.h"
 #include "frameworks/torch/types/accessor.h"
 #include "target/type_name.h"
 
@@ -26,12 +26,7 @@ tpk_error *read_handle(struct decoder *decoder, uint64_t address, struct object 
 
 tpk_error *read_long(struct decoder *decoder, uint64_t address, struct object *ret)
 {
-    int64_t value;
-    TRY(target_read(decoder->target, address, &value, sizeof(value)));
-    *ret = integer_object(decoder->arena, value);
-    ret->c_type = "long";
-    ret->address = address;
-    return NULL;
+    return read_long_at(decoder->target, decoder->arena, address, ret);
 }
 
 tpk_error *read_symint(struct decoder *decoder, uint64_t address, struct object *ret)
@@ -44,70 +39,43 @@ tpk_error *read_symint(struct decoder *decoder, uint64_t address, struct object 
     return NULL;
 }
 
-struct list_context {
+struct plain_items {
     struct decoder *decoder;
-    plain_reader *read_item; /* if NULL, the item's type decides */
-    struct lent item;
+    plain_reader *read_item;
 };
 
-static tpk_error *read_list_item(const struct object *list, int64_t index, struct object *ret)
+static tpk_error *read_plain_item(void *context, uint64_t address, struct object *ret)
 {
-    const struct list_context *context = list->context;
-    struct lent item = context->item;
-    item.address = list->items.data + (uint64_t)index * item.size;
-    return context->read_item ? context->read_item(context->decoder, item.address, ret)
-                              : companion_read(context->decoder, item, ret);
-}
-
-static tpk_error *make_list(const char *title, struct span items, struct list_context context,
-                            struct object *ret)
-{
-    struct arena *arena = context.decoder->arena;
-    struct list_context *kept = ARENA_NEW(arena, struct list_context, 1);
-    if (!kept)
-        return error_no_memory();
-    *kept = context;
-    *ret = (struct object){
-        .form = OBJECT_LIST,
-        .text = arena_printf(arena, "%s(length=%" PRId64 ")", title, items.count),
-        .arena = arena,
-        .items = items,
-        .read_child = read_list_item,
-        .context = kept,
-        .brackets = "[]",
-        .is_plain = context.read_item == read_long || context.read_item == read_symint,
-    };
-    return NULL;
+    const struct plain_items *items = context;
+    return items->read_item(items->decoder, address, ret);
 }
 
 tpk_error *list_object(struct decoder *decoder, const char *title, struct span items,
                        uint64_t item_size, plain_reader *read_item, struct object *ret)
 {
-    return make_list(title, items, (struct list_context){decoder, read_item, {.size = item_size}},
-                     ret);
+    struct plain_items *context = ARENA_NEW(decoder->arena, struct plain_items, 1);
+    if (!context)
+        return error_no_memory();
+    *context = (struct plain_items){decoder, read_item};
+    TRY(make_list(decoder->arena, title, items, item_size, read_plain_item, context, ret));
+    ret->is_plain = read_item == read_long || read_item == read_symint;
+    return NULL;
 }
 
+/* A Tensor and a SymInt are one word each. They are read without the debugger's idea of their size,
+ * which is 0 where the program only declares them. */
 static tpk_error *typed_list(struct decoder *decoder, const char *title, struct lent list,
                              uint64_t data, uint64_t count, struct object *ret)
 {
-    struct list_context context = {.decoder = decoder};
+    struct lent item;
     struct span items;
-    TRY(reader_find(decoder->reader, list, "<0>", &context.item));
-    if (strcmp(context.item.name, "long") == 0)
-        context.read_item = read_long;
-    else if (strcmp(context.item.name, "c10::SymInt") == 0)
-        context.read_item = read_symint;
-    else if (strcmp(context.item.name, "at::Tensor") == 0)
-        context.read_item = read_handle;
-    /* These are a word each, even where the program only declares them. */
-    if (context.read_item)
-        context.item.size = sizeof(uint64_t);
-    TRY(span_make(data, count, context.item.size, &items));
-    /* One bad pointer should not be reported once for each item. */
-    if (count)
-        TRY(target_read(decoder->target, data + (count - 1) * context.item.size, &(char){0}, 1));
-    bool tensor_list = context.read_item == read_handle && strcmp(title, "ArrayRef") == 0;
-    return make_list(tensor_list ? "TensorList" : title, items, context, ret);
+    TRY(reader_find(decoder->reader, list, "<0>", &item));
+    bool of_tensors = strcmp(item.name, "at::Tensor") == 0;
+    if (!of_tensors && strcmp(item.name, "c10::SymInt") != 0)
+        return read_typed_list(decoder->reader, title, list, data, count, ret);
+    TRY(check_items(decoder->target, data, count, sizeof(uint64_t), &items));
+    return list_object(decoder, of_tensors && strcmp(title, "ArrayRef") == 0 ? "TensorList" : title,
+                       items, sizeof(uint64_t), of_tensors ? read_handle : read_symint, ret);
 }
 
 static tpk_error *read_array_ref(struct decoder *decoder, struct lent value, struct object *ret)
@@ -129,33 +97,12 @@ static tpk_error *read_small_vector(struct decoder *decoder, struct lent value, 
     return typed_list(decoder, "SmallVector", value, data, count, ret);
 }
 
-static tpk_error *read_vector(struct decoder *decoder, struct lent value, struct object *ret)
+static tpk_error *read_vector_of_words(struct decoder *decoder, struct lent value,
+                                       struct object *ret)
 {
-    struct lent item;
     struct span items;
-    TRY(reader_find(decoder->reader, value, "_M_impl._M_start.*", &item));
-    TRY(vector_read(decoder->target, value.address, item.size, &items));
+    TRY(vector_read(decoder->target, value.address, sizeof(uint64_t), &items));
     return typed_list(decoder, "vector", value, items.data, (uint64_t)items.count, ret);
-}
-
-static tpk_error *read_contained(struct decoder *decoder, struct lent value, uint64_t engaged,
-                                 const char *path, struct object *ret)
-{
-    if (engaged > 1)
-        return error_new(TPK_CORRUPT, "not a valid optional");
-    *ret = text_object("nullopt");
-    ret->json = "null";
-    if (!engaged)
-        return NULL;
-    TRY(reader_find(decoder->reader, value, path, &value));
-    return companion_read(decoder, value, ret);
-}
-
-static tpk_error *read_std_optional(struct decoder *decoder, struct lent value, struct object *ret)
-{
-    uint64_t engaged;
-    TRY(reader_unsigned(decoder->reader, value, "_M_payload._M_engaged", &engaged));
-    return read_contained(decoder, value, engaged, "_M_payload._M_payload._M_value", ret);
 }
 
 static tpk_error *read_c10_optional(struct decoder *decoder, struct lent value, struct object *ret)
@@ -169,14 +116,14 @@ static tpk_error *read_c10_optional(struct decoder *decoder, struct lent value, 
     } else {
         TRY(reader_unsigned(decoder->reader, value, "init_", &engaged));
     }
-    return read_contained(decoder, value, engaged, "storage_.value_", ret);
+    return read_optional_contents(decoder->reader, value, engaged, "storage_.value_", ret);
 }
 
 static tpk_error *read_optional_array(struct decoder *decoder, struct lent value,
                                       struct object *ret)
 {
     TRY(reader_find(decoder->reader, value, "wrapped_opt_array_ref", &value));
-    return companion_read(decoder, value, ret);
+    return reader_read_any(decoder->reader, value, ret);
 }
 
 static tpk_error *read_maybe_owned(struct decoder *decoder, struct lent value, struct object *ret)
@@ -195,7 +142,7 @@ static tpk_error *read_stable_tensor(struct decoder *decoder, struct lent value,
 
 static const struct companion {
     const char *name; /* a prefix, if it ends in one of "<,_" */
-    const char *group;
+    const char *printer;
     plain_reader *read_plain;
     template_reader *read_template;
 } companions[] = {
@@ -233,9 +180,13 @@ static const struct companion {
     {"torch::autograd::AutogradContext", "autograd", read_context, NULL},
     {"torch::autograd::SavedVariable", "autograd", read_saved_variable, NULL},
     /* These have printers of their own, so only commands and the types above come here. */
-    {"std::optional<", "std", NULL, read_std_optional},
-    {"std::vector<", "std", NULL, read_vector},
+    {"std::vector<at::Tensor,", "std", NULL, read_vector_of_words},
+    {"std::vector<c10::SymInt,", "std", NULL, read_vector_of_words},
     {"c10::intrusive_ptr<c10::TensorImpl,", "std", read_handle, NULL},
+    /* The debugger finds these objects itself, behind a handle or a derived class, and names them
+       so. */
+    {"c10::TensorImpl", NULL, read_impl, NULL},
+    {"torch::nn::Module", NULL, read_module, NULL},
 };
 
 static const struct companion *companion_named(const char *name)
@@ -246,24 +197,19 @@ static const struct companion *companion_named(const char *name)
     return NULL;
 }
 
-const char *companion_group(const char *type_name)
+bool companion_is_known(const char *type_name)
 {
-    const struct companion *known = companion_named(type_name);
-    return known ? known->group : library_of_type(type_name);
+    return companion_named(type_name) != NULL;
+}
+
+const char *companion_printer(const char *type_name)
+{
+    return companion_named(type_name)->printer;
 }
 
 tpk_error *companion_read(struct decoder *decoder, struct lent value, struct object *ret)
 {
     const struct companion *known = companion_named(value.name);
-    if (known && known->read_plain)
-        return known->read_plain(decoder, value.address, ret);
-    if (known)
-        return known->read_template(decoder, value, ret);
-    if (library_of_type(value.name))
-        return library_read(*decoder->reader, value, ret);
-    *ret = (struct object){.form = OBJECT_FOREIGN,
-                           .text = arena_printf(decoder->arena, "<%.200s>", value.name),
-                           .type = value.type,
-                           .address = value.address};
-    return NULL;
+    return known->read_plain ? known->read_plain(decoder, value.address, ret)
+                             : known->read_template(decoder, value, ret);
 }

@@ -5,9 +5,9 @@
 #include "object/object.h"
 #include "target/lent.h"
 
-/* The group of printers that a type belongs to, or NULL if we do not know the type. */
-const char *companion_group(const char *type_name);
-/* A type that we do not know gives a foreign object. */
+bool companion_is_known(const char *type_name);
+/* The type must be a known one. Its subprinter is NULL if `print` should leave it alone. */
+const char *companion_printer(const char *type_name);
 tpk_error *companion_read(struct decoder *decoder, struct lent value, struct object *ret);
 
 /* Readers of what needs no lent type. */
@@ -30,10 +30,6 @@ plain_reader read_bare_ivalue;
 tpk_error *list_object(struct decoder *decoder, const char *title, struct span items,
                        uint64_t item_size, plain_reader *read_item, struct object *ret);
 
-/* As Python writes them. */
-struct object integer_object(struct arena *arena, int64_t value);
-struct object double_object(struct arena *arena, double value);
-struct object bool_object(bool value);
 tpk_error *read_complex(struct decoder *decoder, uint64_t address, struct object *ret);
 tpk_error *read_device_members(struct decoder *decoder, size_t type_want, size_t index_want,
                                uint64_t address, const char **ret);

@@ -1,35 +1,11 @@
 /* Small values: Scalar, TensorOptions, Device, TypeMeta, DispatchKeySet and Storage. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "format/number.h"
 #include "frameworks/torch/tensor/names.h"
 #include "frameworks/torch/tensor/storage.h"
 #include "frameworks/torch/types/companions.h"
-
-struct object integer_object(struct arena *arena, int64_t value)
-{
-    struct object object = text_object(arena_printf(arena, "%" PRId64, value));
-    object.json = object.text;
-    return object;
-}
-
-struct object double_object(struct arena *arena, double value)
-{
-    struct text digits = {0};
-    text_add_double(&digits, value);
-    struct object object = text_object(text_move(&digits, arena));
-    object.json = isfinite(value) ? object.text : NULL;
-    return object;
-}
-
-struct object bool_object(bool value)
-{
-    struct object object = text_object(value ? "True" : "False");
-    object.json = value ? "true" : "false";
-    return object;
-}
 
 tpk_error *read_complex(struct decoder *decoder, uint64_t address, struct object *ret)
 {

@@ -1,0 +1,217 @@
+#include "commands/rows.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/number.h"
+
+enum {
+    NAMES_SHOWN = 3,
+};
+
+static int by_size(const void *left, const void *right)
+{
+    const struct entry *a = ((const struct row *)left)->entry,
+                       *b = ((const struct row *)right)->entry;
+    if (a->bytes != b->bytes)
+        return a->bytes < b->bytes ? 1 : -1;
+    if (!a->names != !b->names)
+        return a->names ? -1 : 1;
+    int order = a->names ? strverscmp(a->names->text, b->names->text) : 0;
+    return order ? order : (a->address > b->address) - (a->address < b->address);
+}
+
+void sort_rows(struct array *rows)
+{
+    if (rows->count)
+        qsort(rows->items, rows->count, sizeof(struct row), by_size);
+}
+
+void add_size(struct text *out, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int power = bytes ? (63 - __builtin_clzll(bytes)) / 10 : 0;
+    double scaled = (double)bytes / (double)(UINT64_C(1) << 10 * power);
+    text_add_rounded(out, scaled, scaled < 999 ? 3 : 4);
+    text_printf(out, " %s", units[power]);
+}
+
+static uint64_t length_of(struct address_range range)
+{
+    return range.end - range.start;
+}
+
+static void add_remarks(struct text *out, const struct census *census, const struct entry *entry)
+{
+    AUTO_TEXT remarks = {0};
+    const struct name *name = entry->names;
+    for (int shown = 0; name && shown < NAMES_SHOWN; name = name->next, shown++) {
+        text_printf(&remarks, shown ? " = %s" : ", %s", name->text);
+        if (census->inventory.modules > 1)
+            text_printf(&remarks, " in module %d", name->module);
+    }
+    text_add(&remarks, name ? " = ..." : "");
+    if (entry->grad_of && !entry->names)
+        text_printf(&remarks, ", grad of 0x%" PRIx64, entry->grad_of);
+    if (entry->part_of)
+        text_printf(&remarks, ", %s of 0x%" PRIx64, entry->part_name, entry->part_of);
+    if (!entry->framework->arrays->listed_by_default)
+        text_printf(&remarks, ", %s", entry->framework->title);
+    if (entry->kind)
+        text_printf(&remarks, ", %s", entry->kind);
+    if (entry->grad_fn)
+        text_printf(&remarks, ", grad_fn=%s", entry->grad_fn);
+    if (entry->storage && length_of(entry->memory) &&
+        length_of(entry->memory) != (uint64_t)entry->bytes) {
+        text_add(&remarks, ", in a storage of ");
+        add_size(&remarks, length_of(entry->memory));
+    }
+    if (entry->storage && entry->bytes && !length_of(entry->memory) && !entry->kind)
+        text_add(&remarks, ", its storage has no data");
+    if (entry->values_from)
+        text_printf(&remarks, ", values from %s", entry->values_from);
+    if (entry->problem)
+        text_printf(&remarks, ", <%s>", entry->problem);
+    text_add(out, remarks.length ? remarks.data + strlen(", ") : "");
+    out->failed |= remarks.failed;
+}
+
+static const char *or_unknown(const char *text)
+{
+    return text ? text : "?";
+}
+
+void add_rows_table(struct text *out, const struct census *census, const struct array *rows,
+                    size_t count, const struct columns *columns)
+{
+    AUTO_TEXT cells = {0};
+    text_printf(&cells, "address\tsize\tshape\tdtype\tdevice\t%swhat",
+                columns ? columns->headings : "");
+    for (size_t i = 0; i < count; i++) {
+        const struct row *row = (const struct row *)rows->items + i;
+        const struct entry *entry = row->entry;
+        text_printf(&cells, "\n0x%" PRIx64 "\t", entry->address);
+        if (entry->shape)
+            add_size(&cells, (uint64_t)entry->bytes);
+        text_printf(&cells, "\t%s\t%s\t%s\t", or_unknown(entry->shape), or_unknown(entry->dtype),
+                    or_unknown(entry->device));
+        if (columns)
+            columns->add_cells(&cells, row);
+        add_remarks(&cells, census, entry);
+    }
+    text_add_table(out, text_string(&cells));
+    out->failed |= cells.failed;
+}
+
+static void put_if_known(struct json *json, const char *key, bool is_known, uint64_t value)
+{
+    if (is_known)
+        json_put_unsigned(json, key, value);
+    else
+        json_put_null(json, key);
+}
+
+static void add_names_json(struct json *json, const struct name *first)
+{
+    json_put_string(json, "name", first ? first->text : NULL);
+    put_if_known(json, "module", first, first ? (uint64_t)first->module : 0);
+    json_begin_array(json, "other_names");
+    for (const struct name *name = first ? first->next : NULL; name; name = name->next) {
+        json_begin_object(json, NULL);
+        json_put_integer(json, "module", name->module);
+        json_put_string(json, "name", name->text);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void add_entry_json(struct json *json, const struct entry *entry)
+{
+    json_put_address(json, "address", entry->address);
+    json_put_string(json, "framework", entry->framework->name);
+    text_add(json_raw_value(json, "shape"), entry->numel < 0 ? "null" : entry->shape);
+    json_put_string(json, "dtype", entry->dtype);
+    json_put_string(json, "device", entry->device);
+    put_if_known(json, "numel", entry->numel >= 0, (uint64_t)entry->numel);
+    put_if_known(json, "bytes", entry->shape, (uint64_t)entry->bytes);
+    json_put_address(json, "storage", entry->storage);
+    json_put_address(json, "storage_data", entry->memory.start);
+    put_if_known(json, "storage_bytes", (entry->storage || entry->memory.start) && !entry->problem,
+                 length_of(entry->memory));
+    json_put_string(json, "kind", entry->kind);
+    if (entry->knows_autograd)
+        json_put_bool(json, "requires_grad", entry->requires_grad);
+    else
+        json_put_null(json, "requires_grad");
+    json_put_string(json, "grad_fn", entry->grad_fn);
+    add_names_json(json, entry->names);
+    json_put_address(json, "grad_of", entry->grad_of);
+    json_put_address(json, "part_of", entry->part_of);
+    if (entry->values_from)
+        json_put_string(json, "values_from", entry->values_from);
+    if (entry->problem)
+        json_put_string(json, "error", entry->problem);
+}
+
+void add_rows_json(struct json *json, const char *key, const struct array *rows, size_t count,
+                   const struct columns *columns)
+{
+    json_begin_array(json, key);
+    for (size_t i = 0; i < count; i++) {
+        const struct row *row = (const struct row *)rows->items + i;
+        json_begin_object(json, NULL);
+        add_entry_json(json, row->entry);
+        if (columns)
+            columns->add_members(json, row);
+        if (row->cause)
+            json_put_string(json, "cause", row->cause);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void add_what_was_searched(struct text *out, const struct census *census)
+{
+    size_t searched = 0;
+    for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
+        if (census->sources[i].is_searched)
+            text_printf(out, "%s%s", searched++ ? " and " : "\nOnly ", frameworks[i]->arrays->noun);
+    if (!searched)
+        return;
+    text_add(out, " were searched");
+    for (size_t i = 0; i < FRAMEWORK_COUNT && !census->all_frameworks; i++)
+        if (frameworks[i]->arrays && !frameworks[i]->arrays->listed_by_default)
+            text_printf(out, "; -all adds %s", frameworks[i]->arrays->noun);
+    text_add(out, ".");
+}
+
+void add_census_limits(struct text *out, const struct census *census, bool answer_is_empty)
+{
+    if (answer_is_empty)
+        add_what_was_searched(out, census);
+    for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
+        if (census->sources[i].problem)
+            text_printf(out, "\n%s were not searched: %s.", frameworks[i]->arrays->noun,
+                        census->sources[i].problem);
+    if (census->inventory.incomplete)
+        text_printf(out, "\nTensors may be missing: %s.", census->inventory.incomplete);
+    if (census->inventory.names_problem)
+        text_printf(out, "\nNames may be missing: %s.", census->inventory.names_problem);
+}
+
+void add_census_limits_json(struct json *json, const struct census *census)
+{
+    json_begin_array(json, "searched");
+    for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
+        if (census->sources[i].is_searched)
+            json_put_string(json, NULL, frameworks[i]->name);
+    json_end_array(json);
+    json_begin_object(json, "not_searched");
+    for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
+        if (census->sources[i].problem)
+            json_put_string(json, frameworks[i]->name, census->sources[i].problem);
+    json_end_object(json);
+    json_put_string(json, "incomplete", census->inventory.incomplete);
+    json_put_string(json, "names_incomplete", census->inventory.names_problem);
+}

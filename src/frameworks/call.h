@@ -1,0 +1,36 @@
+/* A call of a function that has no debug info, and what can be read of its arguments. */
+#pragma once
+
+#include "arch/x86_64.h"
+#include "object/object.h"
+#include "target/signature.h"
+
+/* The innermost frame, stopped at the function's entry or within its prologue. */
+struct call {
+    const char *signature; /* the demangled name, with the parameters' types */
+    uint64_t entry, pc, sp;
+    struct argument_registers registers;
+};
+
+struct argument {
+    const char *type;
+    const char *place; /* a register's name, "stack", or "?" */
+    struct object value;
+};
+
+/* A function's name does not show whether a return slot or `this` comes before its arguments. A
+ * reading is what the arguments are if there are `hidden` of those. */
+struct reading {
+    int hidden;
+    struct argument arguments[MAX_PARAMETERS];
+};
+
+enum {
+    MAX_HIDDEN = 2,
+};
+
+/* The readings in which every argument is a valid value of its type. There is at least one. */
+struct call_readings {
+    struct reading *readings;
+    size_t count, argument_count;
+};

@@ -1,0 +1,83 @@
+/* The live arrays of a process, as each framework reports them.
+ *
+ * src/census/ searches the heap once for all frameworks. A framework names the words to search for,
+ * such as the addresses of its vtables, and then judges each place where one was found. */
+#pragma once
+
+#include "frameworks/reader.h"
+#include "target/search.h"
+
+/* An array that is tied, or whose layer is in several containers, has more than one name. */
+struct name {
+    struct name *next;
+    const char *text;
+    int module; /* which tree of modules it is in, from 1 */
+};
+
+/* The little that is kept of each array, since there may be millions. Any string may be NULL. */
+struct entry {
+    uint64_t address; /* first, as the key by which entries are sorted */
+    const struct framework *framework;
+    const char *problem; /* set if it is alive but cannot be decoded */
+    const char *shape;   /* such as "[2, 3]" */
+    const char *dtype, *device, *kind, *grad_fn, *values_from;
+    int64_t numel; /* -1 if it has no plain shape */
+    int64_t bytes; /* of its elements */
+    bool requires_grad, knows_autograd;
+    bool has_no_data;   /* it is only a shape by design, so that there is nothing to scan */
+    bool lacks_storage; /* it has elements, but `memory` does not say where */
+
+    uint64_t storage;            /* the object that owns its memory, if the framework has one */
+    struct address_range memory; /* all of that memory; empty if there is none */
+    const char *memory_device;
+
+    struct name *names; /* those in the largest tree come first */
+    uint64_t grad_of, part_of;
+    const char *part_name;
+};
+
+/* `target` is the gradient of `owner`; or, if `part` is set, that part of it. */
+struct link {
+    uint64_t target, owner;
+    const char *part;
+};
+
+struct inventory {
+    struct arena *arena;  /* holds the strings */
+    struct array entries; /* sorted by address once the search is over */
+    struct array links;
+    struct array *skipped;     /* address ranges of bare data, which the search need not read */
+    int modules;               /* how many trees of modules have given names */
+    const char *incomplete;    /* why arrays may be missing, or NULL */
+    const char *names_problem; /* why names may be missing, or NULL */
+};
+
+struct array_source {
+    const char *noun;       /* for messages, such as "NumPy's arrays" */
+    bool listed_by_default; /* without `list -all` */
+
+    /* Appends the words to search for. An error that is marked by error_mark_missing_object means
+     * that the process does not use this framework. */
+    tpk_error *(*add_words)(const struct reader *reader, struct inventory *inventory,
+                            struct array *words);
+    /* Gives the address of the live array that a found word belongs to, or 0. */
+    tpk_error *(*recognise)(const struct reader *reader, struct hit hit, uint64_t *ret);
+    /* Decodes an array that was recognised. */
+    tpk_error *(*open)(const struct reader *reader, uint64_t address, const tpk_tensor **ret);
+    /* Fills in what an entry needs beyond its shape, dtype and size. `tensor` and the reader's
+     * arena are freed afterwards, so strings must be copied to the inventory's. */
+    tpk_error *(*describe)(const struct reader *reader, const tpk_tensor *tensor,
+                           struct inventory *inventory, struct entry *entry);
+
+    /* Gives names to the entries, after the search. `hits` is sorted. May be NULL. */
+    tpk_error *(*add_names)(const struct reader *reader, struct inventory *inventory,
+                            const struct array *hits);
+    /* Whether there is a type of device with this name, such as "cuda". May be NULL. */
+    tpk_error *(*has_device_type)(const struct reader *reader, const char *name, bool *ret);
+};
+
+/* Copies a string, which may be NULL, to the inventory's arena. */
+const char *inventory_keep(struct inventory *inventory, const char *string);
+/* Lack of memory is left for arena_check to report. */
+void inventory_add_name(struct inventory *inventory, struct entry *entry, const char *text,
+                        int module);

@@ -1,0 +1,129 @@
+/* Finding NumPy's live arrays in the heap, by the addresses of ndarray and of its subclasses. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "frameworks/numpy/numpy.h"
+
+enum {
+    MAX_SECTION = 1 << 26,
+};
+
+/* Gives a copy of the section as it is in the process, which the caller frees. */
+static tpk_error *read_section(struct target *target, const struct elf_file *file, uint64_t bias,
+                               const char *name, struct address_range *place, char **ret)
+{
+    GElf_Shdr header;
+    if (!elf_file_section(file, name, &header) || header.sh_size > MAX_SECTION)
+        return error_new(TPK_CORRUPT, "NumPy's module has no usable %s section", name);
+    *place = (struct address_range){bias + header.sh_addr, bias + header.sh_addr + header.sh_size};
+    *ret = malloc(header.sh_size + 1);
+    return *ret ? target_read_constant(target, place->start, *ret, header.sh_size)
+                : error_no_memory();
+}
+
+/* NumPy does not export the class. It is the object in the module's data that has its name. */
+static tpk_error *find_array_class(const struct reader *reader, const struct module *module,
+                                   uint64_t *ret)
+{
+    const struct python_types *types = &reader->python->types;
+    AUTO_ELF file = ELF_FILE_CLOSED;
+    AUTO_FREE char *data = NULL, *constants = NULL;
+    struct address_range of_data = {0}, of_constants = {0};
+    uint64_t bias = 0, metatype = 0;
+    TRY(module_open(reader->target, module, &file, &bias));
+    TRY(read_section(reader->target, &file, bias, ".data", &of_data, &data));
+    TRY(read_section(reader->target, &file, bias, ".rodata", &of_constants, &constants));
+    for (uint64_t at = 0, name; at + sizeof(name) <= of_data.end - of_data.start;
+         at += sizeof(name)) {
+        memcpy(&name, data + at, sizeof(name));
+        if (name < of_constants.start || name >= of_constants.end ||
+            of_constants.end - name < sizeof(NUMPY_ARRAY_CLASS) ||
+            memcmp(constants + (name - of_constants.start), NUMPY_ARRAY_CLASS,
+                   sizeof(NUMPY_ARRAY_CLASS)) != 0)
+            continue;
+        *ret = of_data.start + at - types->name_offset;
+        TRY(error_keep_fatal(python_ancestor_named(types, *ret, "type", &metatype)));
+        if (metatype)
+            return NULL;
+    }
+    return error_new(TPK_NO_LAYOUT, "the class " NUMPY_ARRAY_CLASS " was not found");
+}
+
+static tpk_error *add_words(const struct reader *reader, struct inventory *inventory,
+                            struct array *words)
+{
+    (void)inventory;
+    const struct module *module = NULL;
+    uint64_t class = 0;
+    TRY(target_module_named(reader->target, NUMPY_MODULE, &module));
+    if (!module)
+        return error_mark_missing_object(error_new(TPK_NOT_FOUND, "NumPy is not loaded"));
+    TRY(python_need(reader->python));
+    TRY(numpy_need_layout(reader, module));
+    TRY(find_array_class(reader, module, &class));
+    return python_type_and_subclasses(reader->python, class, words);
+}
+
+/* The address of a class is also in tuples, dicts and other classes. In an array, the strides
+ * follow the sizes in one allocation, and the descriptor is a dtype. */
+static tpk_error *is_live_array(const struct reader *reader, uint64_t address, bool *ret)
+{
+    struct record array;
+    uint64_t references, dtype_class = 0;
+    TRY(record_read(&array, reader->target, &reader->own->layout, ARRAY, address));
+    int64_t rank = record_signed(&array, RANK);
+    uint64_t sizes = record_unsigned(&array, SHAPE);
+    if (rank < 0 || record_unsigned(&array, STRIDES) != sizes + (uint64_t)rank * sizeof(int64_t))
+        return NULL;
+    /* In a freed object, this word is 0 or the allocator's link to the next. */
+    TRY(target_read_word(reader->target,
+                         address + layout_offset(&reader->python->layout, PY_REFCOUNT),
+                         &references));
+    if (references == 0 || references > INT32_MAX || address % sizeof(address))
+        return NULL;
+    TRY(python_ancestor_named(&reader->python->types, record_unsigned(&array, DESCR), "numpy.dtype",
+                              &dtype_class));
+    *ret = dtype_class != 0;
+    return NULL;
+}
+
+static tpk_error *recognise(const struct reader *reader, struct hit hit, uint64_t *ret)
+{
+    uint64_t address = hit.address - reader->python->types.type_offset;
+    bool is_live = false;
+    TRY(error_keep_fatal(is_live_array(reader, address, &is_live)));
+    *ret = is_live ? address : 0;
+    return NULL;
+}
+
+static tpk_error *open_array(const struct reader *reader, uint64_t address, const tpk_tensor **ret)
+{
+    struct object array;
+    TRY(numpy_read_at(reader, address, &array));
+    *ret = array.tensor;
+    return NULL;
+}
+
+/* An array does not record the buffer that it views, so its memory is what its elements span. */
+static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor,
+                           struct inventory *inventory, struct entry *entry)
+{
+    (void)reader;
+    struct extent extent;
+    const char *subclass = tensor_attribute(tensor, "subclass");
+    entry->kind = subclass ? inventory_keep(inventory, subclass) : NULL;
+    entry->device = entry->memory_device = "cpu";
+    entry->lacks_storage = tensor->numel && !tensor->dtype->size;
+    if (tensor->numel && tensor->dtype->size && tensor->data && tensor_extent(tensor, &extent))
+        entry->memory = (struct address_range){tensor->data + (uint64_t)extent.low,
+                                               tensor->data + (uint64_t)extent.high};
+    return NULL;
+}
+
+const struct array_source numpy_arrays = {
+    .noun = "NumPy's arrays",
+    .add_words = add_words,
+    .recognise = recognise,
+    .open = open_array,
+    .describe = describe,
+};

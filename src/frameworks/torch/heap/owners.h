@@ -1,0 +1,11 @@
+/* The names of tensors in modules: those of torch::nn, and those of Python's torch.nn. */
+#pragma once
+
+#include "frameworks/inventory.h"
+#include "frameworks/torch/tensor/decode.h"
+
+/* Appends the words by which modules are found in the heap. */
+tpk_error *add_module_words(const struct decoder *decoder, struct array *words);
+/* Names the inventory's entries after the modules among the hits, which must be sorted. */
+tpk_error *name_entries(struct decoder *decoder, struct inventory *inventory,
+                        const struct array *hits);

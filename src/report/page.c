@@ -1,0 +1,167 @@
+#include "report/page.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "format/describe.h"
+#include "report/card.h"
+#include "report/html.h"
+#include "report/source.h"
+#include "request.h"
+
+#define EMBED(name, path)                                            \
+    extern const char(name)[] __attribute__((visibility("hidden"))); \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
+
+EMBED(page_style, "src/report/page.css");
+EMBED(page_script, "src/report/page.js");
+
+enum {
+    /* The frames after these many bytes are only named. One frame adds less than as much again. */
+    PAGE_BUDGET = 4 << 20,
+    SCAN_BUDGET = 1 << 28,
+    MAX_NAME = 400,
+};
+
+struct page {
+    tpk_session *session;
+    const struct page_contents *stop;
+    struct card_maker maker;
+};
+
+static void add_short(struct text *out, const char *tag, const char *style, const char *string)
+{
+    AUTO_TEXT cut = {0};
+    text_printf(&cut, "%.*s", MAX_NAME, string);
+    text_add(&cut, cut.length == MAX_NAME ? "..." : "");
+    html_add_element(out, tag, style, text_string(&cut));
+    out->failed |= cut.failed;
+}
+
+static tpk_error *add_variable(struct page *page, const struct tpk_variable *variable,
+                               struct text *cards, struct text *rows)
+{
+    REQUEST(request, page->session);
+    size_t before = cards->length;
+    struct object object;
+    const char *text = variable->text, *name = variable->name;
+    if (variable->caveat)
+        name = arena_printf(&request.arena, "%s <%s>", name, variable->caveat);
+    if (variable->node) {
+        tpk_error *error = request_resolve(&request, variable->node, &object);
+        error = error
+                    ? error
+                    : add_cards(&page->maker, arena_printf(&request.arena, "%.*s", MAX_NAME, name),
+                                &object, cards);
+        error = error ? error : target_confirm_reads(request.reader.target);
+        if (error && cards->length > before)
+            cards->data[cards->length = before] = '\0';
+        if (error)
+            text = arena_printf(&request.arena, "<%s>", tpk_error_message(error));
+        TRY(error_keep_fatal(error));
+    }
+    if (cards->length == before) {
+        text_add(rows, "<tr>");
+        add_short(rows, "th", "name", name);
+        add_short(rows, "td", "text", text);
+        text_add(rows, "</tr>");
+    }
+    return arena_check(&request.arena);
+}
+
+static tpk_error *add_variables(struct page *page, const struct page_frame *frame, struct text *out)
+{
+    AUTO_TEXT rows = {0};
+    card_maker_begin_frame(&page->maker);
+    text_add(out, "<div class=\"variables\">");
+    if (*frame->remark)
+        add_short(out, "p", "remark", frame->remark);
+    for (size_t i = 0; i < frame->variable_count; i++)
+        TRY(add_variable(page, &frame->variables[i], out, &rows));
+    if (page->maker.left_some_out)
+        html_add_element(out, "p", "remark", "More tensors are left out.");
+    if (rows.length)
+        text_printf(out, "<article><table>%s</table></article>", rows.data);
+    text_add(out, "</div>");
+    return text_check(&rows);
+}
+
+static tpk_error *add_frame(struct page *page, size_t nth, bool in_detail, struct text *out)
+{
+    const struct page_frame *frame = &page->stop->frames[nth];
+    text_printf(out, "<section id=\"frame%" PRId64 "\"%s><div class=\"code\"><h2>", frame->level,
+                nth == page->stop->selected ? "" : " hidden");
+    add_short(out, "b", "function", frame->function);
+    text_add(out, " ");
+    add_short(out, "span", "place", frame->place);
+    text_add(out, "</h2><div class=\"source\" tabindex=\"0\">");
+    size_t before = out->length;
+    if (in_detail && *frame->source)
+        TRY(add_source(out, frame->source, frame->line));
+    if (out->length == before)
+        html_add_element(out, "p", "remark",
+                         !in_detail       ? "This frame is left out, to keep the page small."
+                         : *frame->source ? "The source file was not found, or has changed."
+                                          : "No source: this code has no debug info.");
+    text_add(out, "</div></div>");
+    if (in_detail)
+        TRY(add_variables(page, frame, out));
+    text_add(out, "</section>\n");
+    return NULL;
+}
+
+static void add_stack(const struct page_contents *stop, struct text *out)
+{
+    text_add(out, "<nav aria-label=\"stack\">");
+    for (size_t i = 0; i < stop->frame_count; i++) {
+        const struct page_frame *frame = &stop->frames[i];
+        text_printf(
+            out,
+            "<button data-frame=\"frame%" PRId64
+            "\" class=\"%s\" aria-current=\"%s\"%s><span class=\"level\">%" PRId64 "</span>",
+            frame->level, *frame->source ? "" : "bare", i == stop->selected ? "true" : "false",
+            stop->selected_only ? " disabled" : "", frame->level);
+        add_short(out, "span", "function", frame->function);
+        add_short(out, "span", "place", frame->place);
+        text_add(out, "</button>\n");
+    }
+    if (*stop->remark)
+        add_short(out, "p", "remark", stop->remark);
+    text_add(out, "</nav>\n");
+}
+
+static void add_head(const struct page_contents *stop, struct text *out)
+{
+    text_add(out, "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                  "img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
+    add_short(out, "title", "", stop->title);
+    text_printf(out, "\n<style>\n%s</style></head><body><header>", page_style);
+    add_short(out, "h1", "title", stop->title);
+    add_short(out, "p", "reason", stop->reason);
+    if (!stop->selected_only)
+        text_add(out, "<button id=\"up\" title=\"To the caller (u)\">Up</button>"
+                      "<button id=\"down\" title=\"To the callee (d)\">Down</button>");
+    text_add(out, "<button id=\"theme\">Light / dark</button></header>\n");
+}
+
+tpk_error *page_write(tpk_session *session, const struct page_contents *stop,
+                      const struct tpk_print_options *options, struct scan_options scan,
+                      const char *path)
+{
+    struct tpk_print_options settled;
+    TRY(print_options_settle(options, &settled));
+    struct page page = {session, stop, {&settled, scan, .scan_budget = SCAN_BUDGET}};
+    AUTO_TEXT out = {0};
+    add_head(stop, &out);
+    add_stack(stop, &out);
+    text_add(&out, "<main>\n");
+    /* The selected frame has the first claim on the budgets, then its callers. */
+    for (size_t i = 0; i < (stop->selected_only ? 1 : stop->frame_count); i++)
+        TRY(add_frame(&page, (stop->selected + i) % stop->frame_count, out.length < PAGE_BUDGET,
+                      &out));
+    text_printf(&out, "</main><script>\n%s</script></body></html>\n", page_script);
+    TRY(text_check(&out));
+    return file_write(path, out.data, out.length);
+}
