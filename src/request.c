@@ -47,7 +47,7 @@ static tpk_error *read_root(const struct reader *reader, const struct tpk_node *
 
 tpk_error *request_resolve(struct request *request, const struct tpk_node *node, struct object *ret)
 {
-    TRY(read_root(&request->reader, node, ret));
+    TRY(request_blame(request, read_root(&request->reader, node, ret)));
     for (size_t i = 0; i < node->depth; i++)
         TRY(tree_step(ret, node->steps[i]));
     return arena_check(&request->arena);
@@ -58,4 +58,13 @@ tpk_error *request_answer(const struct request *request, struct text *text, char
     TRY(arena_check(&request->arena));
     TRY(target_confirm_reads(request->reader.target));
     return text_take(text, ret);
+}
+
+tpk_error *request_blame(const struct request *request, tpk_error *error)
+{
+    tpk_error *changed =
+        error && !error_is_fatal(error) ? target_confirm_reads(request->reader.target) : NULL;
+    if (changed)
+        tpk_error_free(error);
+    return changed ? changed : error;
 }

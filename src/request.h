@@ -24,3 +24,7 @@ tpk_error *request_resolve(struct request *request, const struct tpk_node *node,
 /* Hands the text to the caller. Fails instead if memory ran short on the way, which may have left
  * holes in it, or if a running thread has changed what was read. */
 tpk_error *request_answer(const struct request *request, struct text *text, char **ret);
+
+/* Passes an error on. If a running thread has changed what was read, gives that as the cause
+ * instead. */
+tpk_error *request_blame(const struct request *request, tpk_error *error);

@@ -9,16 +9,20 @@ the signal pending again.
 from __future__ import annotations
 
 import ctypes
+import os
 import signal
 import time
 from types import FrameType
 
+import gdb
+
 # gdb calls into these modules while it prints: ours, and libstdc++'s for a container of tensors.
 _PRINTER_MODULES = {f"{__package__}.lookup", f"{__package__}.printer", "libstdcxx.v6.printers"}
 # gdb's own run for each value and frame. They also call other scripts, which we leave alone.
-_GDB_MODULES = {"gdb", "gdb.frames", "gdb.printing", "gdb.FrameDecorator", "gdb.FrameIterator"}
+_GDB_MODULES = {"gdb", "gdb.frames", "gdb.printing"}
+_NOT_SCRIPTS = (os.path.dirname(gdb.__file__), os.path.dirname(os.__file__), "<frozen")
 # A printer that has not returned after this many seconds may be in an endless loop.
-_PATIENCE = 1.0
+_PATIENCE = 3.0
 # Calls into the library can take long, and whoever makes one catches KeyboardInterrupt.
 _INTERRUPTIBLE_FUNCTION = "with_layouts"
 
@@ -34,11 +38,12 @@ class _PendingOnceDropped:
 
 
 def _is_printing(frame: FrameType | None) -> bool:
-    if frame is not None and frame.f_globals.get("__name__") in _GDB_MODULES:
-        return True
+    in_a_script = False
     while frame is not None and frame.f_code.co_name != _INTERRUPTIBLE_FUNCTION:
-        if frame.f_globals.get("__name__") in _PRINTER_MODULES:
+        module = frame.f_globals.get("__name__")
+        if module in _PRINTER_MODULES or (module in _GDB_MODULES and not in_a_script):
             return True
+        in_a_script |= not frame.f_code.co_filename.startswith(_NOT_SCRIPTS)
         frame = frame.f_back
     return False
 
@@ -53,6 +58,10 @@ def _may_defer() -> bool:
     first = now if now - last > _PATIENCE / 4 else first
     _first_and_last_deferral[:] = first, now
     return now - first < _PATIENCE
+
+
+def _forget_deferrals() -> None:
+    _first_and_last_deferral[:] = 0.0, 0.0
 
 
 def _on_interrupt(_number: int, frame: FrameType | None) -> object:
@@ -83,3 +92,4 @@ def _install() -> None:
 
 
 _install()
+gdb.events.before_prompt.connect(_forget_deferrals)

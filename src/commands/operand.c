@@ -20,7 +20,8 @@ static struct pieces without_first(struct pieces pieces)
 
 static bool is_child_name(const char *subscript)
 {
-    return is_quoted(subscript, "\"'");
+    /* In C, '\0' is a number, but no name has a backslash. */
+    return is_quoted(subscript, "\"'") && !strchr(subscript, '\\');
 }
 
 static tpk_error *parse_subscripts(const struct operand_rules *rules, struct pieces texts,

@@ -19,9 +19,8 @@ tpk_error *usage_mistake(const tpk_invocation *invocation, const char *what)
     const struct command *command = invocation->command;
     if (!invocation->front_end)
         return error_new(TPK_INVALID, "%s; see `tensorpeek help %s`", what, command->program_name);
-    return error_new(TPK_INVALID, "Usage: %s%s%s%s.  Try \"help %s\".", command->gdb_name,
-                     command->options ? " [OPTIONS]" : "", command->operands ? " " : "",
-                     command->operands ? command->operands : "", command->gdb_name);
+    return error_new(TPK_INVALID, "Usage: %s %s.  Try \"help %s\".", command->gdb_name,
+                     command->operands ? command->operands : "[OPTIONS]", command->gdb_name);
 }
 
 /* Stores the option that words[*at] names, and moves *at to its value if that is the next word. */

@@ -141,7 +141,7 @@ tpk_error *tpk_private_run(tpk_session *session, const tpk_invocation *invocatio
     void *result = arena_array(run.arena, 1, command->result_size);
     if (!result)
         return error_no_memory();
-    tpk_error *error = compute_and_render(&run, result);
+    tpk_error *error = request_blame(&request, compute_and_render(&run, result));
     if (command->release)
         command->release(result);
     if (!error)

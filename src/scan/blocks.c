@@ -148,8 +148,11 @@ static tpk_error *read_box(struct block *block, const struct walk *walk, uint64_
         while (is_thin && (halved == axes || halved->size == 1))
             halved++;
     }
-    /* An even split would leave odd sizes, which transpose slowly at their edges. */
-    int64_t whole = halved->size, half = halved->size = whole < 32 ? whole / 2 : whole / 32 * 16;
+    /* An even split leaves odd sizes, which transpose slowly at their edges. But it needs the
+     * fewest reads, and those are what costs on a device. */
+    int64_t whole = halved->size;
+    int64_t half = whole < 32 || walk->tensor->on_device ? whole / 2 : whole / 32 * 16;
+    halved->size = half;
     TRY(read_box(block, walk, address, to, axes, rank));
     halved->size = whole - half;
     TRY(read_box(block, walk, address + (uint64_t)(half * halved->from), to + half * halved->to,

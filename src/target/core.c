@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "target/elf_file.h"
+#include "target/filler.h"
 
 enum {
     MAX_SEGMENTS = 1 << 22,
@@ -115,7 +116,7 @@ static tpk_error *parse(struct core *core, const struct elf_file *file)
         fstat(file->descriptor, &status) != 0)
         return error_new(TPK_CORRUPT, "its headers are damaged, or cut short");
     core->segments = ARENA_NEW(&core->arena, struct core_segment, count);
-    core->filler_starts = ARENA_NEW(&core->arena, _Atomic uint64_t, count);
+    core->fillers = ARENA_NEW(&core->arena, _Atomic uint64_t, 2 * count);
     core->by_gcore = file->header.e_shnum != 1 && file->header.e_shoff != 0; /* it has sections */
     core->written = status.st_mtim;
     TRY(arena_check(&core->arena));
@@ -147,6 +148,7 @@ tpk_error *core_open(const char *path, struct core **ret)
     tpk_error *error = parse(core, &file);
     core->descriptor = file.descriptor;
     file.descriptor = -1;
+    core->holes_mean_unwritten = core->by_gcore && holes_mean_unwritten(core);
     if (error) {
         core_close(core);
         return error_replace(error, TPK_CORRUPT, "%s: %s", path, tpk_error_message(error));

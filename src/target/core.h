@@ -31,8 +31,9 @@ struct core {
     struct core_segment *segments;
     struct file_mapping *files;
     size_t segment_count, file_count;
-    _Atomic uint64_t *filler_starts; /* one per segment, 0 until filler_start has looked */
-    uint64_t entry_point;            /* an address in the executable's code; 0 if unknown */
+    bool holes_mean_unwritten; /* see filler.h */
+    _Atomic uint64_t *fillers; /* a struct filler per segment; zeros until filler_of has looked */
+    uint64_t entry_point;      /* an address in the executable's code; 0 if unknown */
 };
 
 /* A compressed or packed core gets an error with the cure. */

@@ -25,20 +25,35 @@ struct stretch {
     uint64_t end;
     const struct core_segment *segment;
     bool held;
+    bool is_doubtful;                   /* held, but as zeros that gcore may have made up */
     const struct file_mapping *mapping; /* if the core leaves them to a file */
 };
 
 static struct stretch stretch_at(const struct core *core, uint64_t address)
 {
     const struct core_segment *segment = core_segment_at(core, address);
-    if (segment && address < filler_start(core, segment))
-        return (struct stretch){filler_start(core, segment), segment, true, NULL};
+    struct filler filler = segment ? filler_of(core, segment) : (struct filler){0};
+    if (address < filler.doubtful)
+        return (struct stretch){filler.doubtful, segment, .held = true};
+    if (address < filler.certain)
+        return (struct stretch){filler.certain, segment, .held = true, .is_doubtful = true};
     /* What was to be dumped differed from any file. */
     if (segment && (address < segment->dumped_end || !segment->accessible))
-        return (struct stretch){segment->end, segment, false, NULL};
+        return (struct stretch){segment->end, segment, .held = false};
     const struct file_mapping *mapping = core_file_at(core, address);
     uint64_t end = mapping ? mapping->end : segment ? segment->end : UINT64_MAX;
-    return (struct stretch){end, segment, false, mapping};
+    return (struct stretch){end, segment, .mapping = mapping};
+}
+
+/* Values can be shown with a label, but a struct cannot. A struct is still read from the doubtful
+ * zeros that end a mapping, which are nearly always true, but not from a mapping of nothing else.
+ */
+static bool can_read(const struct core *core, struct stretch stretch, bool files_will_do)
+{
+    if (files_will_do)
+        return true;
+    return stretch.held && (!stretch.is_doubtful ||
+                            filler_of(core, stretch.segment).doubtful > stretch.segment->start);
 }
 
 static const struct mapped_file *known_file(const struct target *target, const char *name)
@@ -133,7 +148,7 @@ static tpk_error *explain(struct target *target, uint64_t address, bool files_wi
 {
     struct stretch stretch = stretch_at(target->core, address);
     const struct core_segment *segment = stretch.segment;
-    if (stretch.held)
+    if (stretch.held && !stretch.is_doubtful)
         return error_new(TPK_UNREADABLE, "the core cannot be read for 0x%" PRIx64, address);
     TRY(target_modules(target, &(const struct module *){NULL}));
     const char *guess = target->gpu && segment && !segment->writable ? ": a device pointer?" : "";
@@ -142,9 +157,9 @@ static tpk_error *explain(struct target *target, uint64_t address, bool files_wi
                          guess);
     if (segment && address < segment->held_end)
         return error_new(TPK_UNREADABLE,
-                         NOT_IN_CORE " for certain: it has zeros there, which gcore also writes "
-                                     "for memory that it cannot read%s",
-                         address, guess);
+                         NOT_IN_CORE
+                         ": gcore %s written zeros there for memory that it could not read%s",
+                         address, stretch.is_doubtful ? "may have" : "has", guess);
     if (segment && address < segment->dumped_end)
         return error_new(TPK_UNREADABLE, NOT_IN_CORE ", which " WAS_CUT_SHORT, address);
     if (!stretch.mapping && !segment && !target->core->by_gcore)
@@ -192,7 +207,7 @@ static size_t read_some(const struct target *target, uint64_t address, char *buf
         struct stretch stretch = stretch_at(target->core, address + done);
         uint64_t room = stretch.end - (address + done);
         size_t piece = room < length - done ? room : length - done;
-        if (!(stretch.held || files_will_do) ||
+        if (!can_read(target->core, stretch, files_will_do) ||
             !read_stretch(target, stretch, address + done, buffer + done, piece))
             break;
         done += piece;
@@ -231,6 +246,8 @@ tpk_error *core_survey(struct target *target, uint64_t address, uint64_t length,
             TRY(find_file(target, stretch.mapping->name, &file));
         if (file && !file->problem)
             *label = file->label;
+        if (stretch.is_doubtful)
+            *label = "zeros that gcore may have made up";
         any |= stretch.held || (file && !file->problem);
         at = stretch.end;
     }

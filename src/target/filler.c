@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -9,6 +10,7 @@
 enum {
     GCORE_CHUNK = 1 << 20,
     DISK_BLOCK = 4096,
+    MOST_BLOCKS_SAMPLED = 4096,
     /* A GPU driver reserves many GiB that gcore dumps as read-only zeros. These are not all read.
      */
     MOST_READ_ONLY_BYTES = 16 << 20,
@@ -42,42 +44,69 @@ static bool is_hole(const struct core *core, uint64_t first, uint64_t end)
            next_data(core, first + DISK_BLOCK) >= end - DISK_BLOCK;
 }
 
-/* How many of the segment's bytes are certain to be the process's. */
-static uint64_t count_certain_bytes(const struct core *core, const struct core_segment *segment)
+static bool has_written_zeros(const struct core *core, const struct core_segment *segment,
+                              int *blocks_left)
 {
-    uint64_t base = segment->offset, size = segment->held_end - segment->start;
-    bool maps_a_file = core_file_at(core, segment->start) != NULL;
-    if (!segment->writable && !maps_a_file && size > MOST_READ_ONLY_BYTES &&
-        is_zero(core, base, base + MOST_READ_ONLY_BYTES))
-        return 0;
-    if (!maps_a_file && is_zero(core, base, base + size))
-        return 0;
-    /* Anonymous memory often ends in true zeros, as a large torch.zeros does. There, only a hole
-     * that begins just where a chunk does is a sign that gcore gave up. */
-    uint64_t certain = size;
-    while (certain > 0) {
-        uint64_t chunk = (certain - 1) / GCORE_CHUNK * GCORE_CHUNK;
-        bool may_be_unwritten = maps_a_file || size - chunk <= 2 * (uint64_t)DISK_BLOCK ||
-                                is_hole(core, base + chunk, base + size);
-        if (!may_be_unwritten || !is_zero(core, base + chunk, base + certain))
-            break;
-        certain = chunk;
+    uint64_t end = segment->offset + (segment->held_end - segment->start),
+             block = (segment->offset + DISK_BLOCK - 1) / DISK_BLOCK * DISK_BLOCK;
+    for (; *blocks_left > 0 && (block = next_data(core, block)) < end && end - block >= DISK_BLOCK;
+         block += DISK_BLOCK) {
+        --*blocks_left;
+        if (is_zero(core, block, block + DISK_BLOCK))
+            return true;
     }
-    if (maps_a_file || certain == 0)
-        return certain;
-    uint64_t block_before = base + certain - DISK_BLOCK;
-    bool gave_up = is_hole(core, base + certain, base + size) &&
-                   next_data(core, block_before) < base + certain;
-    return gave_up ? certain : size;
+    return false;
 }
 
-uint64_t filler_start(const struct core *core, const struct core_segment *segment)
+bool holes_mean_unwritten(const struct core *core)
+{
+    struct stat status;
+    /* Larger blocks could hide a hole, and a file with no hole at all may have had them filled. */
+    if (fstat(core->descriptor, &status) != 0 || status.st_blksize != DISK_BLOCK)
+        return false;
+    off_t hole = lseek(core->descriptor, 0, SEEK_HOLE);
+    if (hole < 0 || hole >= status.st_size)
+        return false;
+    int blocks_left = MOST_BLOCKS_SAMPLED;
+    for (size_t i = 0; i < core->segment_count; i++)
+        if (has_written_zeros(core, &core->segments[i], &blocks_left))
+            return true;
+    return false;
+}
+
+/* Here the two members are offsets in the segment. */
+static struct filler find_filler(const struct core *core, const struct core_segment *segment)
+{
+    uint64_t base = segment->offset, size = segment->held_end - segment->start;
+    if (!segment->writable && !core_file_at(core, segment->start) && size > MOST_READ_ONLY_BYTES &&
+        is_zero(core, base, base + MOST_READ_ONLY_BYTES))
+        return (struct filler){0, 0};
+    struct filler filler = {size, size};
+    while (filler.doubtful > 0) {
+        uint64_t chunk = (filler.doubtful - 1) / GCORE_CHUNK * GCORE_CHUNK;
+        bool is_unwritten = core->holes_mean_unwritten && is_hole(core, base + chunk, base + size),
+             is_too_short_to_tell = size - chunk <= 2 * (uint64_t)DISK_BLOCK;
+        if (core->holes_mean_unwritten && !is_unwritten && !is_too_short_to_tell)
+            break;
+        if (!is_zero(core, base + chunk, base + filler.doubtful))
+            break;
+        filler.doubtful = chunk;
+        filler.certain = is_unwritten ? chunk : filler.certain;
+    }
+    return filler;
+}
+
+struct filler filler_of(const struct core *core, const struct core_segment *segment)
 {
     if (!core->by_gcore)
-        return segment->held_end;
+        return (struct filler){segment->held_end, segment->held_end};
     /* Threads that get here at the same time store the same answer. */
-    _Atomic uint64_t *known = &core->filler_starts[segment - core->segments];
-    if (!*known)
-        *known = segment->start + count_certain_bytes(core, segment);
-    return *known;
+    _Atomic uint64_t *known = &core->fillers[2 * (segment - core->segments)];
+    if (!known[0]) {
+        struct filler offsets = find_filler(core, segment);
+        known[1] = segment->start + offsets.certain;
+        known[0] = segment->start + offsets.doubtful;
+    }
+    uint64_t doubtful = known[0];
+    return (struct filler){doubtful, known[1]};
 }

@@ -97,7 +97,8 @@ static tpk_error *add_loaded_file(struct target *target, const struct loaded_fil
 }
 
 /* The program has no debugger to list the modules, and gdb lists no library at all if it has
- * attached to a deleted executable. It also knows nothing of a file that was replaced. */
+ * attached to a deleted executable, or only the loader if it was given a rebuilt one. It also knows
+ * nothing of a file that was replaced. */
 static tpk_error *add_loaded_files(struct target *target)
 {
     bool knows_libraries = target->modules && target->modules->next;
@@ -110,8 +111,11 @@ static tpk_error *add_loaded_files(struct target *target)
     }
     AUTO_ARRAY files = {0};
     TRY(scan_loaded_files(target, &files));
+    bool any_is_deleted = false;
     FOR_EACH (struct loaded_file, file, &files)
-        if (!knows_libraries || ends_with(file->name, DELETED_SUFFIX))
+        any_is_deleted |= ends_with(file->name, DELETED_SUFFIX);
+    FOR_EACH (struct loaded_file, file, &files)
+        if (!knows_libraries || any_is_deleted)
             TRY(add_loaded_file(target, file));
     return NULL;
 }

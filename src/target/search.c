@@ -201,7 +201,8 @@ static tpk_error *list_heaps(struct target *target, struct array *heaps)
         const struct core_segment *segment = &target->core->segments[i];
         if (segment->writable)
             TRY(ARRAY_PUSH(heaps, struct sized_range,
-                           filler_start(target->core, segment) - segment->start, segment->start));
+                           filler_of(target->core, segment).doubtful - segment->start,
+                           segment->start));
     }
     struct tpk_mapping mapping = {0};
     for (size_t i = 0; !target->core && i < MAX_RANGES; i++) {

@@ -89,10 +89,10 @@ struct tpk_tensor {
     bool byte_swapped;
     uint64_t data;
     const int64_t *byte_strides; /* with `data`, also set if the place is known but out of reach */
-    const char *values_from;     /* set if they, or a part's, come from a file and not the core */
-    bool on_device;              /* they, or a part's, are read from one */
-    bool is_borrowed;            /* nothing keeps the memory that holds them alive */
-    bool conjugated, negated;    /* to be applied to what memory holds */
+    const char *values_from;  /* set if they, or a part's, may not be those that the process had */
+    bool on_device;           /* they, or a part's, are read from one */
+    bool is_borrowed;         /* nothing keeps the memory that holds them alive */
+    bool conjugated, negated; /* to be applied to what memory holds */
     const struct quantization *quantization;
     /* Its values are unknown because its parts make them up; either pointer may say how. */
     bool is_composite;

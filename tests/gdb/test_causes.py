@@ -36,7 +36,17 @@ def test_indices_follow_python_or_are_refused(gdb, scenes):
     refused = ["", "(0, 1), 2", "[0, 1]", "(0, 1) + 0", "(0, 1):", "010", "'\\0'", "true", "0.0"]
     commands = [f"tensor print matrix[{each}]" for each in (*same, *same.values(), *refused)]
     of_vector = [f"tensor print vector[{each}]" for each in ("", " ", "(0, 1)", "(0, 1) * 1", "01")]
-    out = gdb.run([*start("arguments"), *commands, *go("containers"), *of_vector], scenes)
+    out = gdb.run(
+        [
+            *start("arguments"),
+            "tensor print (matrix[0, 1])",
+            *commands,
+            *go("containers"),
+            *of_vector,
+        ],
+        scenes,
+    )
+    assert out["tensor print (matrix[0, 1])"] == out["tensor print matrix[0, 1]"]
     for typed, plain in same.items():
         assert out[f"tensor print matrix[{typed}]"] == out[f"tensor print matrix[{plain}]"]
     assert out["tensor print matrix[(0, 1)]"] == "Tensor(shape=[], dtype=float32) 1."
@@ -48,9 +58,9 @@ def test_which_knows_the_addresses_that_list_prints(gdb):
     with running(gdb, "-c", WAITING) as (process, _):
         pid = ("--pid", process.pid)
         (kept,) = peek_json(gdb, "list", *pid)["tensors"]
-        assert "the TensorImpl of:\n" in peek(gdb, "which", *pid, kept["address"])
-        assert peek_json(gdb, "which", *pid, kept["address"])["tensor_impl_of"] == [kept]
-        assert peek_json(gdb, "which", *pid, kept["storage"])["storage_impl_of"] == [kept]
+        assert "but the address of:\n" in peek(gdb, "which", *pid, kept["address"])
+        assert peek_json(gdb, "which", *pid, kept["address"])["address_of"] == [kept]
+        assert peek_json(gdb, "which", *pid, kept["storage"])["storage_of"] == [kept]
         far = hex(int(kept["storage_data"], 16) + (1 << 40))
         assert peek(gdb, "which", *pid, far).startswith(f"{far} is in no live tensor's storage.")
         answer = peek_json(gdb, "which", *pid, far)
@@ -67,7 +77,9 @@ def test_an_executable_that_is_gone(gdb, fate):
             shutil.copy(FIXTURES / "demo", program)
         listed = peek(gdb, "list", "--limit", "1", "--pid", pid)
         assert "[1000]" in listed
-        assert gdb.run(["tensor list -limit 1"], "-p", pid)["tensor list -limit 1"] == listed
+        for named in ([], [program]) if fate == "rebuilt" else ([],):
+            out = gdb.run(["tensor list -limit 1"], *named, "-p", pid)
+            assert out["tensor list -limit 1"] == listed
 
 
 def test_a_core_whose_executable_is_gone_names_it(gdb, scenes):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import FIXTURES, go, run, start
+from harness import DEBIAN_PYTHON, FIXTURES, go, run, start
 from postmortem import need_kernel_cores
 
 pytestmark = pytest.mark.library_symbols(False)
@@ -52,10 +52,14 @@ def values(text):
     return [int(number) for number in re.findall(r"\[ *(-?\d+)\]", text.partition(")")[2])]
 
 
+DOUBTFUL = "zeros that gcore may have made up"
+
+
 def check_right_or_refused(out):
     for name, first in FIRST_VALUES.items():
         text = out[f"p {name}"]
-        assert values(text) == ([] if "not in the core" in text else [first, first + 1, first + 2])
+        if DOUBTFUL not in text:
+            assert values(text) == ([] if "not in the core" in text else [*range(first, first + 3)])
     assert values(out["p before_guard"]) == [31, 32, 33]
     assert values(out["p read_only_zeros"]) == values(out["p trailing_zeros"]) == [0, 0, 0]
     assert "device pointer" not in out.text
@@ -64,6 +68,28 @@ def check_right_or_refused(out):
 def test_the_zeros_that_gcore_leaves_after_an_unreadable_page(each_gdb):
     each_gdb.run([*start("holes"), "gcore core"], PROGRAM)
     check_right_or_refused(each_gdb.run(PRINTS, PROGRAM, "core"))
+
+
+@pytest.mark.parametrize("holes", ["always", "never"])
+def test_a_copy_of_such_a_core_marks_the_zeros_that_it_cannot_vouch_for(gdb, holes):
+    gdb.run([*start("holes"), "gcore core"], PROGRAM)
+    run("cp", f"--sparse={holes}", "--reflink=never", "core", "core-copy", cwd=gdb.home)
+    out = gdb.run(PRINTS, PROGRAM, "core-copy")
+    check_right_or_refused(out)
+    assert DOUBTFUL not in out["p before_guard"]
+
+
+def test_a_mapping_of_true_zeros_is_shown_from_a_core(each_gdb):
+    script = each_gdb.home / "zeros.py"
+    script.write_text(
+        "import os, signal, torch\n"
+        "shared = torch.zeros(1 << 16).share_memory_()\n"
+        "open('print.gdb', 'w').write(f'tensor print {shared._cdata}[:3]')\n"
+        "os.kill(os.getpid(), signal.SIGTRAP)\n"
+    )
+    each_gdb.skip_library_symbols().run(["run", "gcore core"], "--args", DEBIAN_PYTHON, script)
+    out = each_gdb.run(["source print.gdb"], DEBIAN_PYTHON, "core")
+    assert out["source print.gdb"].endswith("[0., 0., 0.]")
 
 
 def test_a_core_is_checked_whatever_language_gdb_speaks(gdb):

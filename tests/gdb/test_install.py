@@ -19,7 +19,11 @@ def checkout(tmp_path, monkeypatch):
     """A repository of the files as they are now."""
     monkeypatch.delenv("MAKEFLAGS", raising=False)
     checkout = tmp_path / "checkout"
-    ignored = shutil.ignore_patterns(".git", ".*_cache", "build", "config.mak")
+    at_top = shutil.ignore_patterns(".git", ".*_cache", "build", "config.mak")
+
+    def ignored(folder, names):
+        return at_top(folder, names) if folder == str(ROOT) else []
+
     shutil.copytree(ROOT, checkout, ignore=ignored)
     identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "test"]):

@@ -47,3 +47,31 @@ def test_one_ctrl_c_is_enough(each_gdb, command):
             assert b"[1., 1., 1.]\n" in read_until(gdb.stdout, b"(ready)")
         finally:
             gdb.kill()
+
+
+ENDLESS_PRINTER = """
+import gdb.printing
+class Endless:
+    def __init__(self, value):
+        print("looping", flush=True)
+        while True:
+            pass
+printers = gdb.printing.RegexpCollectionPrettyPrinter("endless")
+printers.add_printer("int", "^int$", Endless)
+gdb.printing.register_pretty_printer(None, printers)
+"""
+
+
+def test_ctrl_c_still_stops_the_printer_of_another_script(gdb):
+    (gdb.home / "endless.py").write_text(ENDLESS_PRINTER)
+    commands = [f"break {stop('deep')}", "run", "source endless.py", "print 1", "echo done\\n"]
+    arguments = [word for command in commands for word in ("-ex", command)]
+    line = gdb.command_line("-batch", *arguments, FIXTURES / "deep")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(line, env=gdb.env, cwd=gdb.home, bufsize=0, **pipes) as process:
+        try:
+            read_until(process.stdout, b"looping")
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in read_until(process.stdout, b"KeyboardInterrupt")
+        finally:
+            process.kill()

@@ -105,7 +105,7 @@ def test_a_program_without_python(each_gdb):
         "tensor which x": "not a pointer",
         'tensor which "fc.weight"': "not in memory",
         'tensor print -shape 2 -dtype float32 "fc.weight"': "not in memory",
-        'tensor diff -rtol "a" x, x': "onvert",
+        'tensor diff -rtol "a" x, x': "is not a number",
         "tensor print {{1.0}, {2.0}}": "not a tensor",
         'tensor save "fc.height" x.npy': "no tensor is named fc.height",
     }

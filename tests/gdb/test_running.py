@@ -2,6 +2,7 @@
 
 import json
 
+import numpy
 import pytest
 from harness import FIXTURES, start, stop
 
@@ -26,6 +27,15 @@ def test_a_tensor_that_is_replaced_never_shows_another_ones_values(non_stop):
         assert (json.loads(stats)["nan"], json.loads(stats)["max"]) == (0, 1)
     assert set(answers[1]) <= {"0"}
     assert not any("nan" in text.lower().replace("no nan", "") for text in answers[2])
+
+
+def test_a_save_that_is_refused_writes_no_file(non_stop):
+    commands = [f"tensor save replaced {number}.npy" for number in range(12)]
+    out = non_stop.run([*start("racing"), *commands], PROGRAM)
+    for command in commands:
+        file = non_stop.home / command.split()[-1]
+        assert file.exists() == ("Saved" in out[command])
+        assert not file.exists() or not numpy.isnan(numpy.load(file)).any()
 
 
 def test_a_tensor_that_stays_is_shown_with_a_caveat(non_stop):
