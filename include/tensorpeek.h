@@ -1,8 +1,9 @@
-/* libtensorpeek: decode the tensors of another process by reading its memory.
+/* libtensorpeek decodes the tensors of another process by reading its memory.
  *
- * The caller owns the debuggee and lends it through struct tpk_callbacks. The library never runs
- * code in it, never writes to it, prints nothing and starts no process. A session and what was
- * opened from it belong to one thread at a time; separate sessions are independent.
+ * The debuggee is the process or the core that is examined. The caller owns it, and gives the
+ * library access through struct tpk_callbacks. The library never runs code in it, never writes to
+ * it, prints nothing and starts no process. A session and what was opened from it belong to one
+ * thread at a time; separate sessions are independent.
  *
  * A function that can fail returns NULL on success, or an error that the caller frees. On failure
  * it leaves its results (`ret`) alone. examples/peek.c is a whole program. */
@@ -35,25 +36,28 @@ enum tpk_code {
 };
 
 enum tpk_code tpk_error_code(const tpk_error *error);
-/* One line that names the cause. It lives as long as the error. */
+/* Returns one line that names the cause. It lives as long as the error. */
 const char *tpk_error_message(const tpk_error *error);
 /* Accepts NULL. */
 void tpk_error_free(tpk_error *error);
 
-/* ---- The door to the debuggee ---- */
+/* ---- Callbacks: how the library reaches the debuggee ---- */
 
-/* Each callback stores its answer as its last act. The library presets TPK_ABORT, so a callback
- * that is cut short (by an exception in a foreign language, say) cancels the request. */
+/* Each callback stores its answer as its last act: TPK_YES if it succeeded, and TPK_NO if it cannot
+ * give what was asked for. The library presets TPK_ABORT, so a callback that is cut short (by an
+ * exception in a foreign language, say) cancels the request. */
 enum tpk_answer {
     TPK_ABORT,
     TPK_YES,
     TPK_NO,
 };
 
-/* Address spaces. Other positive numbers are kept for other devices. */
+/* The address spaces that can be read. Other positive numbers are reserved for other devices. */
 #define TPK_SPACE_HOST 0
 #define TPK_SPACE_CUDA 1
 
+/* Where the bytes of a read came from. A debugger fills the gaps of a core without saying so, so a
+ * read can succeed and still not give what the process held. */
 enum tpk_origin {
     TPK_FROM_NOWHERE, /* the read succeeded, but the bytes are filler */
     TPK_FROM_PROCESS,
@@ -61,7 +65,8 @@ enum tpk_origin {
     TPK_FROM_FILE, /* a mapped file as it is now, not as the process saw it */
 };
 
-/* Strings that a callback hands over must stay valid until its next call. */
+/* A module is the executable or a shared library. In this struct and the next ones, a string that a
+ * callback hands over must stay valid until that callback is called again. */
 struct tpk_module {
     const char *path;       /* of the ELF file, on this machine */
     const char *debug_path; /* its separate debug file, or NULL to have it searched for */
@@ -70,8 +75,11 @@ struct tpk_module {
 
 struct tpk_mapping {
     uint64_t start, end;
-    int readable;     /* by the debuggee itself; a debugger can read more, and gets zeros */
-    int no_heap;      /* read-only or shared, so that no tensor is searched for in it */
+    /* Whether the debuggee itself may read it. A debugger can read other mappings too, but gets
+     * zeros. */
+    int readable;
+    /* Set if it is read-only or shared. No tensors are searched for in it then. */
+    int no_heap;
     const char *path; /* of what is mapped, as in /proc/PID/maps; may be NULL */
 };
 
@@ -92,44 +100,53 @@ struct tpk_callbacks {
     void (*read)(void *context, int space, uint64_t address, void *buffer, size_t length,
                  enum tpk_origin *origin, enum tpk_answer *answer);
 
-    /* Required. They are asked for in order. The executable is module 0; TPK_NO ends the list. */
+    /* Required. Describes module number `index`. The modules are asked for in order, starting with
+     * the executable as module 0. TPK_NO ends the list. */
     void (*module)(void *context, size_t index, struct tpk_module *module, enum tpk_answer *answer);
 
-    /* The first mapping that ends after `address`; TPK_NO if there is none or they are unknown. */
+    /* Gives the first mapping that ends after `address`. Answers TPK_NO if there is none, or if the
+     * mappings are unknown. */
     void (*mapping)(void *context, uint64_t address, struct tpk_mapping *mapping,
                     enum tpk_answer *answer);
 
-    /* Definition number `index` of a symbol: an executable may hold a copy of a library's
-     * variable. Without this callback the modules' symbol tables are read. */
+    /* Gives definition number `index` of a symbol. There can be several, because an executable may
+     * hold a copy of a library's variable. Without this callback, the library reads the modules'
+     * symbol tables itself. */
     void (*symbol)(void *context, const char *name, size_t index, struct tpk_symbol *symbol,
                    enum tpk_answer *answer);
 
-    /* Called during long work; `total` is 0 if unknown. Any answer but TPK_YES cancels. */
+    /* Is called during long work, to report progress. `total` is 0 if it is unknown. Any answer but
+     * TPK_YES cancels the work. */
     void (*poll)(void *context, uint64_t done, uint64_t total, enum tpk_answer *answer);
 
-    /* A member of a type that the debugger has resolved, by the caller's handle for that type.
-     * Members of bases and anonymous unions count. Some names are special: "" is the type itself,
-     * "*" what it points to or is an array of, and "<0>" its first template argument. "=3" asks an
-     * enum for the name of that value, as type_name. */
+    /* Describes a member of a type that the debugger has resolved. `type` is the caller's own
+     * handle for that type. Members of bases and of anonymous unions count as the type's own.
+     *
+     * Some names are special: "" is the type itself, "*" is what it points to or is an array of,
+     * and "<0>" is its first template argument. "=3" asks an enum for the name of that value, which
+     * is given as type_name. */
     void (*member)(void *context, uint64_t type, const char *name, struct tpk_member *member,
                    enum tpk_answer *answer);
 
-    /* Like read for the host, but safe on any thread. Offer it only for a native local process or
-     * a core. Large reads use it, and fall back to read when it answers TPK_NO. */
+    /* Reads the host's memory as `read` does, but must be safe to call on any thread. Offer it only
+     * for a native local process or a core. Large reads use it, and fall back to `read` when it
+     * answers TPK_NO. */
     void (*bulk_read)(void *context, uint64_t address, void *buffer, size_t length,
                       enum tpk_origin *origin, enum tpk_answer *answer);
 
-    /* Whether read can serve a device's space now. Without a TPK_YES it is asked for the host's
-     * alone. It must then fail for a bad address: a device's zeros are believed. */
+    /* Tells whether `read` can serve a device's address space now. Unless this answers TPK_YES,
+     * `read` is asked only for the host's memory. A read from a device must fail for a bad address,
+     * because the library believes the zeros that it gets from one. */
     void (*has_space)(void *context, int space, enum tpk_answer *answer);
 };
 
 /* ---- Sessions ---- */
 
-/* What is known about one debuggee. */
+/* A session holds what the library has learnt about one debuggee, such as its struct layouts. */
 typedef struct tpk_session tpk_session;
 
-/* Copies the callbacks; `context` must outlive the session. */
+/* Makes a session, which the caller destroys. The callbacks are copied; `context` is passed to each
+ * of them, and must outlive the session. */
 tpk_error *tpk_session_create(const struct tpk_callbacks *callbacks, void *context,
                               tpk_session **ret);
 /* Accepts NULL. Close the session's tensors first. */
@@ -140,13 +157,15 @@ enum tpk_path {
     TPK_PATH_CACHE,   /* directory of probed layouts; by default $XDG_CACHE_HOME/tensorpeek */
     TPK_PATH_DEBUG,   /* directories of separate debug files, joined by ':' */
     TPK_PATH_CORE,    /* the core being read, so that bytes it lacks are not believed */
-    TPK_PATH_SYSROOT, /* the directory under which the files that a core names are */
+    TPK_PATH_SYSROOT, /* the directory under which to look for the files that a core names */
 };
 
+/* Tells the session where to find one kind of file. */
 tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const char *path);
 
-/* Call when modules were loaded or unloaded, or a probe has filled the cache. Debuggee memory is
- * never cached, so other changes need no call. */
+/* Makes the session forget what it has learnt. Call it when modules were loaded or unloaded, or
+ * when `tensorpeek layout` has added to the cache. Debuggee memory is never cached, so other
+ * changes need no call. */
 void tpk_session_refresh(tpk_session *session);
 
 /* ---- Tensors ---- */
@@ -154,16 +173,17 @@ void tpk_session_refresh(tpk_session *session);
 /* The description of a tensor at one stop. Values are read when they are asked for. */
 typedef struct tpk_tensor tpk_tensor;
 
-/* `address` is a Tensor*, a TensorImpl* or the PyObject* of a tensor or of a NumPy array. */
+/* Decodes the tensor at an address. `address` is a Tensor*, a TensorImpl*, or the PyObject* of a
+ * tensor or of a NumPy array. The caller closes the result. */
 tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **ret);
 /* Accepts NULL. */
 void tpk_tensor_close(tpk_tensor *tensor);
 
-/* -1 if the tensor is undefined or has no plain shape. */
+/* Returns the number of dimensions, or -1 if the tensor is undefined or has no plain shape. */
 int tpk_tensor_rank(const tpk_tensor *tensor);
-/* Rank sizes, which live as long as the tensor. */
+/* Returns the size of each dimension. The array lives as long as the tensor. */
 const int64_t *tpk_tensor_shape(const tpk_tensor *tensor);
-/* Such as "float32"; NULL if the tensor is undefined. */
+/* Returns a name such as "float32", or NULL if the tensor is undefined. */
 const char *tpk_tensor_dtype(const tpk_tensor *tensor);
 
 enum tpk_style {
@@ -181,8 +201,10 @@ struct tpk_print_options {
     int64_t precision, threshold, edgeitems, linewidth, sci_mode;
     int64_t max_elements; /* show no more than this many */
     int64_t bits_format;  /* 0, or one of 'x', 'z', 'o', 't', 'd', 'u' for raw bits, as in gdb */
-    /* If not NULL, TPK_STYLE_FULL adds the range and the NaNs of a tensor whose values it elides,
-     * and takes the bytes so read from this number. A negative one stands for a remote target. */
+    /* If this is not NULL and TPK_STYLE_FULL leaves values out, all the values are scanned and a
+     * line gives their range and NaNs. The number is how many bytes may be read for that, and the
+     * bytes read are subtracted from it. A negative number means a remote target, which is not
+     * scanned. */
     int64_t *scan_budget;
 };
 
@@ -191,8 +213,8 @@ struct tpk_print_options {
         sizeof(struct tpk_print_options), 4, 1000, 3, 80, -1, INT64_MAX, 0, NULL \
     }
 
-/* `options` may be NULL. Values that cannot be established are replaced by the cause, in angle
- * brackets, which is no error. Free the text with tpk_text_free. */
+/* Writes a tensor as text, which the caller frees with tpk_text_free. `options` may be NULL. Values
+ * that cannot be established are replaced by the cause, in angle brackets; that is not an error. */
 tpk_error *tpk_tensor_format(const tpk_tensor *tensor, enum tpk_style style,
                              const struct tpk_print_options *options, char **ret);
 void tpk_text_free(char *text);

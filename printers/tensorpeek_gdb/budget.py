@@ -1,7 +1,8 @@
-"""The bytes that one command may scan for NaNs, however many tensors it prints.
+"""Limits the bytes that one command may scan for NaNs, however many tensors it prints.
 
-gdb has no event for a command in a script. There a new one shows by a new entry in the value
-history, or by a tensor that is printed again.
+The budget is renewed at each prompt and each stop. In a script, gdb has no event between two
+commands. There we take it that a new command has begun if the value history has grown, or if a
+tensor is printed again.
 """
 
 from __future__ import annotations
@@ -23,7 +24,11 @@ def _renew(_event: object = None) -> None:
 
 
 def grant(options: binding.PrintOptions, node: Node | None, may_scan: bool = True) -> None:
-    """`node` is None for a command of our own."""
+    """Points options.scan_budget at what is left of the budget, renewing that if it is due.
+
+    `node` is what is being printed. It is None for a `tensor` command, which always gets a whole
+    budget.
+    """
     mebibytes = settings.scan_budget.number
     marks: list[object] = [mebibytes, getattr(gdb, "history_count", int)()]
     target = session.current().target

@@ -1,4 +1,4 @@
-"""The bytes of values that are not simply in the host's memory."""
+"""Gets the bytes of a value that is not in the host's memory, as in a register or on a GPU."""
 
 from __future__ import annotations
 
@@ -9,7 +9,11 @@ import gdb
 
 
 def integer(value: gdb.Value) -> int:
-    """gdb 13 takes a piece that the compiler left out for a "synthetic pointer", and that for 0."""
+    """Returns int(value), but fails if the value was optimized out.
+
+    gdb 13 mistakes a piece that the compiler left out for a "synthetic pointer", and converts that
+    to 0 without an error.
+    """
     number = int(value)
     if number == 0 and value.format_string(raw=True).startswith("<"):
         raise gdb.error("optimized out")
@@ -17,7 +21,10 @@ def integer(value: gdb.Value) -> int:
 
 
 def bytes_of(value: gdb.Value) -> bytes:
-    """Member by member, since only gdb knows in which of a kernel's memories each one is."""
+    """Assembles a value's bytes member by member.
+
+    In a CUDA kernel, each member may be in another kind of memory, and only gdb knows which.
+    """
     type_ = value.type.strip_typedefs()
     if type_.code == gdb.TYPE_CODE_ARRAY:
         return b"".join(bytes_of(value[index]) for index in range(type_.range()[1] + 1))
@@ -34,7 +41,7 @@ def bytes_of(value: gdb.Value) -> bytes:
 
 
 def _is_empty(type_: gdb.Type) -> bool:
-    """Such a base shares its place with a member."""
+    """Whether a class has no data. As a base it overlaps a member, so it must be skipped."""
     type_ = type_.strip_typedefs()
     return type_.code == gdb.TYPE_CODE_STRUCT and all(
         each.type is None or not hasattr(each, "bitpos") or _is_empty(each.type)

@@ -1,11 +1,12 @@
-"""gdb values that stand for a row, a range or a line of text.
+"""Makes handles: gdb values that stand for a row, a range or a line of text.
 
-A printer's child must be a gdb value. Ours is a made-up tensor whose one word is no pointer but the
-number of an entry in a table.
+A printer's child must be a gdb value, but a tensor's row does not exist in the debuggee. So we make
+up an at::Tensor whose one word is not a pointer, but the number of an entry in a table. When gdb
+asks us to print it, we look the entry up.
 
 An xmethod must return a reference, so that further methods can be called on it, and gdb aborts if
-an IDE's watch refers to memory that it cannot read. So there the number is coded as an odd address
-in PyTorch's machine code, where no tensor can be.
+an IDE's watch refers to memory that it cannot read. So for a reference the number is coded as an
+odd address in PyTorch's machine code, which is readable and where no tensor can be.
 """
 
 from __future__ import annotations
@@ -30,9 +31,9 @@ table: Table[Entry] = Table(1 << 16)
 
 @functools.lru_cache(maxsize=None)
 def type_named(name: str) -> gdb.Type | None:
-    """None unless gdb has the whole of it."""
+    """Looks up a type. Returns None if gdb lacks it, or has only a declaration of it."""
     try:
-        if name in ("int8_t", "uint8_t"):  # Which print as numbers, unlike char.
+        if name in ("int8_t", "uint8_t"):  # These print as numbers, unlike char.
             architecture = gdb.selected_inferior().architecture()
             if hasattr(architecture, "integer_type"):
                 return architecture.integer_type(8, name == "int8_t")
@@ -42,7 +43,7 @@ def type_named(name: str) -> gdb.Type | None:
         type_ = gdb.Value(True).type if name == "bool" else gdb.lookup_type(name)
     except gdb.error:
         return None
-    if name == "bool" and type_.sizeof != 1:  # In a frame of C.
+    if name == "bool" and type_.sizeof != 1:  # In a C frame, gdb's truth values are ints.
         return type_named("uint8_t")
     return type_ if type_.strip_typedefs().sizeof else None
 
@@ -53,6 +54,7 @@ def _number(entry: Entry) -> int:
 
 
 def value_for(entry: Entry) -> gdb.Value:
+    """Makes a handle for a printer to give as a child."""
     word = (HANDLE_TAG << 48 | _number(entry)).to_bytes(8, sys.byteorder)
     return gdb.Value(word, type_named("at::Tensor") or gdb.lookup_type("unsigned long long"))
 
@@ -63,13 +65,14 @@ def _odd_code_addresses() -> range:
 
 
 def reference_for(entry: Entry, type_: gdb.Type) -> gdb.Value:
+    """Makes a handle for an xmethod to return."""
     number, addresses = _number(entry), _odd_code_addresses()
     address = addresses[number] if number < len(addresses) else HANDLE_TAG << 48 | number
     return gdb.Value(address.to_bytes(8, sys.byteorder), type_.reference())
 
 
 def entry_of(word: int) -> Entry | None:
-    """None for a word or address that is not one of ours."""
+    """Returns what a handle stands for, or None if the word or address is not a handle."""
     if word >> 48 == HANDLE_TAG:
         return table.get(word % 2**48) or STALE
     if word % 2 and word in _odd_code_addresses():
@@ -78,7 +81,10 @@ def entry_of(word: int) -> Entry | None:
 
 
 def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:
-    """From a line of src/object/tree.h, less its name."""
+    """Turns the library's description of a child into an entry, or into a real gdb value.
+
+    `fields` is a line in the format of src/object/tree.h, without the child's name.
+    """
     kind, first, *rest = fields
     if kind == "text":
         return first
@@ -102,5 +108,5 @@ def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:
 
 
 gdb.events.new_objfile.connect(lambda _event: type_named.cache_clear())
-# The addresses in it mean nothing in the next process.
+# The addresses in the table mean nothing in the next process.
 gdb.events.exited.connect(lambda _event: table.clear())

@@ -1,4 +1,8 @@
-"""What the library borrows from gdb: types, and the bytes of values that are not in memory."""
+"""What gdb lends to the library: types, and the bytes of values that are not in memory.
+
+The library knows a type by a number, its handle, and asks about its members with `member`. A value
+that has no address, as in a register, gets a made-up address, which `read` serves.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +23,7 @@ _members: dict[tuple[int, str], tuple[int, int, int, bytes] | None] = {}
 
 
 def _full_name(type_: gdb.Type) -> str:
-    """Without cuda-gdb's marks of memory, such as @generic."""
+    """Returns a type's name without cuda-gdb's address-space qualifiers, such as @generic."""
     return (
         name_of(type_) or re.sub(r"@\w+ ?", "", str(type_.strip_typedefs().unqualified())).strip()
     )
@@ -37,6 +41,7 @@ def type_of(handle: int) -> gdb.Type:
 
 
 def _field(type_: gdb.Type, name: str) -> tuple[int, gdb.Type] | None:
+    """Finds a member, also in bases and anonymous unions. Returns its bit offset and its type."""
     if type_.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
         return None
     # A static member has no position.
@@ -79,7 +84,7 @@ def _describe(handle: int, name: str) -> tuple[int, int, int, bytes] | None:
 
 
 def member(handle: int, name: str) -> tuple[int, int, int, bytes] | None:
-    """The fields of struct tpk_member."""
+    """Answers the `member` callback of tensorpeek.h, with the fields of a struct tpk_member."""
     if (handle, name) not in _members:
         try:
             _members[handle, name] = _describe(handle, name)
@@ -99,7 +104,10 @@ def _holds_a_pointer(type_: gdb.Type) -> bool:
 
 
 def _earlier_bytes(value: gdb.Value) -> bytes | None:
-    """Of a value from the history or a watchpoint, which gdb has kept while its memory changed."""
+    """Returns the bytes that gdb kept of a value, if its memory has changed since; else None.
+
+    That happens to a value from the history, such as $1, and to a watchpoint's old value.
+    """
     size = value.type.sizeof
     if value.is_lazy or value.is_optimized_out or size <= 1:
         return None
@@ -116,7 +124,7 @@ def _as_array(value: gdb.Value) -> gdb.Value:
 
 
 def address_of(value: gdb.Value) -> int:
-    """Its own, or one that `read` serves."""
+    """Returns an address at which the library can read a value: its own, or a made-up one."""
     served: gdb.Value | bytes | None = value
     if cuda.in_kernel():
         served = contents.bytes_of(value)
@@ -132,6 +140,7 @@ def is_lent(address: int) -> bool:
 
 
 def read(address: int, length: int) -> bytes:
+    """Reads from a made-up address that `address_of` gave out."""
     value = _values.get(address % 2**48 >> _OFFSET_BITS)
     offset = address % 2**_OFFSET_BITS
     size = len(value) if isinstance(value, bytes) else 0 if value is None else value.type.sizeof

@@ -23,7 +23,7 @@ _PREFIXES = tuple(TYPE_PREFIXES)
 
 
 def _interrupted() -> object:
-    """The printer of a value whose lookup was cut short by Ctrl-C."""
+    """Returns the printer for a value whose lookup was cut short by Ctrl-C."""
     from . import interrupts, printer
 
     interrupts.hand_back()
@@ -31,7 +31,7 @@ def _interrupted() -> object:
 
 
 class Subprinter:
-    """One line of `info pretty-printer`."""
+    """A group of types that the user can disable. It is one line of `info pretty-printer`."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -44,6 +44,8 @@ class Subprinter:
 
 
 class Printers:
+    """The object that gdb calls with each value, to ask whether we have a printer for it."""
+
     def __init__(self) -> None:
         self.name = "tensorpeek"
         self.enabled = True
@@ -52,7 +54,7 @@ class Printers:
         self._met_std = False
 
     def _is_handle(self, value: gdb.Value) -> bool:
-        """A program with no at::Tensor gets its handles as integers."""
+        """Whether a value is one of handles.py's. They are integers if there is no at::Tensor."""
         return (
             issued.has_handles
             and value.type.name == "unsigned long long"
@@ -101,11 +103,11 @@ PRINTERS = Printers()
 
 
 class Containers:
-    """Stands in front of libstdc++'s printers for a container of tensors.
+    """Wraps libstdc++'s printers for a container of tensors.
 
-    It keeps them from following the stale pointers of a local that is not initialized yet, and
-    from losing a Ctrl-C. Theirs are asked before any global printer, so this one belongs to the
-    executable.
+    It keeps them from following the stale pointers of a local that is not initialized yet, and from
+    losing a Ctrl-C. gdb asks libstdc++'s printers before any global one, but asks the executable's
+    first of all. So this one is registered with the executable.
     """
 
     name = "tensorpeek-locals"
@@ -138,7 +140,7 @@ def guard_containers() -> None:
 
 
 class Method:
-    """One line of `info xmethod`."""
+    """A method that the user can disable. It is one line of `info xmethod`."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -11,7 +11,7 @@ from .nodes import Node, Shown
 from .value_types import NAMESPACES, is_python_object, name_of, plain_type
 
 _BATCH = 250
-# gdb 14 brought this class, and shows the summary of a varobj that has children.
+# gdb 14 brought this class. Older gdbs hide the summary of an IDE's variable that has children.
 _Base: Any = getattr(gdb, "ValuePrinter", object)
 _HIDES_SUMMARY = _Base is object
 _KNOWS_BACKTRACES = hasattr(gdb, "print_options")
@@ -26,8 +26,11 @@ class TextPrinter(_Base):  # type: ignore[misc]
 
 
 def _interruption() -> gdb.Value:
-    """What a printer gives gdb after a Ctrl-C. gdb looks for one before it prints a value, so it
-    quits at once; a string would be printed first."""
+    """Returns what a printer should give gdb after a Ctrl-C.
+
+    gdb checks for a pending Ctrl-C before it prints a value, so a value makes it quit at once. A
+    string would be printed first.
+    """
     try:
         mark = handles.value_for("<interrupted>")
     except KeyboardInterrupt:  # Looking up its type took the pending Ctrl-C.
@@ -37,10 +40,10 @@ def _interruption() -> gdb.Value:
 
 
 class PlainObject(_Base):  # type: ignore[misc]
-    """A Python object that is no array, much as gdb shows it.
+    """Prints a Python object that is not an array, much as gdb itself would.
 
-    gdb aborts if an IDE's unfolded variable loses its printer, as when it is reassigned. So
-    once an IDE has been shown an array, every Python object has one.
+    gdb aborts if a variable that is unfolded in an IDE loses its printer, as when something else is
+    assigned to it. So once an IDE has been shown an array, every Python object gets a printer.
     """
 
     def __init__(self, value: gdb.Value) -> None:
@@ -63,7 +66,11 @@ class PlainObject(_Base):  # type: ignore[misc]
 
 
 class Printer(_Base):  # type: ignore[misc]
-    """gdb does not say who is asking, but `print` starts with display_hint and IDEs do not."""
+    """Prints a node, as text for `print` or as a tree for an IDE.
+
+    gdb does not say which of the two is asking. But `print` calls display_hint before anything else
+    and an IDE does not, so that tells them apart.
+    """
 
     def __init__(self, node: Node, caveat: str, value: gdb.Value) -> None:
         self._node = node
@@ -115,7 +122,8 @@ class Printer(_Base):  # type: ignore[misc]
             return lent.value_at(lent.type_of(shown.type), shown.address)
         text = self._caveat + shown.text
         if not _KNOWS_BACKTRACES:
-            # Here `bt` cannot be told from `print`, but it leaves out children.
+            # This gdb does not tell us whether `bt` or `print` is asking. But `bt` leaves out
+            # children, so every line after the first is given as a child.
             text, _, self._body = text.partition("\n")
         return text
 
@@ -144,13 +152,18 @@ class Printer(_Base):  # type: ignore[misc]
         count = self._count()
         self._listed = not self._is_text
         if self._body:
-            self._shown = None  # Only now is it known not to be `bt`, so that a scan is allowed.
+            # Only now do we know that this is not `bt`. Show it again, this time with a scan.
+            self._shown = None
             self.to_string()
             return iter([("values", "\n" + self._body)])
         return (self._child(index) for index in range(count))
 
     def __getattr__(self, name: str) -> Callable[..., object]:
-        """gdb asks for the methods each time, so they can come and go."""
+        """Offers the methods for children. gdb looks them up at each use, so one can be withdrawn.
+
+        Before gdb 14, an IDE shows no summary for a value whose printer has `children`. So that
+        method is withdrawn once the children have been listed.
+        """
         if name == "children" and not (self._listed and _HIDES_SUMMARY):
             return self._children
         if name == "num_children":
@@ -161,6 +174,7 @@ class Printer(_Base):  # type: ignore[misc]
 
 
 def _failed(value: gdb.Value, cause: object) -> str:
+    """Returns the text for a value that cannot be shown, such as `Tensor(<optimized out>)`."""
     name = (name_of(value.type) or "Tensor").partition("<")[0].replace("TensorBase", "Tensor")
     title = name.rpartition("::")[2] if name.startswith(NAMESPACES) else name
     if plain_type(value).code == gdb.TYPE_CODE_PTR or is_python_object(plain_type(value)):
@@ -179,7 +193,7 @@ def for_value(value: gdb.Value) -> object:
 
 
 def made_interruptible(foreign: Any) -> Any:
-    """Another script's printer, changed so that a Ctrl-C which it lets out still reaches gdb."""
+    """Changes another script's printer so that a Ctrl-C during its work still stops gdb."""
 
     def to_string() -> Any:
         try:

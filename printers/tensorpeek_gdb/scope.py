@@ -27,6 +27,8 @@ _CONTROL = re.compile(r"\W*(else\s+)?(for|if|while|switch)\b")
 
 
 class Pending(NamedTuple):
+    """A variable at the addresses [start, end) that is not initialized yet, or may not be."""
+
     start: int
     end: int
     line: int
@@ -51,7 +53,7 @@ def _source_lines(path: str) -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def _declaration(path: str, line: int, name: str) -> tuple[int, bool]:
-    """The last line of a declaration, and whether those lines hold nothing else."""
+    """Returns the last line of a declaration, and whether those lines hold nothing else."""
     lines = _source_lines(path)[line - 1 : line + _MAX_STATEMENT_LINES]
     text = _COMMENT_OR_LITERAL.sub(lambda match: "\n" * match[0].count("\n"), "".join(lines))
     first = text.partition("\n")[0]
@@ -69,7 +71,7 @@ def _declaration(path: str, line: int, name: str) -> tuple[int, bool]:
 
 
 def _slot(value: gdb.Value) -> int | None:
-    """Where the value itself is kept; for a reference, not what it refers to."""
+    """Returns the address of a value. For a reference, that is where the reference is kept."""
     try:
         address = address_in_memory(value)
         if address is not None and value.type.strip_typedefs().code in REFERENCES:
@@ -89,7 +91,10 @@ def _symbols(block: gdb.Block | None) -> Iterator[gdb.Symbol]:
 
 
 def _awaits_prologue(symbol: gdb.Symbol) -> bool:
-    """Unoptimized code says from the start that an argument is in its frame, before it is."""
+    """Whether an argument is in its slot only after the function's prologue has run.
+
+    The debug info of unoptimized code gives that slot as its place from the first instruction on.
+    """
     place = console.output_of(f"info address {symbol.name}")
     return "multi-location" not in place and ("DW_OP_fbreg" in place or "frame base" in place)
 
@@ -124,7 +129,7 @@ _cache: dict[str, Any] = {}
 
 
 def pending(value: gdb.Value) -> Pending | None:
-    """The selected frame's uninitialized local that holds the value, if there is one."""
+    """Returns the selected frame's uninitialized local that holds the value, if there is one."""
     try:
         frame = gdb.selected_frame()
         # A caller's pc is the same during a call as just after it, but its line is not.

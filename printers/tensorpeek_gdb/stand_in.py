@@ -31,7 +31,7 @@ def _change_symbols(command: str, path: str) -> None:
 
 
 def replace_with(path: str) -> None:
-    """Loads the real definitions."""
+    """Unloads the stand-in, and loads the real definitions from a file instead."""
     loaded = [objfile.filename for objfile in gdb.objfiles()]
     if _FILE in loaded:
         _change_symbols("remove-symbol-file", _FILE)
@@ -74,5 +74,5 @@ def _check(_event: object = None) -> None:
 
 
 gdb.events.stop.connect(_check)
-gdb.events.before_prompt.connect(_check)  # Loading a core is no stop.
+gdb.events.before_prompt.connect(_check)  # Loading a core sends no stop event.
 gdb.events.new_objfile.connect(lambda _event: _checked.clear())

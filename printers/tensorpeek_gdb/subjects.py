@@ -1,4 +1,4 @@
-"""From a gdb value to the node that shows it."""
+"""Turns a gdb value into a node, which is how the library is told what to show."""
 
 from __future__ import annotations
 
@@ -32,6 +32,8 @@ class OptimizedOutError(Error):
 
 
 class Subject(NamedTuple):
+    """What to show for a gdb value: a node or a line of text, with its caveat."""
+
     entry: handles.Entry
     caveat: str = ""  # Why its value may be wrong.
 
@@ -54,7 +56,10 @@ def _object_address(value: gdb.Value) -> int:
 
 
 def printer_at(value: gdb.Value) -> str | None:
-    """For a Python object or a pointer to one, whose type does not tell what it is."""
+    """Returns the subprinter for a Python object or a pointer to one, or None.
+
+    Its C type does not tell whether it is an array, so the library looks at the object itself.
+    """
     try:
         address = _object_address(value)
         if not address or not gdb.selected_inferior().pid:
@@ -76,7 +81,7 @@ def referent(value: gdb.Value) -> gdb.Value:
 
 
 def pointer_in(value: gdb.Value) -> int | None:
-    """What a pointer, an integer or an array stands for; None for any other type."""
+    """Returns the address that a pointer, an integer or an array stands for; else None."""
     code = plain_type(value).code
     if code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ARRAY):
         return None
@@ -104,7 +109,10 @@ def _first_word(value: gdb.Value) -> int:
 
 
 def caveat_of(value: gdb.Value) -> str:
-    """Raises an error for a local that is certainly not initialized yet."""
+    """Returns the caveat of a local that may not be initialized yet, and "" for any other value.
+
+    Raises an error for a local that is certainly not initialized yet.
+    """
     local = scope.pending(value)
     if local is not None and local.certain:
         raise Error(local.cause)
@@ -125,12 +133,12 @@ def _points_to_module(type_: gdb.Type) -> bool:
 
 
 def _address_to_watch(handle: gdb.Value) -> int:
-    """Where a running thread could assign to a tensor while we read it; 0 if none can."""
+    """Returns the address of an at::Tensor that a running thread could assign to; else 0."""
     return int(handle.address or 0) if session.current().threads_are_running else 0
 
 
 def marks(caveat: str) -> str:
-    """What a printer puts before its text. For a command, the library does that."""
+    """Returns the caveats to put before a printer's text. For a command, the library adds them."""
     running = "<threads are running> " if session.current().threads_are_running else ""
     return running + (f"<{caveat}> " if caveat else "")
 
@@ -153,7 +161,10 @@ def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
 
 
 def of_known(value: gdb.Value, type_: gdb.Type | None = None) -> Subject:
-    """For a type that has a printer, or a reference to one; `type_` may name a base."""
+    """Returns the subject for a value whose type has a printer, or for a reference to one.
+
+    If `type_` is given, the value is read as that base class.
+    """
     try:
         caveat = caveat_of(value)
         value = referent(value)
@@ -163,7 +174,7 @@ def of_known(value: gdb.Value, type_: gdb.Type | None = None) -> Subject:
 
 
 def known_type(named: gdb.Type) -> gdb.Type | None:
-    """The type itself, or a base at its start, if the library can show that."""
+    """Returns the type if the library can show it, or else a base at offset 0 that it can show."""
     if named.strip_typedefs().code in REFERENCES:
         named = named.strip_typedefs().target()
     type_ = named.strip_typedefs()
@@ -178,7 +189,7 @@ def known_type(named: gdb.Type) -> gdb.Type | None:
 
 
 def of_any(value: gdb.Value) -> Subject:
-    """For whatever a command accepts as EXP."""
+    """Returns the subject for any value that a command accepts as EXP, or raises an error."""
     type_ = plain_type(value)
     known = known_type(value.type)
     if known is not None:

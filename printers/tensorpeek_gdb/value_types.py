@@ -10,20 +10,23 @@ REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
 
 def plain_type(value: gdb.Value) -> gdb.Type:
-    """The type without typedefs and reference."""
+    """Returns the type of a value, or of what it refers to, without typedefs."""
     type_ = value.type.strip_typedefs()
     return type_.target().strip_typedefs() if type_.code in REFERENCES else type_
 
 
 def address_in_memory(value: gdb.Value) -> gdb.Value | None:
-    """As value.address, which calls malloc in the debuggee for an array that is not in memory."""
+    """Returns value.address, safely.
+
+    For an array that is not in memory, gdb would call malloc in the debuggee to give it an address.
+    """
     while plain_type(value).code == gdb.TYPE_CODE_ARRAY:
         value = value[plain_type(value).range()[0]]
     return None if plain_type(value).code == gdb.TYPE_CODE_STRING else value.address
 
 
 def name_of(type_: gdb.Type) -> str | None:
-    """Of a struct or of a reference's; in C, that may be a typedef's."""
+    """Returns the name of a struct, or of one that is referred to. In C it may be a typedef's."""
     name = None
     while type_.code == gdb.TYPE_CODE_TYPEDEF or type_.code in REFERENCES:
         name, type_ = type_.name, type_.target()
@@ -34,7 +37,7 @@ _python_objects: dict[str, bool] = {"_object": True}
 
 
 def is_python_object(type_: gdb.Type) -> bool:
-    """PyObject, or a struct that starts with one."""
+    """Whether a type is PyObject, or a struct that starts with one."""
     name = type_.tag
     if name is None or type_.code != gdb.TYPE_CODE_STRUCT:
         return False
@@ -64,11 +67,11 @@ def module_access(type_: gdb.Type) -> str:
                 if field.is_base_class and field.type is not None:
                     access = access or module_access(field.type.strip_typedefs())
             if not type_.sizeof:
-                return access  # Another unit may define it.
+                return access  # It is only declared here, so do not cache this answer.
         _module_access[name] = access
     return _module_access[name]
 
 
 def is_found_by_address(type_: gdb.Type) -> bool:
-    """A TensorImpl or a Python object, which the library tells apart by itself."""
+    """Whether a type is a TensorImpl or a Python object, for which the address is enough."""
     return (type_.tag or "").endswith(("TensorImpl", "THPVariable")) or is_python_object(type_)

@@ -1,4 +1,4 @@
-"""t.sizes(), t[1][2] and the like, without a call into the debuggee."""
+"""Answers t.sizes(), t[1][2] and the like from memory, without a call into the debuggee."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ _pretended: deque[gdb.Value] = deque(maxlen=16)
 
 
 class Worker:
+    """Stands in for one overload of one method. gdb calls it in the place of the real one."""
+
     def __init__(self, class_type: gdb.Type, method: str, index_type: str | None) -> None:
         self._class_type = class_type
         self._method = method
@@ -36,9 +38,11 @@ class Worker:
         return gdb.lookup_type(self._index_type) if self._index_type else None
 
     def get_result_type(self, this: gdb.Value, *arguments: gdb.Value) -> gdb.Type:
-        """For `whatis`, and for the right side of && and ||, which gdb evaluates twice.
+        """Tells gdb the type of a call's result.
 
-        In t.grad()[1] the second `this` is then a null dummy, and stands for our last answer.
+        gdb asks this for `whatis`. It also evaluates the right side of && and || twice, the first
+        time only for its type. In that pass, the `this` of the second call in t.grad()[1] is a null
+        dummy. We then use the result of the first call, which was kept in _pretended.
         """
         is_dummy = this.type.strip_typedefs().code == gdb.TYPE_CODE_PTR and not int(this)
         if is_dummy and _pretended:
@@ -92,13 +96,13 @@ class Worker:
                 raise Error(subject.caveat)
             return self._answer(subject.node, int(arguments[0]) if arguments else None)
         except (Error, gdb.error) as error:
-            # gdb reports any exception as a fault in Python. This prints as the cause, and is no
-            # number, so a condition that uses it fails.
+            # gdb would report an exception as a fault in our Python code. So return a handle that
+            # prints as the cause. It is not a number, so a condition that uses it fails.
             return self._reference(f"<{error}>")
 
 
 class HolderArrow:
-    """`holder->weight`, for torch::nn::Linear and the like."""
+    """Answers the `->` of `holder->weight`, for torch::nn::Linear and the like."""
 
     def __init__(self, class_type: gdb.Type) -> None:
         self._class_type = class_type
@@ -124,7 +128,8 @@ def workers_for(class_type: gdb.Type, method: str) -> list[Worker] | HolderArrow
     indexed = method in ("size", "operator[]")
     if not (group == "at::Tensor" or (indexed and group in ("accessors", "lists"))):
         return None
-    # An exact match, so that no real overload is preferred. sizes() has the type of a tensor too.
+    # Offer both index types, or gdb could prefer a real overload that matches exactly. The handle
+    # that sizes() returns has a tensor's type too, so a tensor also needs size() with no index.
     index_types: list[str | None] = ["long", "int"] if indexed or method == "stride" else []
     if method not in ("stride", "operator[]"):
         index_types.append(None)

@@ -8,6 +8,7 @@ struct array {
     size_t count, capacity;
 };
 
+/* Copies `count` items to the end. The array may move, so pointers into it become invalid. */
 tpk_error *array_append(struct array *array, const void *items, size_t count, size_t item_size);
 #define ARRAY_PUSH(array, type, ...) array_append(array, &(type){__VA_ARGS__}, 1, sizeof(type))
 #define FOR_EACH(type, item, array)                 \
@@ -17,10 +18,11 @@ tpk_error *array_append(struct array *array, const void *items, size_t count, si
 void array_free(struct array *array);
 #define AUTO_ARRAY CLEANUP(array_free) struct array
 
-/* For items that begin with a uint64_t, their key. */
+/* The rest is for items whose first member is a uint64_t, which is their key. */
 void sort_by_key(void *items, size_t count, size_t item_size);
-/* Among sorted items: the last whose key is at most `key`, or the one that has it; else NULL. */
+/* Returns the last of the sorted items whose key is at most `key`, or NULL if there is none. */
 void *last_at_most(const void *items, size_t count, size_t item_size, uint64_t key);
+/* Returns a sorted item whose key is exactly `key`, or NULL if there is none. */
 void *find_by_key(const void *items, size_t count, size_t item_size, uint64_t key);
 #define ARRAY_SORT(array, type) sort_by_key((array)->items, (array)->count, sizeof(type))
 #define ARRAY_FIND(array, type, key) \

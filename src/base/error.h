@@ -9,6 +9,7 @@
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Makes a call that can fail. If it does, returns its error from the enclosing function. */
 #define TRY(call)                     \
     do {                              \
         tpk_error *failure_ = (call); \
@@ -19,17 +20,20 @@
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
 NEVER_NULL PRINTF(2) tpk_error *error_new(enum tpk_code code, const char *format, ...);
-/* Appends the text of errno; the code is TPK_NOT_FOUND for a missing file. */
+/* Makes an error whose message ends in the text of errno. Its code is TPK_NOT_FOUND for a missing
+ * file, and otherwise TPK_SYSTEM. */
 NEVER_NULL PRINTF(1) tpk_error *error_from_errno(const char *format, ...);
-/* These two do not allocate. */
+/* These are the two fatal errors. Making them allocates nothing. */
 NEVER_NULL tpk_error *error_no_memory(void);
 NEVER_NULL tpk_error *error_cancelled(void);
 
 /* Lack of memory and cancellation say nothing about the debuggee, so they always end a request. */
 bool error_is_fatal(const tpk_error *error);
-/* Returns a fatal error; frees any other and returns NULL. */
+/* Discards an error unless it is fatal. TRY(error_keep_fatal(step())) thus runs a step whose
+ * failure does not matter. Returns the fatal error, or NULL. */
 tpk_error *error_keep_fatal(tpk_error *error);
-/* Returns a fatal error; puts the new one in the place of any other. */
+/* Frees an error and returns a new one, whose arguments may quote the old message. A fatal error is
+ * returned as it is. */
 NEVER_NULL PRINTF(3) tpk_error *error_replace(tpk_error *error, enum tpk_code code,
                                               const char *format, ...);
 

@@ -160,7 +160,8 @@ const char *path_directory(struct arena *arena, const char *path)
 const char *path_resolve(struct arena *arena, const char *path)
 {
     AUTO_FREE char *resolved = realpath(path, NULL);
-    /* /proc/PID/root reads as "/", but leads to another. */
+    /* The link /proc/PID/root reads as "/" even if it leads to a container's root. So the resolved
+     * path is used only if it names the same file. */
     struct stat given, found;
     bool same = resolved && stat(path, &given) == 0 && stat(resolved, &found) == 0 &&
                 given.st_dev == found.st_dev && given.st_ino == found.st_ino;

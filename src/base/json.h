@@ -21,9 +21,10 @@ void json_put_bool(struct json *json, const char *key, bool value);
 void json_put_integer(struct json *json, const char *key, int64_t value);
 void json_put_unsigned(struct json *json, const char *key, uint64_t value);
 void json_put_integers(struct json *json, const char *key, const int64_t *values, size_t count);
-/* NULL gives null. */
+/* A NULL value is written as null. */
 void json_put_string(struct json *json, const char *key, const char *value);
-/* A string in hexadecimal, since readers of JSON round large numbers. 0 gives null. */
+/* Writes an address as a hexadecimal string, since readers of JSON round large numbers. The address
+ * 0 is written as null. */
 void json_put_address(struct json *json, const char *key, uint64_t address);
 
 /* Begins a value and returns the text, to which the caller adds a number or other valid JSON. */

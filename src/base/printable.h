@@ -1,11 +1,12 @@
-/* Text from a debuggee must not steer the terminal that shows it. */
+/* Removes control characters from a debuggee's text, which could otherwise send commands to the
+ * terminal that shows it. */
 #pragma once
 
 #include <stddef.h>
 
-/* The length of the UTF-8 character that the string starts with; 0 if it is malformed, a control,
- * or one that reorders or breaks a line. */
+/* Returns the length of the UTF-8 character that the string starts with. Returns 0 if that is
+ * malformed, is a control character, or reorders or breaks a line. */
 size_t printable_length(const char *string);
 
-/* Overwrites every other byte with '?'. */
+/* Overwrites with '?' each byte that is not part of a printable character. */
 void make_printable(char *string);

@@ -91,7 +91,9 @@ void text_add_table(struct text *text, const char *cells)
 {
     size_t widths[16] = {0};
     for (int writing = 0; writing <= 1; writing++) {
-        size_t column = 0, owed = 0; /* blanks, which the end of a line does without */
+        /* `owed` counts the spaces of padding that are put off until another cell follows, so that
+         * no line ends in spaces. */
+        size_t column = 0, owed = 0;
         for (const char *at = cells; *at; at += *at != '\0') {
             size_t length = strcspn(at, "\t\n"), width = characters_in(at, length);
             widths[column] = width > widths[column] ? width : widths[column];

@@ -30,7 +30,8 @@ tpk_error *run_on_threads(job_runner *run, void *job, int threads, int64_t tasks
     struct assignment assignment = {run, job};
     pthread_t workers[MAX_THREADS - 1];
     size_t started = 0;
-    /* Workers inherit the mask: the debugger needs its own signals. */
+    /* Workers inherit this mask. They must block every signal, or they could take one that the
+     * debugger is waiting for. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -9,8 +9,8 @@
 #include "tensor/place.h"
 
 enum {
-    BRIEF_DIMS = 12, /* more would not be a short line */
-    MOST_PARTS = 16, /* a nested tensor can have thousands */
+    BRIEF_DIMS = 12, /* a brief summary shows no more dimensions, so that it stays short */
+    MOST_PARTS = 16, /* no more parts are shown, since a nested tensor can have thousands */
     INFO_NAME_WIDTH = 15,
 };
 

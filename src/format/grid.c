@@ -6,7 +6,7 @@
 
 enum {
     MAX_SHOWN = 1 << 22,
-    MAX_BRACKETS = 1 << 26, /* a high rank puts many around each element */
+    MAX_BRACKETS = 1 << 26, /* bounds the text, as a high rank puts many around each element */
     POLL_INTERVAL = 1 << 15,
 };
 
@@ -15,8 +15,8 @@ struct grid {
     struct sample sample;
     struct number_style styles[2];
     int64_t linewidth;
-    int64_t next; /* element to be written */
-    bool cut;     /* the sample ends before the elements that its edge would show */
+    int64_t next; /* the number of the next element to write */
+    bool cut;     /* even the narrowest edges leave too many elements, so the last are cut off */
     struct text *out;
 };
 
@@ -27,7 +27,8 @@ static struct sample plan_sample(const tpk_tensor *tensor, const struct tpk_prin
     limit = limit < options->max_elements ? limit : options->max_elements;
     struct sample sample = {.edge = KEEP_ALL};
     if (tensor->numel > options->threshold || tensor->numel > limit) {
-        /* Narrower edges keep all the corners in sight, which cutting the tail would not. */
+        /* Search for the widest edges that keep within the limit. Narrowing them keeps every corner
+         * of the tensor in sight, whereas stopping at the limit would lose its end. */
         int64_t fits = options->edgeitems ? 1 : 0;
         for (int64_t most = options->edgeitems < limit ? options->edgeitems : limit; fits < most;) {
             int64_t middle = most - (most - fits) / 2;

@@ -3,12 +3,15 @@
 
 #include "tensor/tensor.h"
 
-/* `indent` is the column of the opening bracket. Adds nothing if the values cannot be read. */
+/* Adds the values. `indent` is the column of the opening bracket. If the values cannot be read, it
+ * fails and adds nothing. */
 tpk_error *format_grid(const tpk_tensor *tensor, const struct tpk_print_options *options,
                        size_t indent, struct text *out);
 
-/* The same, but values that cannot be had give "<cause>" and no error. `shown` may be NULL. */
+/* Adds the values as format_grid does. If they cannot be read, it adds "<cause>" and returns no
+ * error. *shown tells which happened; `shown` may be NULL. */
 tpk_error *format_grid_or_cause(const tpk_tensor *tensor, const struct tpk_print_options *options,
                                 size_t indent, struct text *out, bool *shown);
 
+/* Whether these options leave any of the tensor's values out. */
 bool grid_elides(const tpk_tensor *tensor, const struct tpk_print_options *options);

@@ -28,14 +28,17 @@ struct number_style {
     size_t width;
 };
 
+/* Chooses one notation and one width for all the numbers of a sample. `component` is 1 for the
+ * imaginary parts, and otherwise 0. */
 struct number_style number_style_for(const tpk_tensor *tensor, const struct sample *sample,
                                      unsigned component, const struct tpk_print_options *options);
 
-/* Without padding. Returns the length. */
+/* Writes one number, without padding it to the style's width. Returns its length. */
 size_t number_write(const struct number_style *style, const struct element *element,
                     char buffer[NUMBER_CAPACITY]);
 
-/* The shortest text that reads back as this double, as Python writes floats: "0.1", "1e-05". */
+/* Adds the shortest text that reads back as this double, as Python writes floats: "0.1",
+ * "1e-05". */
 void text_add_double(struct text *out, double value);
-/* As "%.*g". */
+/* Adds a number with so many significant digits, as printf's "%.*g" does in the C locale. */
 void text_add_rounded(struct text *out, double value, int digits);

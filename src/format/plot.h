@@ -3,10 +3,13 @@
 
 #include "scan/stats.h"
 
-/* In ASCII; `colour` adds a terminal's escapes to the heat map. */
+/* Adds the plot in ASCII, for a terminal of `width` columns. With `colour`, the heat map has a
+ * terminal's colour codes too. */
 tpk_error *plot_text(const tpk_tensor *tensor, struct scan_options options, int64_t width,
                      bool colour, struct text *out);
+/* Writes the plot to a PNG file. */
 tpk_error *plot_png(const tpk_tensor *tensor, struct scan_options options, const char *path);
 
-/* From dark blue at 0 to yellow at 1, with neither the red of NaN nor the white of Inf. */
+/* Gives the colour of a level, from dark blue at 0 to yellow at 1. The scale avoids red and white,
+ * which mark NaNs and infinities. */
 void heat_colour(double level, unsigned char rgb[3]);

@@ -8,7 +8,7 @@
 #include "scan/density.h"
 
 enum {
-    SIDE = 512, /* of the heat map */
+    SIDE = 512, /* the longer side of the heat map, in pixels */
     MOST_CELLS = 256,
     BINS = 64,
     MARGIN = 16,
@@ -33,7 +33,8 @@ static void fill(struct image *image, int64_t x, int64_t y, int64_t width, int64
 static void draw_text(struct image *image, int64_t x, int64_t y, const char *text,
                       const unsigned char rgb[3])
 {
-    /* Three dots by five; an octal digit is a row. */
+    /* A small font. Each glyph is three dots wide and five high, and each octal digit is one row of
+     * it. */
     static const char characters[] = "0123456789-+.eNaInfx";
     static const unsigned short glyphs[] = {075557, 026227, 071747, 071717, 055711, 074717, 074757,
                                             071111, 075757, 075717, 000700, 002720, 000002, 002743,
@@ -48,7 +49,8 @@ static void draw_text(struct image *image, int64_t x, int64_t y, const char *tex
 
 static void draw_map(struct image *image, const struct density *density, int64_t y, int64_t height)
 {
-    /* Marks go on top, and are drawn larger if one cell would be hard to see. */
+    /* The marks for NaNs and infinities are drawn last, and larger if one cell would be hard to
+     * see. */
     for (int pass = 0; pass < 3; pass++) {
         for (int64_t i = 0; i < density->rows * density->columns; i++) {
             const struct cell *cell = &density->cells[i];

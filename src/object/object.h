@@ -14,18 +14,20 @@ enum object_form {
 };
 
 struct object;
+/* Reads child number `index` of a list or a record. */
 typedef tpk_error *child_reader(const struct object *parent, int64_t index, struct object *ret);
 
 struct object {
     enum object_form form;
-    const char *name; /* as the child of a record */
+    const char *name; /* its name, if it is the child of a record */
     const char *text; /* the whole of a text; the heading of a list or record */
-    const char *json; /* of a text, if it is not just that in quotes */
+    const char *json; /* a text's JSON; if NULL, that is the text in quotes */
     bool is_error;    /* the text says why this child could not be read */
     const tpk_tensor *tensor;
     const char *type_name; /* the C++ type that it was read as, or NULL */
 
-    /* Where a foreign object is, or a text that is a plain number; c_type is set for the latter. */
+    /* A foreign object has the debugger's handle for its type, and its address. A text that is a
+     * plain number in memory has its address, and the name of its C type. */
     uint64_t type, address;
     const char *c_type;
 
@@ -36,7 +38,7 @@ struct object {
     void *context;
     bool is_outline;      /* its tensors are shown without their values */
     const char *brackets; /* if set, a list of texts goes on one line between these two */
-    bool is_plain;        /* all its children are texts, so it can be told by that line alone */
+    bool is_plain;        /* all its children are texts, so that one line shows the whole of it */
 };
 
 static inline struct object text_object(const char *text)
@@ -49,14 +51,16 @@ static inline struct object tensor_object(const tpk_tensor *tensor)
     return (struct object){.form = OBJECT_TENSOR, .tensor = tensor};
 }
 
-/* A child that cannot be read becomes a text with the cause; only fatal errors are returned. */
+/* Reads a child of a list or a record. One that cannot be read becomes a text that gives the cause;
+ * only fatal errors are returned. */
 tpk_error *object_child(const struct object *parent, int64_t index, struct object *ret);
 
-/* A record of children that are already in hand; it keeps the array. */
+/* Makes a record of children that have been read already. The array is not copied, so it must live
+ * as long as the record. */
 struct object record_of(struct arena *arena, const char *heading, struct object *children,
                         int64_t count);
 
-/* "net.fc" or "list[0]", from the names of a parent and its child. */
+/* Joins the names of a parent and its child, to give "net.fc" or "list[0]". */
 const char *object_path(struct arena *arena, const char *outer, const char *inner);
 
 /* Numbers and truth values, written as Python writes them. */

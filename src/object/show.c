@@ -11,9 +11,11 @@ enum {
 struct shower {
     enum tpk_style style;
     const struct tpk_print_options *options;
-    int64_t budget; /* of children, at all depths together */
+    int64_t budget; /* how many more children may be shown, at all depths together */
     int depth;
-    uint64_t ancestors[MAX_DEPTH]; /* where their items are: a list can hold itself */
+    /* The address of the items of each enclosing object. A list can hold itself, and this is how
+     * that is noticed. */
+    uint64_t ancestors[MAX_DEPTH];
     bool met_foreign;
 };
 

@@ -10,7 +10,8 @@
 
 enum {
     MAX_CHILDREN = 1000,
-    MOST_NAMED_PARTS = 8, /* more are items, which ranges can split */
+    /* a tensor with more parts shows them as items, which can be split into ranges */
+    MOST_NAMED_PARTS = 8,
 };
 
 static bool has_rows(const tpk_tensor *tensor)
@@ -111,11 +112,11 @@ static void list_metadata(const tpk_tensor *tensor, struct metadata *metadata)
                     tensor->why_no_values ? tensor->why_no_values : "not decoded");
 }
 
-/* How a node's children divide. */
+/* A node's children are some lines of metadata, followed by its items in groups of equal size. */
 struct plan {
     int64_t metadata;
     struct tree_range items;
-    int64_t group; /* items under each child */
+    int64_t group; /* how many items each child stands for; 1 if there are no ranges */
 };
 
 static int64_t group_count(const struct plan *plan)

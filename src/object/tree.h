@@ -4,16 +4,19 @@
 
 #include "object/object.h"
 
-/* The items of an object that a range node stands for; a count of 0 is the object itself. */
+/* The items that a node such as "[0..999]" stands for. A count of 0 means the whole object. */
 struct tree_range {
     int64_t first, count;
 };
 
-/* Goes to a child: item `step`, or for a negative step a tensor's part number -1 - step. */
+/* Replaces *object with one of its children. A step of 0 or more is the number of an item. The
+ * steps -1, -2 and so on are a tensor's first part, its second part and so on. */
 tpk_error *tree_step(struct object *object, int64_t step);
-/* The same for an index that the user typed, where -1 is the last item. Gives the step taken. */
+/* Turns an index that the user typed, where -1 is the last item, into a step for tree_step. Fails
+ * if the index is out of range. */
 tpk_error *tree_index(const struct object *object, int64_t index, int64_t *step);
 
+/* Returns how many children an IDE sees: the lines of metadata, and then the items or ranges. */
 int64_t tree_child_count(const struct object *object, struct tree_range range);
 
 /* Adds a line for each of some children. Its fields are separated by tabs: the name, then one of
@@ -21,10 +24,11 @@ int64_t tree_child_count(const struct object *object, struct tree_range range);
  *   lvalue CTYPE ADDRESS   rvalue CTYPE HEXBYTES  foreign TYPE ADDRESS */
 tpk_error *tree_list_children(const struct object *object, struct tree_range range, int64_t first,
                               int64_t count, struct text *out);
-/* The same for items alone, with neither metadata nor ranges. */
+/* Adds lines as tree_list_children does, but for the items alone, with neither metadata nor
+ * ranges. */
 tpk_error *tree_list_items(const struct object *object, int64_t first, int64_t count,
                            struct text *out);
 
-/* The text of a tensor's row: its summary, and the values if they make one line. */
+/* Adds the text of a tensor's row: its summary, and its values if they fit on one line. */
 tpk_error *tree_describe_row(const tpk_tensor *row, const struct tpk_print_options *options,
                              struct text *out);

@@ -18,7 +18,7 @@ enum {
     MAX_DEPTH = 16,
     MAX_VISITS = 1 << 12,
     CARDS_IN_A_FRAME = 24, /* and as many again that hold a NaN or an infinity */
-    DEVICE_COST = 16,      /* times that of the host's elements */
+    DEVICE_COST = 16,      /* an element on a device costs this many times more of the budget */
 };
 
 static void add_statistics(struct text *out, const tpk_tensor *tensor, const struct tally *tally)
@@ -165,7 +165,8 @@ static tpk_error *offer_card(struct card_maker *maker, const char *name, const t
     maker->left_some_out |= !is_wanted;
     if (!is_wanted)
         return NULL;
-    maker->scan_budget = budget; /* its card pays again */
+    /* Refund this scan, because add_card charges for the tensor itself. */
+    maker->scan_budget = budget;
     return add_card(maker, name, tensor, out);
 }
 

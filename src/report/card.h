@@ -1,4 +1,5 @@
-/* A tensor on the page: its values, statistics, histogram and heat map. */
+/* A card is the box on the page that shows one tensor: its values, statistics, histogram and heat
+ * map. */
 #pragma once
 
 #include "object/object.h"
@@ -7,15 +8,16 @@
 struct card_maker {
     const struct tpk_print_options *options;
     struct scan_options scan;
-    int64_t scan_budget; /* of elements, for the whole page */
+    int64_t scan_budget; /* how many more elements may be scanned for the whole page */
 
-    /* For the frame in hand. */
+    /* These count the work done for the current frame, which is limited. */
     int64_t cards, extra_cards, visits;
     bool left_some_out;
 };
 
+/* Resets the counts. Call it before the cards of each frame. */
 void card_maker_begin_frame(struct card_maker *maker);
 
-/* A list or a module gives a card for each tensor in it. */
+/* Adds the card of a tensor, or a card for each tensor in a list or a module. */
 tpk_error *add_cards(struct card_maker *maker, const char *name, const struct object *object,
                      struct text *out);

@@ -17,7 +17,8 @@ EMBED(page_style, "src/report/page.css");
 EMBED(page_script, "src/report/page.js");
 
 enum {
-    /* The frames after these many bytes are only named. One frame adds less than as much again. */
+    /* Once the page has this many bytes, further frames are only named. One frame adds less than
+     * this, so the page stays under twice as much. */
     PAGE_BUDGET = 4 << 20,
     SCAN_BUDGET = 1 << 28,
     MAX_NAME = 400,

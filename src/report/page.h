@@ -10,20 +10,21 @@ struct page_frame {
     const char *function;
     const char *place;  /* such as "model.cpp:12", or the name of its library */
     const char *source; /* the path of the file */
-    const char *remark; /* about its variables */
+    const char *remark; /* a note on its variables, shown with them */
     const struct tpk_variable *variables;
     size_t variable_count;
 };
 
 struct page_contents {
     const char *title, *reason;
-    const char *remark; /* about the stack */
+    const char *remark; /* a note on the stack, shown with it */
     const struct page_frame *frames;
     size_t frame_count, selected;
     bool selected_only; /* the other frames are only named */
 };
 
-/* Each variable is read in a request of its own, so that memory stays bounded. */
+/* Writes the page to a file. Each variable is read in a request of its own, so that memory stays
+ * bounded. */
 tpk_error *page_write(tpk_session *session, const struct page_contents *contents,
                       const struct tpk_print_options *options, struct scan_options scan,
                       const char *path);

@@ -49,7 +49,7 @@ static size_t quoted_length(const char *text)
     return length + (text[length] != '\0');
 }
 
-/* The length and style of the token that a line goes on with. */
+/* Returns the length of the token that `text` starts with, and gives its style. */
 static size_t next_token(const char *text, bool *in_comment, const char **style)
 {
     size_t length = strspn(text, WORD);
@@ -76,7 +76,7 @@ static size_t next_token(const char *text, bool *in_comment, const char **style)
                   : 1 + (*text == '#' ? strspn(text + 1, WORD) : strcspn(text + 1, WORD "/\"'#"));
 }
 
-/* With no `out`, only follows the comments. */
+/* Adds one line. If `out` is NULL, it only keeps track of whether a comment is open. */
 static void add_line(struct text *out, const char *line, bool *in_comment)
 {
     for (size_t at = 0, length; line[at]; at += length) {

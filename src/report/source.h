@@ -1,9 +1,8 @@
-/* Source code as HTML, highlighted as the C family is written. */
+/* Source code as HTML, with highlighting for C and C++. */
 #pragma once
 
 #include "base/text.h"
 
-/* The lines around `current`, which is marked. Adds nothing if the file cannot be read or is
- * shorter.
- */
+/* Adds the lines around line `current`, and marks that one. Adds nothing if the file cannot be read
+ * or has no such line. */
 tpk_error *add_source(struct text *out, const char *path, int64_t current);

@@ -105,7 +105,8 @@ const struct dtype *dtype_of_c_type(const char *name, struct arena *arena)
     for (size_t i = 0; i < COUNT(c_types); i++)
         if (strcmp(c_types[i].c_type, name) == 0)
             return dtype_named(c_types[i].dtype);
-    /* BFloat16, Float8_e5m2 and the like. */
+    /* PyTorch's classes, such as c10::BFloat16 and c10::Float8_e5m2, are named like their
+     * dtypes. */
     return starts_with(name, "c10::") ? dtype_named(lower_case(arena, name + strlen("c10::")))
                                       : NULL;
 }

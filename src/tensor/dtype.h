@@ -27,12 +27,14 @@ struct dtype {
     enum float_specials specials;
 };
 
-/* NULL for a name that we do not know. */
+/* Returns the dtype with a name such as "float32", or NULL for a name that we do not know. */
 const struct dtype *dtype_named(const char *name);
 
-/* For any name but that of a number, makes a dtype of size 0, whose values are not read. */
+/* Returns the dtype with this name if we can read its values as numbers. For any other name, makes
+ * a dtype of size 0, whose values are not read. */
 const struct dtype *dtype_or_undecoded(const char *name, struct arena *arena);
-/* NULL if the C++ type is not an element type. */
+/* Returns the dtype of a C++ type such as "unsigned char", or NULL if that is not an element
+ * type. */
 const struct dtype *dtype_of_c_type(const char *name, struct arena *arena);
 
 static inline unsigned dtype_components(const struct dtype *dtype)
@@ -45,7 +47,8 @@ static inline unsigned dtype_component_size(const struct dtype *dtype)
     return dtype->size / dtype_components(dtype);
 }
 
-/* These take the bits of one component, in the low end of a word. */
+/* These take the bits of one component, in the low end of a word. A component is a whole element,
+ * or the real or imaginary half of a complex one. */
 double dtype_to_double(const struct dtype *dtype, uint64_t bits);
 int64_t dtype_to_signed(const struct dtype *dtype, uint64_t bits);
 bool dtype_can_negate(const struct dtype *dtype);
@@ -56,5 +59,5 @@ static inline uint64_t swap_bytes(uint64_t bits, size_t size)
     return __builtin_bswap64(bits) >> (64 - 8 * size);
 }
 
-/* Of a complex number; NaN if either part is. */
+/* Returns the magnitude of a complex number, or NaN if either part is NaN. */
 double dtype_magnitude(const double parts[2]);

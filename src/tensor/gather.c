@@ -7,7 +7,8 @@
 /* One read fetches a whole block when little of it is wasted: a read costs far more than a byte. */
 enum {
     FREE_BYTES = 256,
-    FREE_DEVICE_BYTES = 1 << 17, /* there a read takes 2 ms, in which 140 KB could be copied */
+    /* A read from a device takes 2 ms, in which 140 KB could be copied. */
+    FREE_DEVICE_BYTES = 1 << 17,
     WASTE_FACTOR = 8,
     MAX_WINDOW = 32 << 20,
     MAX_RUN = 1 << 16,
@@ -22,12 +23,12 @@ struct block {
 struct gatherer {
     const tpk_tensor *tensor;
     const struct sample *sample;
-    struct block *blocks; /* rank + 1 */
+    struct block *blocks; /* one for each dimension, and one for a single element */
     int64_t filled;
     int64_t channel; /* the index along the axis of quantization */
     unsigned char *window;
     size_t window_capacity;
-    struct extent held; /* what the window holds */
+    struct extent held; /* which of the tensor's bytes are in the window */
 };
 
 int64_t sample_size(const tpk_tensor *tensor, int64_t edge)

@@ -13,25 +13,29 @@ struct element {
     double value[2];
 };
 
+/* The elements that a print shows. A long dimension is abridged to its two ends. */
 struct sample {
-    int64_t edge;  /* kept at each end of a longer dimension, or KEEP_ALL */
-    int64_t count; /* of the first elements so chosen, in row-major order */
+    int64_t edge;  /* how many indices are kept at each end of a dimension, or KEEP_ALL */
+    int64_t count; /* how many of the elements so chosen are read, in row-major order */
     struct element *elements;
 };
 
+/* Whether a dimension of this size loses its middle. */
 static inline bool sample_elides(int64_t edge, int64_t size)
 {
     return edge != KEEP_ALL && size - edge > edge;
 }
 
-/* How many elements an edge leaves. */
+/* Returns how many elements are left if each dimension keeps `edge` indices at each end. */
 int64_t sample_size(const tpk_tensor *tensor, int64_t edge);
 
-/* Fills sample->elements, which the caller has allocated. */
+/* Reads the chosen elements into sample->elements, which the caller has allocated. */
 tpk_error *tensor_gather(const tpk_tensor *tensor, const struct sample *sample);
-/* The first elements in row-major order. The caller frees *ret, even after a failure. */
+/* Reads the first `count` elements in row-major order. The caller frees *ret, even after a
+ * failure. */
 tpk_error *tensor_read_first(const tpk_tensor *tensor, int64_t count, struct element **ret);
 
-/* `channel` is the element's index along the axis of quantization, or 0. */
+/* Turns the bytes of one element into its value. `channel` is the element's index along the axis of
+ * quantization, or 0. */
 void element_decode(const tpk_tensor *tensor, const void *bytes, int64_t channel,
                     struct element *element);

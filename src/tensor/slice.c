@@ -5,7 +5,8 @@
 
 #include "tensor/view.h"
 
-/* A number too large is as good as the largest: as a bound, it is clamped anyway. */
+/* A number that overflows is taken as the largest one. That does no harm, since a slice's bounds
+ * are clamped to the size anyway. */
 static bool take_integer(const char **text, int64_t *ret)
 {
     char *end;

@@ -21,5 +21,5 @@ struct sparsity {
 /* Checks that the shapes of the parts suit each other and the tensor, which keeps `sparsity`. */
 tpk_error *tensor_set_sparsity(tpk_tensor *tensor, struct sparsity *sparsity);
 
-/* TPK_CORRUPT if one of the first `most` entries has an index outside the shape. */
+/* Fails with TPK_CORRUPT if one of the first `most` entries has an index outside the shape. */
 tpk_error *sparse_check_indices(const tpk_tensor *tensor, int64_t most);

@@ -9,7 +9,8 @@ enum {
     MAX_RANK = 4096,
     NO_SHAPE = -1,
     NO_AXIS = -1,
-    /* Beside the debuggee's address spaces; only a walk over blocks can read these. */
+    /* Two more address spaces, beside TPK_SPACE_HOST and TPK_SPACE_CUDA: our own memory, and a
+     * file. Only a walk over blocks (scan/walk.h) can read these. */
     SPACE_OWN = -1,
     SPACE_FILE = -2,
 };
@@ -30,7 +31,7 @@ enum values {
     VALUES_ALL_ZERO,
 };
 
-/* The least detailed style that shows an attribute. */
+/* An attribute is shown in the style named here, and in every more detailed one. */
 enum prominence {
     IN_BRIEF,
     IN_SUMMARY,
@@ -38,20 +39,21 @@ enum prominence {
     IN_INFO,
 };
 
+/* A named fact about a tensor, such as its device or its grad_fn. */
 struct attribute {
     struct attribute *next;
     const char *name, *text, *json;
     enum prominence prominence;
-    bool quoted;          /* in the summary */
-    bool leads_to_tensor; /* the text is the address of one */
-    bool lasting;         /* it holds for any slice too */
+    bool quoted;          /* the summary puts its text in quotes */
+    bool leads_to_tensor; /* the text is the address of another tensor, such as the gradient */
+    bool lasting;         /* the tensor's slices inherit it */
 };
 
 /* Stored integers stand for (stored - zero_point) * scale, rounded to float32. */
 struct quantization {
     const double *scales, *zero_points;
-    int axis;     /* along which they vary, or NO_AXIS */
-    int64_t step; /* in those arrays, from one index of the axis to the next */
+    int axis;     /* the axis along which those two vary, or NO_AXIS */
+    int64_t step; /* how far to move in those arrays from one index of the axis to the next */
 };
 
 static inline double dequantized(const struct quantization *map, int64_t channel, double stored)
@@ -68,10 +70,11 @@ struct part {
 };
 
 struct tpk_tensor {
-    struct arena *arena; /* holds the tensor and its parts, and itself */
+    struct arena *arena; /* holds the tensor, its parts, and the struct arena itself */
     struct target *target;
     const struct family *family;
-    const void *native; /* what the family itself knows of it, or of what it was sliced from */
+    /* The framework's own struct for this tensor, or for the one that it was sliced from. */
+    const void *native;
     bool is_slice;
 
     const struct dtype *dtype; /* NULL if the tensor is undefined */
@@ -82,19 +85,24 @@ struct tpk_tensor {
 
     enum values values;
     const char *why_no_values;
-    bool lacks_attributes; /* for the same cause */
-    /* For VALUES_IN_MEMORY; tensor_extent must succeed on them. */
+    bool lacks_attributes; /* some attributes are missing too, for the reason in why_no_values */
+    /* The next members say where the values are, for VALUES_IN_MEMORY. They must be such that
+     * tensor_extent succeeds. */
     int space;
     int descriptor; /* for SPACE_FILE */
     bool byte_swapped;
     uint64_t data;
-    const int64_t *byte_strides; /* with `data`, also set if the place is known but out of reach */
-    const char *values_from;     /* set if they, or a part's, come from a file and not the core */
-    bool on_device;              /* they, or a part's, are read from one */
-    bool is_borrowed;            /* nothing keeps the memory that holds them alive */
-    bool conjugated, negated;    /* to be applied to what memory holds */
+    /* This and `data` are also set if the values' place is known but cannot be read. */
+    const int64_t *byte_strides;
+    /* Names the mapped file, if the values or those of a part come from one and not from the
+     * core. */
+    const char *values_from;
+    bool on_device;           /* the values, or those of a part, are read from a device */
+    bool is_borrowed;         /* nothing keeps the memory that holds them alive */
+    bool conjugated, negated; /* to be applied to what memory holds */
     const struct quantization *quantization;
-    /* Its values are unknown because its parts make them up; either pointer may say how. */
+    /* A composite tensor has no values of its own, because its parts make them up. A sparse one has
+     * `sparsity`, and a wrapper has `unwrapped`. A nested one has neither. */
     bool is_composite;
     const struct sparsity *sparsity;
     const tpk_tensor *unwrapped;
@@ -104,17 +112,20 @@ struct tpk_tensor {
     int64_t part_count;
 };
 
-/* An arena that tpk_tensor_close can free through the tensor; NULL if memory is short. */
+/* Makes an arena that lives in its own memory, so that tpk_tensor_close can free it through the
+ * tensor. Returns NULL if memory is short. */
 struct arena *tensor_arena_create(void);
 
-/* Checks the sizes and counts the elements. The tensor keeps the array. */
+/* Checks the sizes and counts the elements. `shape` is not copied, so it must live as long as the
+ * tensor. */
 tpk_error *tensor_set_shape(tpk_tensor *tensor, int rank, const int64_t *shape);
+/* Marks the values as unknown. The cause is shown in their place. */
 void tensor_lacks_values(tpk_tensor *tensor, const char *cause);
 
 /* Picks the size or stride of one dimension. A negative `dim` counts from the last. */
 tpk_error *value_for_dimension(const int64_t *values, int rank, int64_t dim, uint64_t *ret);
 
-/* The tensor whose values a wrapper stands for; any other tensor itself. */
+/* Returns the tensor whose values a wrapper stands for. Any other tensor is returned as it is. */
 static inline const tpk_tensor *tensor_unwrap(const tpk_tensor *tensor)
 {
     while (tensor->unwrapped)
@@ -122,7 +133,7 @@ static inline const tpk_tensor *tensor_unwrap(const tpk_tensor *tensor)
     return tensor;
 }
 
-/* Whether its values are those of all its parts, side by side. */
+/* Whether the tensor is just a collection of its parts, as a nested one is. */
 static inline bool tensor_is_several(const tpk_tensor *tensor)
 {
     return tensor_unwrap(tensor)->is_composite && !tensor_unwrap(tensor)->sparsity;
@@ -132,11 +143,13 @@ static inline bool tensor_is_several(const tpk_tensor *tensor)
 struct extent {
     int64_t low, high;
 };
-/* False on overflow. */
+/* Widens an extent by one more dimension. Returns false on overflow. */
 bool extent_widen(struct extent *extent, int64_t size, int64_t byte_stride);
+/* Gives the extent of the whole tensor. Returns false on overflow. */
 bool tensor_extent(const tpk_tensor *tensor, struct extent *ret);
 
-/* These keep their strings, and leave lack of memory for arena_check to report. */
+/* These add an attribute or a part. They do not copy their strings, and they leave lack of memory
+ * for arena_check to report. */
 struct attribute *tensor_add_text(tpk_tensor *tensor, enum prominence prominence, const char *name,
                                   const char *text);
 void tensor_add_integer(tpk_tensor *tensor, enum prominence prominence, const char *name,
@@ -147,6 +160,6 @@ void tensor_add_bool(tpk_tensor *tensor, enum prominence prominence, const char 
 struct attribute *tensor_add_address(tpk_tensor *tensor, const char *name, uint64_t address);
 void tensor_add_part(tpk_tensor *tensor, const char *name, const tpk_tensor *part);
 
-/* NULL if there is none. */
+/* These find an attribute's text or a part by its name, and return NULL if there is none. */
 const char *tensor_attribute(const tpk_tensor *tensor, const char *name);
 const tpk_tensor *tensor_part(const tpk_tensor *tensor, const char *name);

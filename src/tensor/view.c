@@ -70,7 +70,8 @@ static tpk_error *make_view(const tpk_tensor *tensor, int dim, struct range rang
             *strides = ARENA_NEW(tensor->arena, int64_t, rank);
     if (!view || !shape || !strides)
         return error_no_memory();
-    /* So that no product below can overflow. */
+    /* With one index the step means nothing, and a huge one could make the products below
+     * overflow. */
     range.step = range.count > 1 ? range.step : 1;
     range.first = range.count > 0 ? range.first : 0;
     *view = *tensor;
@@ -199,7 +200,7 @@ enum {
 
 struct index_search {
     const tpk_tensor *tensor;
-    int dims[64], count; /* those that move, by falling stride */
+    int dims[64], count; /* the dimensions that change the address, largest stride first */
     int64_t *index, tries;
 };
 

@@ -26,13 +26,14 @@ struct constants {
 struct quarry {
     struct torch_build *build;
     struct arena arena;
-    struct array sections; /* of constants */
+    struct array sections; /* of struct constants */
     uint64_t module_type_info;
 };
 
 static tpk_error *read_sections(struct quarry *quarry, const struct module *module)
 {
-    /* The last two are for an executable's copies, and one that is not position-independent. */
+    /* Vtables are normally in the first of these sections. The second holds an executable's copies
+     * of a library's, and the third is used by an executable that is not position-independent. */
     static const char *const names[] = {".data.rel.ro", ".bss.rel.ro", ".rodata"};
     struct target *target = quarry->build->target;
     AUTO_ELF file = ELF_FILE_CLOSED;
@@ -57,7 +58,8 @@ static tpk_error *read_sections(struct quarry *quarry, const struct module *modu
     return NULL;
 }
 
-/* What refers to a type_info: a vtable, or the type_info of a class that has it as a base. */
+/* Word number `at` of the section points to a type_info. It is part of that class's vtable, or of
+ * the type_info of a derived class (an heir). This notes each possibility. */
 static tpk_error *note_reference(const struct constants *section, size_t at, struct array *heirs,
                                  struct array *vtables)
 {
@@ -65,7 +67,8 @@ static tpk_error *note_reference(const struct constants *section, size_t at, str
     uint64_t address = section->address + 8 * at;
     if (at >= 1 && -word[-1] < MOST_SUBOBJECT_OFFSET)
         TRY(ARRAY_PUSH(vtables, uint64_t, address + 8));
-    /* Several bases follow their number, each with its offset; a single one follows the name. */
+    /* In the type_info of a class with several bases, their number comes first, and then each base
+     * with its offset. With a single base, that follows the class's name. */
     for (size_t nth = 0; nth < MOST_BASES && at >= 3 + 2 * nth; nth++) {
         uint64_t flags_and_count = *(word - 1 - 2 * nth);
         if (flags_and_count >> 32 > nth && flags_and_count >> 32 < 256 &&

@@ -3,6 +3,7 @@
 
 #include "frameworks/torch/build/build.h"
 
-/* Fills build->tensor_vtables and module_vtables, with those of every subclass, exported or not. A
- * few may be false, so RTTI must confirm what they lead to. */
+/* Fills build->tensor_vtables and build->module_vtables with the vtables of every subclass,
+ * exported or not. A few of the addresses may be no vtables at all, so the caller must confirm each
+ * object by its RTTI. */
 tpk_error *torch_find_vtables(struct torch_build *build);

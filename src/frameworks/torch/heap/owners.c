@@ -9,7 +9,7 @@
 #define MARK "_parameters"
 
 enum {
-    LEAST_ATTRIBUTES = 8, /* Module.__init__ sets more */
+    LEAST_ATTRIBUTES = 8, /* a smaller dict is no module's, since Module.__init__ sets more */
     MOST_ATTRIBUTES = 1 << 12,
     MOST_MEMBERS = 1 << 20,
     MAX_DEPTH = 256,
@@ -23,8 +23,8 @@ struct member {
 };
 
 struct owner {
-    uint64_t key;      /* its torch::nn::Module, or its __dict__ */
-    size_t first, end; /* among the members */
+    uint64_t key;      /* the address of its torch::nn::Module, or of its __dict__ */
+    size_t first, end; /* its members are the range [first, end) of forest.members */
     bool is_child, visited, on_path;
 };
 
@@ -58,7 +58,8 @@ static tpk_error *add_owner(struct forest *forest, uint64_t key, size_t first)
                       .is_child = false);
 }
 
-/* Most hits are no module at all, so only what goes wrong after that test is worth telling. */
+/* Records why names may be missing. Most hits are no module at all, so call this only for an error
+ * that comes after a hit was recognised as one. */
 static tpk_error *note_problem(struct forest *forest, tpk_error *error)
 {
     return arena_keep_cause(forest->decoder->arena, error, &forest->inventory->names_problem);
@@ -90,7 +91,7 @@ static tpk_error *consider_cxx(struct forest *forest, uint64_t address)
     const struct cxx_class *class;
     uint64_t base = 0;
     TRY(error_keep_fatal(rtti_cast(decoder.target, address, "torch::nn::Module", &class, &base)));
-    /* A destroyed module is left with the vtable of the base. */
+    /* A destroyed module is left with the vtable of its base class, torch::nn::Module itself. */
     if (base != address || class_is(class, "torch::nn::Module"))
         return NULL;
     struct object module;
@@ -111,7 +112,8 @@ static tpk_error *add_python_table(struct forest *forest, uint64_t dict, bool of
         TRY(note_problem(forest, python_string(python, item->key, decoder->arena, &member.name)));
         tpk_error *error = of_modules ? python_instance_dict(python, item->value, &member.target)
                                       : python_tensor_impl(decoder, item->value, &member.target);
-        if (error && tpk_error_code(error) != TPK_INVALID) /* None is no tensor */
+        /* A parameter may be None, which is no problem. */
+        if (error && tpk_error_code(error) != TPK_INVALID)
             return error;
         tpk_error_free(error);
         if (member.target)
@@ -133,7 +135,8 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
         for (size_t i = 0; i < COUNT(names); i++) {
             if (strcmp(key, names[i]) != 0)
                 continue;
-            /* A scripted module has proxies here. */
+            /* A scripted module has proxy objects in the place of these dicts, and gives no
+             * names. */
             TRY(python_ancestor_named(&python->types, item->value, "dict", &type));
             tables[i] = type ? item->value : 0;
         }
@@ -173,7 +176,7 @@ static tpk_error *find_marks(struct forest *forest, const struct array *hits)
     return NULL;
 }
 
-/* Counts the names under a module; with a prefix, also gives them. */
+/* Counts the names under a module. If `prefix` is not NULL, also gives them to the entries. */
 static void name_members(struct forest *forest, struct owner *owner, const char *prefix, int depth)
 {
     struct inventory *inventory = forest->inventory;
@@ -215,7 +218,9 @@ static tpk_error *name_trees(struct forest *forest)
         if (member->is_module && child)
             child->is_child = true;
     }
-    /* The second time round is for modules that hold each other, if no parent can be missing. */
+    /* The first round takes the modules that are nobody's child as roots. The second takes those
+     * that are left, which hold each other in a cycle. It is skipped if a module could not be read,
+     * since that may have been their real parent. */
     for (int round = 0; round == 0 || (round == 1 && !forest->inventory->names_problem); round++) {
         FOR_EACH (struct owner, owner, &forest->owners) {
             forest->named = 0;

@@ -6,6 +6,7 @@
 
 /* Appends the words by which modules are found in the heap. */
 tpk_error *add_module_words(const struct decoder *decoder, struct array *words);
-/* Names the inventory's entries after the modules among the hits, which must be sorted. */
+/* Gives the inventory's entries their dotted names. `hits` are the places where the search found a
+ * word, and must be sorted. */
 tpk_error *name_entries(struct decoder *decoder, struct inventory *inventory,
                         const struct array *hits);

@@ -8,7 +8,7 @@
 #include "frameworks/torch/tensor/storage.h"
 
 enum {
-    LEAST_SKIPPED = 1 << 20, /* bytes of data that are worth leaving out of the search */
+    LEAST_SKIPPED = 1 << 20, /* the search skips a tensor's data if it has at least so many bytes */
 };
 
 static tpk_error *add_words(const struct reader *reader, struct inventory *inventory,
@@ -19,7 +19,7 @@ static tpk_error *add_words(const struct reader *reader, struct inventory *inven
     TRY(torch_find_vtables(decoder->build));
     if (decoder->build->vtables_problem)
         inventory->incomplete = inventory_keep(inventory, decoder->build->vtables_problem);
-    /* A program without Python has no Python modules, so that it misses no names. */
+    /* A program without Python has no Python modules, so no names are missing for that reason. */
     tpk_error *error = python_need(reader->python);
     TRY(error && tpk_error_code(error) == TPK_NOT_FOUND
             ? error_keep_fatal(error)
@@ -29,8 +29,9 @@ static tpk_error *add_words(const struct reader *reader, struct inventory *inven
     return add_module_words(decoder, words);
 }
 
-/* The strong and the weak count fill what lies before the storage, in halves. The weak one is one
- * more while there are strong ones, and its top bit is a flag. */
+/* Whether both reference counts are those of a live object. The strong and the weak count each take
+ * half of the bytes between IMPL_REFCOUNT and IMPL_STORAGE. The weak count is at least 1 while
+ * there are strong references, and its top bit is a flag. */
 static bool has_references(const struct record *impl)
 {
     uint64_t start = layout_offset(impl->layout, IMPL_REFCOUNT), strong = 0, weak = 0,
@@ -87,8 +88,8 @@ static tpk_error *open_tensor(const struct reader *reader, uint64_t address, con
     return NULL;
 }
 
-/* An allocator's block has its address as the deleter's context too. Borrowed memory has not, and
- * may have been freed and hold other tensors by now. */
+/* Memory from an allocator has its own address as the deleter's context. Borrowed memory does not.
+ * It may have been freed and hold other tensors by now, so the search must not skip it. */
 static bool owns_its_data(const struct record *storage)
 {
     uint64_t data = record_unsigned(storage, STORAGE_DATA);

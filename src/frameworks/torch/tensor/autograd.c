@@ -14,7 +14,7 @@ struct tangent_node {
 struct autograd {
     bool flag;
     uint64_t grad, grad_fn, forward;
-    /* For a view that gradients flow through; otherwise base is 0. */
+    /* These describe a view that gradients flow through. For any other tensor, `base` is 0. */
     uint64_t base;
     uint32_t version_seen;
     bool has_view_function, may_be_rebased;

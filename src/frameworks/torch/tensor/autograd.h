@@ -3,6 +3,7 @@
 
 #include "frameworks/torch/tensor/decode.h"
 
-/* What cannot be established goes into tensor->autograd_problem; only fatal errors are returned. */
+/* Reads the tensor's autograd state. If that cannot be done, the cause goes into
+ * tensor->autograd_problem; only fatal errors are returned. */
 tpk_error *torch_read_autograd(struct decoder *decoder, const struct record *impl,
                                struct torch_tensor *tensor);

@@ -18,7 +18,7 @@
 
 enum {
     MAX_NESTING = 32,
-    MAX_DECODED = 1024, /* tensors that one tensor leads to */
+    MAX_DECODED = 1024, /* the most tensors that are decoded for one, counting its parts */
     /* Values of TensorImpl::SizesStridesPolicy. */
     CUSTOM_STRIDES = 1,
     CUSTOM_SIZES = 2,
@@ -49,7 +49,7 @@ tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record
     TRY(torch_need(decoder->build, PART_CORE));
     TRY(record_read(ret, decoder->target, decoder->layout, IMPL, impl));
     excuse_reference_counts(decoder, ret, IMPL_REFCOUNT, IMPL_STORAGE);
-    /* A freed TensorImpl can pass every other check. */
+    /* A freed TensorImpl can pass every other check, but its reference count is zero. */
     if ((int32_t)record_unsigned(ret, IMPL_REFCOUNT) <= 0)
         return error_mark_missing_object(
             error_new(TPK_CORRUPT, "the tensor at 0x%" PRIx64 " was freed", impl));
@@ -117,7 +117,7 @@ static tpk_error *read_shape(struct decoder *decoder, const struct record *impl,
 {
     tpk_tensor *tensor = &torch->base;
     uint64_t policy = record_unsigned(impl, IMPL_SHAPE_POLICY);
-    /* In these cases the members hold a plausible, false shape. */
+    /* In these cases the usual members hold a shape that looks plausible but is false. */
     if (kind->ragged)
         tensor->why_no_shape = "nested";
     else if (record_unsigned(impl, IMPL_SYMBOLIC))

@@ -6,6 +6,7 @@
 #include "target/rtti.h"
 #include "tensor/tensor.h"
 
+/* How far a tensor was decoded, and as what. */
 enum form {
     FORM_DENSE,
     FORM_UNDECODED, /* only its kind and what is certain are known */
@@ -18,9 +19,11 @@ enum form {
     FORM_GRAD_TRACKING,
 };
 
+/* The neutral description of a tensor, followed by what only PyTorch's code needs. */
 struct torch_tensor {
     tpk_tensor base;
-    uint64_t impl, storage; /* the addresses of its TensorImpl and, or 0, of its StorageImpl */
+    /* The addresses of its TensorImpl and its StorageImpl. The second is 0 if it has none. */
+    uint64_t impl, storage;
     enum form form;
     const char *kind; /* NULL for a plain dense tensor */
     uint64_t scalar_type;
@@ -35,8 +38,8 @@ struct torch_tensor {
 
     const char *autograd_problem; /* if set, what follows is unknown */
     bool requires_grad;
-    const char *grad_fn;    /* qualified, if it is a C++ class; NULL for a leaf */
-    bool grad_fn_is_remark; /* it says why the name is unknown */
+    const char *grad_fn;    /* with its namespaces, if it is a C++ class; NULL for a leaf */
+    bool grad_fn_is_remark; /* grad_fn is not a name, but says why the name is unknown */
     uint64_t grad;
 };
 
@@ -46,15 +49,15 @@ struct decoder {
     struct target *target;
     const struct layout *layout;
     struct arena *arena;
-    const struct reader *reader; /* for lent types, and the other libraries */
+    /* for types that the debugger describes, and for other frameworks */
+    const struct reader *reader;
     int depth, decoded;
 };
 
 extern const struct family torch_family;
 
-/* What PyTorch knows of a tensor, or of the one that it was sliced from. NULL for another
- * library's.
- */
+/* Returns PyTorch's own description of a tensor, or of the one that it was sliced from. Returns
+ * NULL for another framework's array. */
 static inline const struct torch_tensor *as_torch(const tpk_tensor *tensor)
 {
     return tensor->family == &torch_family ? tensor->native : NULL;
@@ -63,10 +66,11 @@ static inline const struct torch_tensor *as_torch(const tpk_tensor *tensor)
 /* Makes a decoder in the reader's arena, where it outlives the objects that keep it. */
 tpk_error *torch_decoder(const struct reader *reader, struct decoder **ret);
 
-/* The result lives in the decoder's arena. */
+/* Decodes the TensorImpl at an address. The result lives in the decoder's arena. */
 tpk_error *torch_decode(struct decoder *decoder, uint64_t impl, struct torch_tensor **ret);
 
-/* Decodes the tensor whose handle is a member of the object at `address`. */
+/* Decodes an at::Tensor that is a member of the object at `address`. Here and below, `want` says
+ * which member: it is the name of a line in build/members.def. */
 tpk_error *torch_decode_member(struct decoder *decoder, size_t want, uint64_t address,
                                const tpk_tensor **ret);
 
@@ -90,19 +94,20 @@ static inline uint64_t member_address(const struct decoder *decoder, size_t want
 /* Reads a TensorImpl that is alive and not the undefined one. */
 tpk_error *torch_read_impl(struct decoder *decoder, uint64_t impl, struct record *ret);
 
-/* Running threads change an object's reference counts all the time, without changing what it holds.
- * Call just after reading its record. The counts are all that lies between the two members. */
+/* While threads run, every read is repeated at the end to see whether it has changed. Reference
+ * counts change all the time and harmlessly, so this leaves them out of that check. Call it just
+ * after reading the record. The bytes left out run from the member `counts` up to `next_member`. */
 void excuse_reference_counts(const struct decoder *decoder, const struct record *record,
                              size_t counts, size_t next_member);
 
 enum {
-    ABSURD_COUNT = 1 << 24, /* of references or of dimensions */
+    ABSURD_COUNT = 1 << 24, /* so many references or dimensions mean that the memory is no tensor */
 };
 
 /* Whether the shape, the number of elements, the dtype and the keys could be those of a tensor. */
 bool torch_members_agree(const struct record *impl);
 
-/* Checks by RTTI that there is an object of a class, or of one derived from it. `ret` may be NULL.
- */
+/* Checks by RTTI that the object at `address` is of the class `name`, or of one derived from it.
+ * Gives its actual class, unless `ret` is NULL. */
 tpk_error *expect_class(struct target *target, uint64_t address, const char *name,
                         const struct cxx_class **ret);

@@ -12,7 +12,7 @@
 enum {
     MAX_NAME = 256,
     MAX_BSS = 64 << 20,
-    BUILT_IN_SYMBOLS = 1000, /* at least */
+    BUILT_IN_SYMBOLS = 1000, /* PyTorch's table of symbols always has at least this many */
 };
 
 /* A name is an index into a vector of interned strings. */
@@ -33,8 +33,9 @@ static tpk_error *look_up(struct decoder *decoder, uint64_t table, uint64_t symb
     return NULL;
 }
 
-/* The vector is a static local, which stripped libraries have no symbol for. It is the one in
- * libtorch_cpu's .bss whose item for this symbol is a dimension's name. */
+/* Finds the vector of interned strings. It is a static local, so a stripped library has no symbol
+ * for it. This looks through libtorch_cpu's .bss for a vector whose item at this symbol's index is
+ * a dimension's name. */
 static tpk_error *search_module(struct decoder *decoder, const struct module *module,
                                 uint64_t symbol)
 {
@@ -74,7 +75,7 @@ tpk_error *torch_dim_name(struct decoder *decoder, uint64_t symbol, const char *
     return look_up(decoder, decoder->build->symbol_table, symbol, ret);
 }
 
-/* As Python writes the tuple. */
+/* Adds the names as Python writes a tuple of them. */
 static tpk_error *read_tuple(struct decoder *decoder, uint64_t impl, struct text *out)
 {
     TRY(torch_need(decoder->build, PART_NAMED));

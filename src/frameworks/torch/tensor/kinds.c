@@ -7,7 +7,8 @@
 #define IN_PARTS "its values are in its parts"
 #define NOT_DECODED "the values of this kind of tensor are not decoded"
 
-/* Wrappers copy the keys of what they wrap, so subclasses are told by RTTI. */
+/* A wrapper copies the dispatch keys of what it wraps, so the keys cannot tell the subclasses of
+ * TensorImpl apart. Their class names from RTTI do. */
 static const struct {
     const char *class;
     struct kind kind;
@@ -30,8 +31,8 @@ static const struct {
      {"legacy_batched", .mirrors_shape = true, .why_no_values = NOT_DECODED}},
 };
 
-/* The keys that leave a tensor's values what its storage holds. Any other, even one that is newer
- * than this list, makes it another kind. */
+/* Whether a tensor with this dispatch key still has exactly the values that its storage holds. Any
+ * other key, even one that is newer than this list, makes it another kind. */
 static bool is_plain_key(const char *name)
 {
     static const char *const plain[] = {

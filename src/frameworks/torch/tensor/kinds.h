@@ -17,9 +17,10 @@ struct kind {
     bool mirrors_shape; /* it computes its sizes, but keeps a true copy in the usual members */
     const char *why_no_values;
     kind_decoder *decode; /* may be NULL */
-    enum torch_part part; /* of the layout, for `decode` */
+    enum torch_part part; /* the part of the layout that `decode` needs */
 };
 
-/* `subclass` is the name of its Python class, or NULL. */
+/* Tells a tensor's kind from its C++ class and its dispatch keys. `subclass` is the name of its
+ * Python class, or NULL. */
 struct kind torch_kind_of(struct decoder *decoder, const struct cxx_class *class, uint64_t keys,
                           const char *subclass);

@@ -9,7 +9,8 @@ static tpk_error *no_answer(const char *method, const char *cause)
     return error_new(TPK_INVALID, "%s() is not known from memory: %s", method, cause);
 }
 
-/* A row that the user has indexed has the last dimensions of the whole. */
+/* Answers sizes(), stride(i) and the like. A row such as t[1] has the last dimensions of the tensor
+ * that it was taken from. */
 static tpk_error *call_on_dims(const tpk_tensor *tensor, const char *method,
                                const int64_t *argument, uint64_t result[2])
 {

@@ -10,7 +10,7 @@ enum {
     MAX_DEVICE_NAME = 64,
 };
 
-/* Every other dtype is its enumerator in lower case. */
+/* These dtypes are named differently in C++. Any other's name is its enumerator in lower case. */
 static const struct {
     const char *enumerator, *dtype;
 } renamed[] = {

@@ -46,7 +46,8 @@ tpk_error *torch_blame_freeing(struct decoder *decoder, uint64_t address, tpk_er
 
 #define NO_TENSOR "no Tensor, TensorImpl or PyObject at 0x%" PRIx64
 
-/* Says what is at an address instead of a tensor, where that can be told. `word` is its first. */
+/* Says what is at an address instead of a tensor, where that can be told. `word` is the first word
+ * at that address. */
 static tpk_error *explain_absence(struct decoder *decoder, uint64_t address, uint64_t word)
 {
     struct target *target = decoder->target;
@@ -87,7 +88,8 @@ tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *
             return error;
         tpk_error_free(error);
     }
-    /* An object is known by its class, which may lie in the part that was lost. */
+    /* An object is recognised by its class's RTTI, which may lie in the part of the core that was
+     * lost. */
     if (decoder->target->core && decoder->target->core->truncated)
         return error_new(TPK_UNREADABLE,
                          "no tensor can be recognized at 0x%" PRIx64

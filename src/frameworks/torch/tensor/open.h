@@ -5,8 +5,8 @@
 
 /* Finds the TensorImpl behind a Tensor*, a TensorImpl* or a PyObject*. */
 tpk_error *torch_find_impl(struct decoder *decoder, uint64_t address, uint64_t *ret);
-/* The same for the first two alone; gives 0 if there is none. TPK_NO_LAYOUT if a library is
- * missing. */
+/* Finds the TensorImpl behind a Tensor* or a TensorImpl*, by RTTI alone. Gives 0 if there is none.
+ * Fails with TPK_NO_LAYOUT if a library is missing. */
 tpk_error *torch_find_cxx_impl(struct target *target, uint64_t address, uint64_t *ret);
 
 /* `error` says that no tensor is at the address. Returns an error that says it was freed, if the

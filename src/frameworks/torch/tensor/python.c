@@ -19,7 +19,7 @@ tpk_error *torch_python_class_name(struct decoder *decoder, uint64_t object, con
 {
     struct python_types types;
     uint64_t type;
-    /* Bit 0 is set in a pointer by which only C++ keeps the object alive. */
+    /* PyTorch sets bit 0 of this pointer as a flag when only C++ keeps the object alive. */
     object &= ~UINT64_C(1);
     TRY(expect_object(decoder, object, &types, &(uint64_t){0}));
     TRY(python_type_of(&types, object, &type));
@@ -52,7 +52,7 @@ tpk_error *python_subclass_of(struct decoder *decoder, uint64_t impl, const char
 
 tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t *ret)
 {
-    /* The class lost its underscore in 2.2. */
+    /* PyTorch 2.2 renamed _TensorBase to TensorBase. */
     static const char *const tensor_classes[] = {"torch._C.TensorBase", "torch._C._TensorBase"};
     struct python_types types;
     uint64_t extra_head = 0, type = 0;

@@ -19,7 +19,8 @@ static tpk_error *read_per_tensor(struct decoder *decoder, uint64_t quantizer, t
     TRY(target_read(decoder->target, member_address(decoder, AFFINE_SCALE, quantizer), &scale,
                     sizeof(scale)));
     TRY(read_signed(decoder, AFFINE_ZERO_POINT, quantizer, &zero_point));
-    /* PyTorch multiplies by a float here, but by a double per channel. */
+    /* PyTorch rounds a per-tensor scale to a float, although it uses per-channel scales as
+     * doubles. */
     numbers[0] = (float)scale;
     numbers[1] = (double)zero_point;
     *map = (struct quantization){&numbers[0], &numbers[1], NO_AXIS, 0};
@@ -82,7 +83,7 @@ tpk_error *decode_quantized(struct decoder *decoder, const struct record *impl,
     TRY(expect_class(decoder->target, quantizer, "at::Quantizer", &class));
     if (!torch->strides)
         return error_new(TPK_CORRUPT, "it has no plain sizes and strides");
-    /* These share bytes between elements, which strides cannot describe. */
+    /* Dtypes such as quint4x2 pack several elements into a byte, which strides cannot describe. */
     if (tensor->dtype->kind == DTYPE_OPAQUE)
         return error_new(TPK_INVALID, "%s values are not decoded", tensor->dtype->name);
     struct quantization *map = ARENA_NEW(decoder->arena, struct quantization, 1);

@@ -11,7 +11,9 @@ struct call {
     const struct tpk_print_options *options;
     struct text text;
     size_t indent;
-    size_t column; /* as PyTorch reckons it, which on the contents' last line is 2 too many */
+    /* The column as PyTorch reckons it. On the last line of the contents that is 2 too many, and we
+     * must make the same mistake to wrap at the same place. */
+    size_t column;
     bool has_keywords;
     bool break_next; /* the next keyword starts a line, even if it would fit */
 };
@@ -102,7 +104,8 @@ static void add_autograd(struct call *call, const struct torch_tensor *tensor)
     if (tensor->autograd_problem) {
         add_framed_keyword(call, "autograd", "<", tensor->autograd_problem, ">");
     } else if (name) {
-        /* Python cuts at the last "::" even inside template arguments. */
+        /* PyTorch's repr() keeps what follows the last "::", even if that is inside template
+         * arguments. */
         for (const char *colons; !tensor->grad_fn_is_remark && (colons = strstr(name, "::"));)
             name = colons + 2;
         add_framed_keyword(call, "grad_fn", "<", name, ">");
@@ -111,7 +114,8 @@ static void add_autograd(struct call *call, const struct torch_tensor *tensor)
     }
 }
 
-/* As Python's format(), which gives a bare number for a tensor with no dimensions. */
+/* Adds the tangent as Python's format() does, which gives a bare number for a tensor with no
+ * dimensions. */
 static tpk_error *add_tangent(struct call *call, const tpk_tensor *tangent)
 {
     AUTO_TEXT value = {0};

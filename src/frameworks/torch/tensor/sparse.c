@@ -7,7 +7,8 @@
 #include "tensor/sparse.h"
 
 enum {
-    INDICES_CHECKED = 4096, /* on every print; whatever uses the indices checks them all */
+    /* A print checks only this many indices. Code that uses the indices checks them all. */
+    INDICES_CHECKED = 4096,
 };
 
 static tpk_error *finish(struct torch_tensor *torch, const struct sparsity *sparsity)

@@ -26,7 +26,7 @@ tpk_error *torch_read_storage(struct decoder *decoder, uint64_t address, tpk_ten
         return NULL;
     tensor_add_address(tensor, "storage", address);
     tensor_add_address(tensor, "storage_data", record_unsigned(storage, STORAGE_DATA));
-    /* A negative size is the pointer of a symbolic one. */
+    /* A size that reads as negative is symbolic: its bits are a pointer to an expression. */
     if (record_signed(storage, STORAGE_BYTES) >= 0)
         tensor_add_integer(tensor, IN_INFO, "storage_bytes", record_signed(storage, STORAGE_BYTES));
     tensor_add_integer(tensor, IN_INFO, "storage_refs", references);
@@ -72,7 +72,8 @@ static tpk_error *place_in_storage(const struct record *storage, int64_t offset,
     return NULL;
 }
 
-/* Any shared, anonymous mapping looks like pinned memory; but only that has a CUDA allocator. */
+/* Any shared, anonymous mapping looks like pinned memory. It is taken for that only if the storage
+ * also has a CUDA allocator. */
 static tpk_error *note_if_pinned(const struct record *storage, tpk_tensor *tensor)
 {
     enum residence residence;
@@ -139,7 +140,8 @@ static tpk_error *locate(struct decoder *decoder, const struct record *storage, 
         (tensor->dtype->size == 0 || (tensor->negated && !dtype_can_negate(tensor->dtype))))
         return error_new(TPK_INVALID, "%s values are not decoded", tensor->dtype->name);
     if (!meta && torch->keys & torch_key_bit(layout, "ZeroTensor")) {
-        tensor->conjugated = tensor->negated = false; /* PyTorch makes no -0 of these */
+        /* Negating a ZeroTensor does not give -0 in PyTorch, so these flags must not be applied. */
+        tensor->conjugated = tensor->negated = false;
         tensor->values = VALUES_ALL_ZERO;
         return NULL;
     }

@@ -7,8 +7,9 @@
 tpk_error *torch_read_storage(struct decoder *decoder, uint64_t address, tpk_tensor *tensor,
                               struct record *storage);
 
-/* These set the values of a tensor that has its shape and strides, or the reason why it has none.
- * Only fatal errors are returned. */
+/* These set where the values of a tensor are, or the reason why they cannot be read. Its shape and
+ * strides must be set. The first uses the TensorImpl's own storage and offset, and the second those
+ * that are given. Only fatal errors are returned. */
 tpk_error *torch_locate_values(struct decoder *decoder, const struct record *impl,
                                struct torch_tensor *tensor);
 tpk_error *torch_locate_in(struct decoder *decoder, const struct record *storage, int64_t offset,

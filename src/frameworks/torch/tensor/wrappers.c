@@ -9,7 +9,8 @@ static tpk_error *add_value(struct decoder *decoder, size_t want, struct torch_t
                             const tpk_tensor **ret)
 {
     TRY(torch_decode_member(decoder, want, wrapper->impl, ret));
-    /* Or a cycle would print as the same line over and over. */
+    /* If the inner wrapper could not be decoded, fail with its cause. Otherwise a cycle of wrappers
+     * would print as the same line over and over. */
     const struct torch_tensor *inner = as_torch(*ret);
     if (inner->form == FORM_UNDECODED && inner->is_wrapper)
         return error_new(TPK_CORRUPT, "%s", inner->base.why_no_values);
@@ -25,7 +26,7 @@ tpk_error *decode_functional(struct decoder *decoder, const struct record *impl,
     const tpk_tensor *value;
     tensor->is_wrapper = true;
     TRY(add_value(decoder, FUNCTIONAL_VALUE, tensor, &value));
-    /* It asks the value for its sizes. */
+    /* This wrapper takes its sizes from the tensor that it wraps. */
     tensor->base.why_no_shape = value->why_no_shape;
     if (value->rank != NO_SHAPE)
         TRY(tensor_set_shape(&tensor->base, value->rank, value->shape));

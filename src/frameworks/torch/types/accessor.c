@@ -16,13 +16,14 @@ tpk_error *read_small_float(struct decoder *decoder, struct lent value, struct o
         return error_new(TPK_INVALID, "%s is not decoded", value.name);
     TRY(target_read(decoder->target, value.address, &bits, dtype->size));
     struct text digits = {0};
-    /* As many as tell a half from its neighbours. */
+    /* Five digits are enough to tell a float16 from its neighbours. */
     text_add_rounded(&digits, dtype_to_double(dtype, bits), 5);
     *ret = text_object(text_move(&digits, decoder->arena));
     return NULL;
 }
 
-/* The first template argument that is a number. Its place differs between releases. */
+/* Returns an accessor's rank, which is its first template argument that is a number. The place of
+ * that argument differs between releases. */
 static long rank_in(const char *name, struct arena *arena)
 {
     const char *argument;
@@ -32,8 +33,9 @@ static long rank_in(const char *name, struct arena *arena)
     return -1;
 }
 
-/* A packed accessor holds its sizes, perhaps in 32 bits. A plain one points at them, and in a
- * kernel that is device memory: so they are read as a tensor is. */
+/* Reads an accessor's sizes or strides. A packed accessor holds them itself, perhaps in 32 bits. A
+ * plain one points at them, and in a kernel they are in device memory, so they are read as a
+ * tensor's values are. */
 static tpk_error *read_indices(const struct reader *reader, struct lent accessor, const char *name,
                                int64_t rank, int64_t **ret)
 {

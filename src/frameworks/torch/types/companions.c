@@ -33,7 +33,9 @@ tpk_error *read_symint(struct decoder *decoder, uint64_t address, struct object 
 {
     uint64_t word;
     TRY(target_read_word(decoder->target, address, &word));
-    if (word >> 62 != 2) /* those top bits mark a pointer to an expression */
+    /* A SymInt is a plain number, unless its top two bits are 10: then it points to an
+     * expression. */
+    if (word >> 62 != 2)
         return read_long(decoder, address, ret);
     *ret = text_object("<symbolic>");
     return NULL;
@@ -109,7 +111,8 @@ static tpk_error *read_c10_optional(struct decoder *decoder, struct lent value, 
 {
     uint64_t engaged, data, count;
     if (starts_with(value.name, "c10::optional<c10::ArrayRef<")) {
-        /* This one has no flag: an impossible ArrayRef stands for none. */
+        /* This optional has no flag to say that it is empty. An ArrayRef that could not exist
+         * stands for nullopt. */
         TRY(reader_unsigned(decoder->reader, value, "storage_.value_.Data", &data));
         TRY(reader_unsigned(decoder->reader, value, "storage_.value_.Length", &count));
         engaged = data || !count;
@@ -128,7 +131,7 @@ static tpk_error *read_optional_array(struct decoder *decoder, struct lent value
 
 static tpk_error *read_maybe_owned(struct decoder *decoder, struct lent value, struct object *ret)
 {
-    /* A borrowed tensor is a handle too, in the same place. */
+    /* A borrowed tensor is stored just as an owned one is, at the same offset. */
     TRY(reader_find(decoder->reader, value, "own_", &value));
     return read_handle(decoder, value.address, ret);
 }
@@ -141,7 +144,7 @@ static tpk_error *read_stable_tensor(struct decoder *decoder, struct lent value,
 }
 
 static const struct companion {
-    const char *name; /* a prefix, if it ends in one of "<,_" */
+    const char *name; /* the type's name; or how it begins, if this ends in '<', ',' or '_' */
     const char *printer;
     plain_reader *read_plain;
     template_reader *read_template;
@@ -179,12 +182,13 @@ static const struct companion {
     {"at::TensorIteratorBase", "iterators", read_iterator, NULL},
     {"torch::autograd::AutogradContext", "autograd", read_context, NULL},
     {"torch::autograd::SavedVariable", "autograd", read_saved_variable, NULL},
-    /* These have printers of their own, so only commands and the types above come here. */
+    /* libstdc++ has printers for these, so they are read here only for a command, or as the
+     * contents of one of the types above. */
     {"std::vector<at::Tensor,", "std", NULL, read_vector_of_words},
     {"std::vector<c10::SymInt,", "std", NULL, read_vector_of_words},
     {"c10::intrusive_ptr<c10::TensorImpl,", "std", read_handle, NULL},
-    /* The debugger finds these objects itself, behind a handle or a derived class, and names them
-       so. */
+    /* The debugger finds these objects itself, behind a pointer or a derived class, and passes them
+     * under these names (TPK_ROOT_OF_CLASS). */
     {"c10::TensorImpl", NULL, read_impl, NULL},
     {"torch::nn::Module", NULL, read_module, NULL},
 };

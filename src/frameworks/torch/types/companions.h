@@ -1,4 +1,6 @@
-/* The types that travel with tensors, as objects. Their readers keep the decoder. */
+/* Companions are the PyTorch types that are found beside tensors, such as IValue, IntArrayRef and
+ * torch::nn::Module. Each is read as an object. Its children are read later through the decoder, so
+ * the decoder must live as long as the object. */
 #pragma once
 
 #include "frameworks/torch/tensor/decode.h"
@@ -6,11 +8,13 @@
 #include "target/lent.h"
 
 bool companion_is_known(const char *type_name);
-/* The type must be a known one. Its subprinter is NULL if `print` should leave it alone. */
+/* Returns the subprinter of a known type, or NULL if `print` should leave that type alone. */
 const char *companion_printer(const char *type_name);
+/* Reads a value of a known type. */
 tpk_error *companion_read(struct decoder *decoder, struct lent value, struct object *ret);
 
-/* Readers of what needs no lent type. */
+/* Reads a type that is no template. Its members are in the layout, so the debugger need not
+ * describe it. */
 typedef tpk_error *plain_reader(struct decoder *decoder, uint64_t address, struct object *ret);
 
 plain_reader read_handle, read_long, read_symint; /* companions.c */
@@ -22,14 +26,17 @@ plain_reader read_context, read_saved_variable; /* context.c */
 
 plain_reader read_module; /* module.c */
 
+/* Reads the tensor whose TensorImpl is at `impl`. */
 tpk_error *read_impl(struct decoder *decoder, uint64_t impl, struct object *ret);
-/* An IValue as a list's item: without the "IValue(...)" around it. */
+/* Reads an IValue as the item of a list, which is shown without "IValue(...)" around it. */
 plain_reader read_bare_ivalue;
 
-/* A list of items that lie `item_size` apart, headed "TITLE(length=N)". */
+/* Makes a list of items that lie `item_size` bytes apart, headed "TITLE(length=N)". */
 tpk_error *list_object(struct decoder *decoder, const char *title, struct span items,
                        uint64_t item_size, plain_reader *read_item, struct object *ret);
 
 tpk_error *read_complex(struct decoder *decoder, uint64_t address, struct object *ret);
+/* Gives the name of a device, such as "cuda:0", whose type and index are two members of the object
+ * at `address`. */
 tpk_error *read_device_members(struct decoder *decoder, size_t type_want, size_t index_want,
                                uint64_t address, const char **ret);

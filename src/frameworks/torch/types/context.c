@@ -27,8 +27,9 @@ tpk_error *read_saved_variable(struct decoder *decoder, uint64_t address, struct
     return NULL;
 }
 
-/* The slots of a ska::flat_hash_map: a signed byte, negative if it is empty; the key; the value.
- * No header instantiates that struct, so no probe can describe it. */
+/* Reads ctx->saved_data, which is a ska::flat_hash_map. Each slot holds a signed byte that is
+ * negative if the slot is empty, then the key, then the value. No header instantiates that struct,
+ * so no probe can describe it. */
 static tpk_error *read_saved_data(struct decoder *decoder, uint64_t context, struct object *ret)
 {
     uint64_t count, last, overflow, slots;
@@ -78,7 +79,8 @@ tpk_error *read_context(struct decoder *decoder, uint64_t address, struct object
                     &saved));
     TRY(vector_read(decoder->target, member_address(decoder, CONTEXT_TO_SAVE, address),
                     sizeof(uint64_t), &to_save));
-    /* They become SavedVariables when forward returns. */
+    /* During forward, the saved tensors are still plain ones. They become SavedVariables when it
+     * returns. */
     if (to_save.count)
         TRY(list_object(decoder, "TensorList", to_save, sizeof(uint64_t), read_handle,
                         &children[0]));

@@ -6,7 +6,8 @@
 
 enum {
     MAX_STRING = 1000,
-    MAX_DICT = 1 << 16, /* each item is reached by walking from the first */
+    /* a dict's size is limited, as an item is reached by walking from the first */
+    MAX_DICT = 1 << 16,
     TAGS_SAMPLED = 64,
 };
 
@@ -24,7 +25,8 @@ static tpk_error *expect_alive(struct decoder *decoder, uint64_t object, const c
     uint64_t references;
     TRY(torch_need(decoder->build, PART_VALUES));
     TRY(expect_class(decoder->target, object, class, NULL));
-    /* They all start as a StorageImpl does, with an intrusive_ptr_target. */
+    /* Each of these classes begins with an intrusive_ptr_target, as StorageImpl does, so its
+     * reference count is at the same offset. */
     TRY(read_member(decoder, STORAGE_REFCOUNT, object, &references));
     return (int32_t)references > 0 ? NULL
                                    : error_new(TPK_CORRUPT, "its %s was freed", unqualified(class));

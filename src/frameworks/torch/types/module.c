@@ -5,7 +5,8 @@ enum {
     MAX_NAME = 200,
 };
 
-/* The three OrderedDicts. An item is a string followed by a Tensor, or by a shared_ptr. */
+/* A module has three OrderedDicts. Each item is a name followed by a Tensor, or for a submodule by
+ * a shared_ptr. */
 static const struct {
     size_t want, value_size;
 } tables[] = {{MODULE_PARAMETERS, sizeof(uint64_t)},
