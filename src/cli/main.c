@@ -101,6 +101,10 @@ static tpk_error *dispatch(int argc, char **argv)
     const char *name = argv[help ? 1 : 0];
     const struct command *command = command_named(name, false);
     const struct subcommand *subcommand = subcommand_named(name);
+    AUTO_ARENA arena = {0};
+    if (!command && !subcommand && command_named(arena_printf(&arena, "tensor %s", name), true))
+        return usage_error("%s needs a debugger: it is `tensor %s` in `tensorpeek gdb`", name,
+                           name);
     if (!command && !subcommand)
         return usage_error("no command '%s'; try `tensorpeek help`", name);
     /* These two pass their arguments on, or get them from bash. */
@@ -112,7 +116,6 @@ static tpk_error *dispatch(int argc, char **argv)
         fputs(subcommand->help, stdout);
         return NULL;
     }
-    AUTO_ARENA arena = {0};
     return subcommand->run(argc, argv, &arena);
 }
 

@@ -8,7 +8,10 @@ struct described {
 
 static tpk_error *compute(struct run *run, void *result)
 {
-    return run_tensor(run, 0, &((struct described *)result)->tensor);
+    struct described *described = result;
+    TRY(run_tensor(run, 0, &described->tensor));
+    run_add_caveats_of(run, described->tensor, true);
+    return NULL;
 }
 
 static tpk_error *add_text(struct run *run, const void *result, struct text *out)

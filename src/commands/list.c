@@ -13,7 +13,7 @@ struct filter {
     const struct dtype *dtype; /* NULL for any */
     const char *device;        /* NULL for any */
     int64_t limit;             /* negative for none */
-    bool scans, keeps_infinities;
+    bool scans, keeps_nans, keeps_infinities;
 };
 
 struct listing {
@@ -38,7 +38,8 @@ static tpk_error *parse_filter(tpk_invocation *invocation)
     TRY(arena_check(arena));
     *filter = (struct filter){.most_bytes = INT64_MAX, .limit = -1};
     filter->keeps_infinities = has_option(invocation, OPTION_INF);
-    filter->scans = filter->keeps_infinities || has_option(invocation, OPTION_NAN);
+    filter->keeps_nans = has_option(invocation, OPTION_NAN);
+    filter->scans = filter->keeps_infinities || filter->keeps_nans;
     if (options[OPTION_MIN_SIZE])
         TRY(parse_size(arena, without_quotes(arena, options[OPTION_MIN_SIZE]),
                        &filter->least_bytes));
@@ -127,7 +128,8 @@ static tpk_error *select_entry(struct run *run, const struct entry *entry, struc
     }
     if (row.cause)
         return array_append(&listing->unscanned, &row, 1, sizeof(row));
-    if (filter->scans && !row.nans && !(row.infinities && filter->keeps_infinities)) {
+    if (filter->scans && !(row.nans && filter->keeps_nans) &&
+        !(row.infinities && filter->keeps_infinities)) {
         listing->only_infinite += row.infinities > 0;
         return NULL;
     }
@@ -139,7 +141,12 @@ static tpk_error *compute(struct run *run, void *result)
 {
     struct listing *listing = result;
     const struct filter *filter = run->invocation->details;
-    TRY(run_take_census(run, has_option(run->invocation, OPTION_ALL)));
+    bool lists_all = has_option(run->invocation, OPTION_ALL);
+    tpk_error *error = run_take_census(run, lists_all);
+    if (error && !lists_all && error_is_missing_object(error))
+        return error_replace(error, tpk_error_code(error), "%s; -all lists other libraries' arrays",
+                             tpk_error_message(error));
+    TRY(error);
     if (filter->device)
         TRY(check_device(run, filter->device));
     FOR_EACH (struct entry, entry, &run->census.inventory.entries)
@@ -201,7 +208,7 @@ static tpk_error *add_text(struct run *run, const void *result, struct text *out
     }
     add_totals(out, listing);
     if (listing->only_infinite)
-        text_printf(out, "\n%zu hold%s an infinity but no NaN; -inf lists those too.",
+        text_printf(out, "\n%zu hold%s an infinity but no NaN; add -inf to list those too.",
                     listing->only_infinite, listing->only_infinite == 1 ? "s" : "");
     const struct row *unscanned = listing->unscanned.items;
     if (unscanned)

@@ -130,7 +130,10 @@ static tpk_error *parse_view(const struct operand_rules *rules, const struct tpk
 {
     int stride_count = 0;
     const char *dtype = rules->dtype ? rules->dtype : pointer->element_type;
-    TRY(dtype_from_user(dtype ? dtype : "void", rules->arena, &ret->dtype));
+    if (!dtype || strcmp(dtype, "void") == 0)
+        return error_new(TPK_INVALID,
+                         "that address has no element type; give one such as -dtype float32");
+    TRY(dtype_from_user(dtype, rules->arena, &ret->dtype));
     if (starts_with(ret->dtype->name, "q"))
         return error_new(TPK_INVALID, "%s needs a scale, so it is not a dtype for bare memory",
                          dtype);
@@ -259,7 +262,7 @@ tpk_error *operand_parse(const struct operand_rules *rules, const char *text, st
         ret->source = FROM_FILE;
         return parse_subscripts(rules, subscripts, &ret->subscripts);
     }
-    if (ret->path && is_surely_a_file(ret->path)) {
+    if (ret->path && (!rules->front_end || is_surely_a_file(ret->path))) {
         ret->not_evaluated = arena_printf(rules->arena, "%s: No such file.", ret->path);
         return parse_name(rules, text, ret);
     }

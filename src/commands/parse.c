@@ -75,8 +75,11 @@ static tpk_error *identify_option(tpk_invocation *invocation, const char *word,
     if (!in_gdb)
         return error_new(TPK_INVALID, "bad option '%s'%s", word, help_pointer(invocation));
     /* One dash and one word can be an expression, such as -offset. */
-    bool may_be_expression = word[1] != '-' && (follows_operand || is_last) &&
-                             invocation->command->pattern != NO_OPERANDS;
+    struct tpk_value value = {.error = ""};
+    if (looks_like_option(word) && word[1] != '-' && (follows_operand || is_last) &&
+        invocation->command->pattern != NO_OPERANDS)
+        TRY(evaluate(invocation->front_end, word + 1, &value));
+    bool may_be_expression = !value.error;
     return looks_like_option(word) && !may_be_expression
                ? error_new(TPK_INVALID, "Unknown option %s%s", word, help_pointer(invocation))
                : NULL;

@@ -21,6 +21,8 @@ tpk_error *dtype_from_user(const char *name, struct arena *arena, const struct d
     for (size_t i = 0; i < COUNT(prefixes); i++)
         if (starts_with(bare, prefixes[i]))
             bare += strlen(prefixes[i]);
+    if (ends_with(bare, "_t")) /* as in uint8_t */
+        bare = arena_printf(arena, "%.*s", (int)(strlen(bare) - strlen("_t")), bare);
     for (size_t i = 0; i < COUNT(aliases); i++)
         if (strcmp(bare, aliases[i].alias) == 0)
             bare = aliases[i].name;

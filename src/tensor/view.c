@@ -2,6 +2,7 @@
 #include "tensor/place.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool tensor_is_contiguous(const tpk_tensor *tensor)
@@ -204,20 +205,22 @@ struct index_search {
     int64_t *index, tries;
 };
 
-/* `reach` is the length of what the remaining dimensions span. */
+/* `offset` counts from the lowest element, and `reach` is the length of what the remaining
+ * dimensions span. */
 static bool search_index(struct index_search *search, int level, int64_t *offset, int64_t reach)
 {
     if (level == search->count)
         return *offset < reach;
     int dim = search->dims[level];
-    int64_t stride = search->tensor->byte_strides[dim], last = search->tensor->shape[dim] - 1;
+    int64_t stride = llabs(search->tensor->byte_strides[dim]),
+            last = search->tensor->shape[dim] - 1;
     reach -= last * stride;
     for (int64_t i = *offset / stride < last ? *offset / stride : last; i >= 0; i--) {
         int64_t rest = *offset - i * stride;
         if (rest >= reach || ++search->tries > MAX_TRIES)
             break;
         if (search_index(search, level + 1, &rest, reach)) {
-            search->index[dim] = i;
+            search->index[dim] = search->tensor->byte_strides[dim] < 0 ? last - i : i;
             *offset = rest;
             return true;
         }
@@ -232,7 +235,7 @@ tpk_error *tensor_index_at(const tpk_tensor *tensor, uint64_t address, const int
     *index = NULL;
     if (!tensor->numel)
         return NULL;
-    if (!tensor->byte_strides || !tensor->data || !tensor_extent(tensor, &extent) || extent.low)
+    if (!tensor->byte_strides || !tensor->data || !tensor_extent(tensor, &extent))
         return error_new(TPK_INVALID, "the places of its elements are not known");
     struct index_search search = {.tensor = tensor,
                                   .index = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank)};
@@ -241,13 +244,14 @@ tpk_error *tensor_index_at(const tpk_tensor *tensor, uint64_t address, const int
         if (tensor->shape[dim] == 1 || tensor->byte_strides[dim] == 0)
             continue;
         int at = search.count++;
-        for (; at > 0 && tensor->byte_strides[search.dims[at - 1]] < tensor->byte_strides[dim];
+        for (; at > 0 &&
+               llabs(tensor->byte_strides[search.dims[at - 1]]) < llabs(tensor->byte_strides[dim]);
              at--)
             search.dims[at] = search.dims[at - 1];
         search.dims[at] = dim;
     }
-    *byte = (int64_t)(address - tensor->data);
-    if (*byte >= 0 && search_index(&search, 0, byte, extent.high))
+    *byte = (int64_t)(address - tensor->data - (uint64_t)extent.low);
+    if (*byte >= 0 && search_index(&search, 0, byte, extent.high - extent.low))
         *index = search.index;
     return search.tries > MAX_TRIES ? error_new(TPK_INVALID, "its strides overlap too much") : NULL;
 }

@@ -78,6 +78,17 @@ def test_which_finds_a_numpy_array(ask, job):
     assert "[5, 2]" in answer
 
 
+def test_which_gives_the_index_in_a_reversed_view(ask, job):
+    [answer] = ask("which {element}")
+    [row] = [each for each in answer.splitlines() if each.startswith(job.facts["reversed"])]
+    assert "[995, 0]" in row
+
+
+def test_a_misspelt_option_is_named_wherever_it_stands(ask):
+    answers = ask("info -jsn {halves}", "info {halves} -jsn", status=2)
+    assert ["option" in each and "-jsn" in each for each in answers] == [True, True]
+
+
 def test_diff_reads_npz_and_safetensors(ask):
     files = ["weights.npz:weight", "weights.npz:changed", "weights.safetensors:weight"]
     answers = ask(*(f"diff -json {{first}}, {each}" for each in [*files, "weights.safetensors"]))
@@ -86,9 +97,9 @@ def test_diff_reads_npz_and_safetensors(ask):
 
 
 def test_diff_says_which_formats_it_reads(ask):
-    [answer] = ask("diff {first}, weights.pt", status=1)
+    [answer] = ask("diff {first}, weights.pt", status=2)
     assert "weights.pt" in answer
-    assert ".safetensors" in answer
+    assert "cannot be read" in answer
 
 
 def test_plot(ask, job):
