@@ -19,11 +19,19 @@ struct tpk_state {
 /* Call whenever the debuggee has run, or the state has changed. */
 tpk_error *tpk_private_set_state(tpk_session *session, const struct tpk_state *state);
 
-/* The path of the debuggee's libc10, which lives until the session is refreshed. */
-tpk_error *tpk_private_torch_library(tpk_session *session, const char **ret);
+/* Gives the name of number `index` among the frameworks that can be probed, or NULL after the last.
+ * Also gives its title, and whether `tensorpeek layout --types` works for it. */
+const char *tpk_private_probed_framework(size_t index, const char **title, bool *makes_types);
 
-/* Name number `index` among the parts that were missed and are quick to probe; else NULL. */
-const char *tpk_private_missed_part(const tpk_session *session, size_t index);
+/* Gives the path of the file that `tensorpeek layout --library FRAMEWORK` must probe for this
+ * debuggee, which the caller frees; or NULL if the debuggee has not loaded that framework. */
+tpk_error *tpk_private_loaded_library(tpk_session *session, const char *framework, char **ret);
+
+/* Gives the name of number `index` among the parts to probe without being asked, and that of its
+ * framework; or NULL after the last. These are the quick parts that a request has needed and not
+ * found since the session was last refreshed. The names are static. */
+const char *tpk_private_missed_part(const tpk_session *session, size_t index,
+                                    const char **framework);
 
 /* The subprinter that shows a type, or NULL. */
 const char *tpk_private_printer_of(const char *type_name);

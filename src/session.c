@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "config.h"
-#include "frameworks/torch/build/store.h"
+#include "layout/cache.h"
 #include "private.h"
 #include "target/core.h"
 #include "target/process.h"
@@ -36,7 +36,7 @@ tpk_error *tpk_session_create(const struct tpk_callbacks *callbacks, void *conte
     session->journal = EMPTY_JOURNAL;
     session->paths = (struct search_paths){
         .layouts = installed_layouts(&session->arena),
-        .cache = store_default_cache(&session->arena),
+        .cache = cache_default_folder(&session->arena),
         .debug = "/usr/lib/debug",
     };
     session->python = (struct python){.target = &session->target, .paths = &session->paths};

@@ -240,7 +240,7 @@ _FALLIBLE = {
     "tpk_private_parse": (POINTER(FrontEnd), c_char_p, c_char_p, c_char_p, c_void_p),
     "tpk_private_complete": (c_char_p, c_char_p, c_void_p),
     "tpk_private_run": (c_void_p, c_void_p, POINTER(Settings), POINTER(Outcome)),
-    "tpk_private_torch_library": (c_void_p, c_void_p),
+    "tpk_private_loaded_library": (c_void_p, c_char_p, c_void_p),
 }
 _INFALLIBLE = {
     "tpk_error_message": (c_char_p, c_void_p),
@@ -251,7 +251,8 @@ _INFALLIBLE = {
     "tpk_private_has_option": (c_bool, c_void_p, c_char_p),
     "tpk_private_free_invocation": (None, c_void_p),
     "tpk_text_free": (None, c_void_p),
-    "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t),
+    "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t, c_void_p),
+    "tpk_private_probed_framework": (c_char_p, c_size_t, c_void_p, c_void_p),
 }
 
 

@@ -38,7 +38,10 @@ def run(as_json: bool) -> str:
         arguments += ["--pid", str(current.target.pid)]
     if current.target.pid:
         try:
-            arguments += ["--", probe.torch_library(current)]
+            library = probe.loaded_library(current, "torch")
+            if library is None:
+                raise Error("PyTorch (libc10.so) is not among the loaded libraries")
+            arguments += ["--", library]
         except Error as error:
             cure = "run until PyTorch is loaded; for a core, `set sysroot` to its libraries"
             arguments.append(f"--from-gdb=warn\tpytorch\t{error}\t{cure}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from typing import Callable, TypeVar
+from typing import Callable, NamedTuple, TypeVar
 
 import gdb
 
@@ -18,26 +18,53 @@ T = TypeVar("T")
 _tried: set[tuple[str, str]] = set()
 
 
-def torch_library(session: Session) -> str:
-    path = binding.call_for_pointer(lib.tpk_private_torch_library, session.handle)
-    return os.fsdecode(ctypes.string_at(path))
+class Framework(NamedTuple):
+    name: str
+    title: str
+    makes_types: bool
 
 
-def _missed_parts(session: Session) -> list[str]:
-    parts: list[str] = []
-    while name := lib.tpk_private_missed_part(session.handle, len(parts)):
-        parts.append(name.decode())
+def _frameworks() -> list[Framework]:
+    """The frameworks that can be probed."""
+    found: list[Framework] = []
+    title, makes_types = ctypes.c_char_p(), ctypes.c_bool()
+    results = ctypes.byref(title), ctypes.byref(makes_types)
+    while name := lib.tpk_private_probed_framework(len(found), *results):
+        found.append(Framework(name.decode(), (title.value or name).decode(), makes_types.value))
+    return found
+
+
+def loaded_library(session: Session, framework: str) -> str | None:
+    """The path of the file to probe, or None if the debuggee has not loaded the framework."""
+    path = binding.call_for_pointer(
+        lib.tpk_private_loaded_library, session.handle, framework.encode()
+    )
+    try:
+        return os.fsdecode(ctypes.string_at(path)) if path else None
+    finally:
+        lib.tpk_text_free(path)
+
+
+def _missed_parts(session: Session) -> list[tuple[str, str]]:
+    """The framework and the name of each part that is worth probing unasked."""
+    parts: list[tuple[str, str]] = []
+    owner = ctypes.c_char_p()
+    while name := lib.tpk_private_missed_part(session.handle, len(parts), ctypes.byref(owner)):
+        parts.append(((owner.value or b"").decode(), name.decode()))
     return parts
 
 
-def _layout(session: Session, options: list[str]) -> tuple[bool, str]:
+def _layout(
+    session: Session, framework: Framework, library: str, options: list[str]
+) -> tuple[bool, str]:
+    """Runs `tensorpeek layout`. Gives whether it succeeded, and what it printed."""
     executable = session.target.inferior.progspace.filename or ""
     if os.path.basename(executable).startswith("python"):
         options = [*options, "--python", executable]
     try:
-        return program.run(["layout", *options, "--", torch_library(session)])
+        return program.run(["layout", "--library", framework.name, *options, "--", library])
     finally:
-        binding.lib.tpk_session_refresh(session.handle)
+        lib.tpk_session_refresh(session.handle)
 
 
 def _is_own_process(session: Session) -> bool:
@@ -55,23 +82,24 @@ def _notify(text: str) -> None:
 
 
 def _run_unasked(session: Session) -> bool:
-    """Returns whether anything was tried."""
-    parts = _missed_parts(session)
-    if not parts or not settings.probe.number:
+    """Probes the missed parts of one framework. Returns whether anything was tried."""
+    missed = _missed_parts(session)
+    if not missed or not settings.probe.number or not _is_own_process(session):
         return False
-    library = torch_library(session)
-    if "core" in parts and "autograd" not in parts:
-        parts = [*parts, "autograd"]  # Wanted soon, and compiled with the same headers.
-    parts = [part for part in parts if (library, part) not in _tried]
-    if not parts or not _is_own_process(session):
-        return False
-    _tried.update((library, part) for part in parts)
-    _notify(
-        f"tensorpeek: probing the headers of this PyTorch build ({', '.join(parts)}), once;"
-        " Ctrl-C cancels\n"
-    )
-    _notify(_layout(session, ["--quiet", "--parts", ",".join(parts)])[1])
-    return True
+    for framework in _frameworks():
+        parts = [part for owner, part in missed if owner == framework.name]
+        library = loaded_library(session, framework.name) if parts else None
+        parts = [part for part in parts if (library, part) not in _tried]
+        if library is None or not parts:
+            continue
+        _tried.update((library, part) for part in parts)
+        _notify(
+            f"tensorpeek: probing the headers of this {framework.title} build"
+            f" ({', '.join(parts)}), once; Ctrl-C cancels\n"
+        )
+        _notify(_layout(session, framework, library, ["--quiet", "--parts", ",".join(parts)])[1])
+        return True
+    return False
 
 
 def with_layouts(attempt: Callable[[ctypes.c_void_p], T]) -> T:
@@ -89,16 +117,44 @@ def with_layouts(attempt: Callable[[ctypes.c_void_p], T]) -> T:
                 return result
 
 
-def run_asked(types: bool) -> str:
-    """`tensor probe`."""
+def _probe_if_loaded(session: Session, framework: Framework, types: bool) -> str | None:
+    """Gives the report of a probe, or None if the framework is not loaded."""
     from . import stand_in
 
-    session = current()
-    _notify(f"Probing the headers of {torch_library(session)}; Ctrl-C cancels.\n")
-    succeeded, output = _layout(session, ["--types"] if types else [])
+    library = loaded_library(session, framework.name)
+    if library is None:
+        return None
+    _notify(f"Probing the headers of {library}; Ctrl-C cancels.\n")
+    succeeded, output = _layout(session, framework, library, ["--types"] if types else [])
     if not succeeded:
         raise binding.Error(output.strip().rpartition("tensorpeek: ")[2])
     if not types:
         return output.rstrip("\n")
     stand_in.replace_with(output.rstrip("\n"))
-    return "PyTorch's types are loaded."
+    return f"{framework.title}'s types are loaded."
+
+
+def run_asked(types: bool) -> str:
+    """`tensor probe` probes every framework that is loaded, even after one has failed. The command
+    fails only if the first does, since the others are often loaded merely as its dependencies."""
+    session = current()
+    frameworks = [each for each in _frameworks() if each.makes_types or not types]
+    reports: list[str] = []
+    failure = None
+    for framework in frameworks:
+        try:
+            report = _probe_if_loaded(session, framework, types)
+        except binding.Error as error:
+            if not reports and failure is None:
+                failure = error
+                continue
+            report = f"{framework.title} was not probed: {error}"
+        if report is not None:
+            reports.append(report)
+    if failure is not None:
+        _notify("".join(f"{report}\n" for report in reports))
+        raise failure
+    if not reports:
+        titles = ", ".join(each.title for each in frameworks)
+        raise binding.Error(f"what can be probed ({titles}) is not among the loaded libraries")
+    return "\n".join(reports)

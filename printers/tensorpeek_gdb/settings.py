@@ -117,7 +117,7 @@ probe = Setting(
     "probe",
     gdb.PARAM_BOOLEAN,
     True,
-    "automatic probing of unknown PyTorch builds",
+    "automatic probing of unknown builds of PyTorch, NumPy and OpenCV",
     "When on, the default, the first tensor from an unknown build in a local process of yours\n"
     'runs the C++ compiler for some seconds.  "tensor probe" works either way.',
 )

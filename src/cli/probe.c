@@ -13,8 +13,7 @@ enum {
     MAX_DIAGNOSTIC = 240,
 };
 
-#define NEED_OTHER_HEADERS (PART_BIT(PART_FUNCTORCH) | PART_BIT(PART_PYTHON))
-
+/* A command line. It always ends in NULL, as words beyond its capacity are dropped. */
 struct arguments {
     const char *words[MAX_ARGUMENTS];
     size_t count;
@@ -26,7 +25,7 @@ static void push(struct arguments *line, const char *word)
         line->words[line->count++] = word;
 }
 
-/* $CXX may hold several words. */
+/* Splits a string such as $CXX at blanks, and pushes each word. `words` may be NULL. */
 static void push_words(struct arguments *line, const char *words, struct arena *arena)
 {
     while (words && *(words += strspn(words, " \t"))) {
@@ -55,26 +54,36 @@ static tpk_error *choose_compiler(struct arguments *line, struct arena *arena)
     AUTO_TEXT version = {0};
     bool answered;
     TRY(run_program(query.words, &version, &answered));
-    /* Without these, a class whose vtable is emitted elsewhere is only declared. */
+    /* Without this flag, the DWARF only declares a class whose vtable is in the library. */
     push(line, strstr(text_string(&version), "clang") ? "-fstandalone-debug"
                                                       : "-femit-class-debug-always");
     return NULL;
 }
 
-/* All CPython releases agree on what is asked of them, so any Python.h will do. */
+/* Gives the folder of a Python.h, or NULL. It prefers the very Python that the library was built
+ * for. Any other will do as a rule, since releases agree on the object header. Where they do not,
+ * as in a free-threaded build, the layout is refused when it is checked against the process. */
 static const char *find_python_headers(const struct probe *probe)
 {
     struct arena *arena = probe->arena;
+    const struct installation *install = probe->install;
     const char *python = probe->python ? probe->python : find_program("python3", arena);
+    const char *packages = strstr(install->library, "/lib/python3");
     const char *prefixes[] = {
-        python ? path_directory(arena, path_directory(arena, path_resolve(arena, python))) : "/usr",
-        path_directory(arena, probe->install->include_dir),
+        python ? path_directory(arena, path_directory(arena, path_resolve(arena, python))) : NULL,
+        path_directory(arena, install->include_dir),
         "/usr",
+        packages ? arena_printf(arena, "%.*s", (int)(packages - install->library), install->library)
+                 : NULL,
     };
-    for (size_t i = 0; i < COUNT(prefixes); i++) {
-        const char *header = path_glob(arena, prefixes[i], "include/python3*/Python.h");
-        if (header)
-            return path_directory(arena, header);
+    const char *folders[] = {install->python_headers, "python3*"};
+    for (size_t i = 0; i < COUNT(folders); i++) {
+        for (size_t j = 0; folders[i] && j < COUNT(prefixes); j++) {
+            const char *pattern = arena_printf(arena, "include/%s/Python.h", folders[i]);
+            const char *header = prefixes[j] ? path_glob(arena, prefixes[j], pattern) : NULL;
+            if (header)
+                return path_directory(arena, header);
+        }
     }
     return NULL;
 }
@@ -82,26 +91,29 @@ static const char *find_python_headers(const struct probe *probe)
 static tpk_error *prepare_compiler(const struct probe *probe, struct arguments *line)
 {
     struct arena *arena = probe->arena;
-    if (!probe->install->include_dir)
-        return error_new(TPK_NOT_FOUND, "the headers of %s are not installed",
-                         probe->install->library);
-    const char *root = probe->install->include_dir, *python = find_python_headers(probe);
+    const struct installation *install = probe->install;
+    if (!install->include_dir)
+        return error_new(TPK_NOT_FOUND, "the headers of %s are not installed", install->library);
     TRY(choose_compiler(line, arena));
     push_words(line, "-g -w -fPIC", arena);
-    push(line, probe->install->cxx11 ? "-D_GLIBCXX_USE_CXX11_ABI=1" : "-D_GLIBCXX_USE_CXX11_ABI=0");
-    push(line, arena_printf(arena, "-I%s", root));
-    push(line, arena_printf(arena, "-I%s/torch/csrc/api/include", root));
+    if (install->has_string_abi)
+        push(line, arena_printf(arena, "-D_GLIBCXX_USE_CXX11_ABI=%d", install->cxx11));
+    push(line, arena_printf(arena, "-I%s", install->include_dir));
+    if (probe->recipe->extra_include_dir)
+        push(line, arena_printf(arena, "-I%s/%s", install->include_dir,
+                                probe->recipe->extra_include_dir));
+    const char *python = probe->recipe->python_package ? find_python_headers(probe) : NULL;
     if (python)
         push(line, arena_printf(arena, "-I%s", python));
     return arena_check(arena);
 }
 
-/* The compiler would silently take a header that this release lacks from another installation. */
-static tpk_error *write_includes(const struct probe *probe, enum torch_part part,
-                                 struct text *source)
+/* Includes only the headers that this installation has. The compiler would silently take a missing
+ * one from another installation on its search path, and so describe another release. */
+static tpk_error *write_includes(const struct probe *probe, unsigned part, struct text *source)
 {
     struct arguments headers = {0};
-    push_words(&headers, torch_parts[part].headers, probe->arena);
+    push_words(&headers, probe->recipe->parts[part].headers, probe->arena);
     for (size_t i = 0; i < headers.count; i++) {
         const char *header = headers.words[i];
         if (file_exists(arena_printf(probe->arena, "%s/%s", probe->install->include_dir, header)))
@@ -112,11 +124,12 @@ static tpk_error *write_includes(const struct probe *probe, enum torch_part part
     return NULL;
 }
 
-/* A pointer to a type is enough to have it described. */
-static void write_anchors(unsigned parts, struct text *source)
+/* Defines a pointer to each wanted type, which makes the compiler describe that type. An optional
+ * type is declared first, so that the line also compiles in a release that lacks it. */
+static void write_anchors(const struct schema *schema, unsigned parts, struct text *source)
 {
-    for (struct group group = {0}; schema_next_group(&torch_schema, parts, &group);) {
-        const struct want *want = &torch_schema.wants[group.first];
+    for (struct group group = {0}; schema_next_group(schema, parts, &group);) {
+        const struct want *want = &schema->wants[group.first];
         const char *last = strrchr(want->type, ':');
         if (want->flags & OPTIONAL && last)
             text_printf(source, "namespace %.*s { struct %s; }\n", (int)(last - 1 - want->type),
@@ -125,10 +138,25 @@ static void write_anchors(unsigned parts, struct text *source)
     }
 }
 
+static tpk_error *write_probe(const struct probe *probe, unsigned parts, struct text *source)
+{
+    const struct probe_recipe *recipe = probe->recipe;
+    text_add(source, recipe->preamble ? recipe->preamble : "");
+    for (unsigned part = 0; part < recipe->part_count; part++)
+        if (parts & PART_BIT(part))
+            TRY(write_includes(probe, part, source));
+    if (probe->install->headers_match)
+        text_printf(source, "static_assert(%s, \"the headers are those of another version\");\n",
+                    probe->install->headers_match);
+    write_anchors(recipe->schema, parts, source);
+    return text_check(source);
+}
+
 static tpk_error *first_diagnostic(const char *output)
 {
     const char *line = strstr(output, "error: ");
-    /* A failed link ends in an "error:" that says nothing; its cause comes first. */
+    /* After a failed link, the "error:" only gives the linker's status. The first line has the
+     * cause. */
     line = line && !strstr(line, "exit ") ? line + strlen("error: ") : output;
     size_t length = strcspn(line, "\n");
     return error_new(TPK_NO_LAYOUT, "%.*s", length < MAX_DIAGNOSTIC ? (int)length : MAX_DIAGNOSTIC,
@@ -162,18 +190,15 @@ static tpk_error *compile(const struct arguments *compiler, const char *source, 
     return first_diagnostic(text_string(&complaint));
 }
 
-/* TPK_NO_LAYOUT blames the headers; other errors say nothing about them. */
+/* Probes some parts in one run of the compiler. TPK_NO_LAYOUT means that the headers are at fault,
+ * which is worth remembering. Any other error says nothing about them. */
 static tpk_error *probe_together(struct probe *probe, const struct arguments *compiler,
                                  unsigned parts)
 {
     AUTO_TEXT source = {0};
-    for (unsigned part = 0; part < PART_COUNT; part++)
-        if (parts & PART_BIT(part))
-            TRY(write_includes(probe, part, &source));
-    write_anchors(parts, &source);
+    TRY(write_probe(probe, parts, &source));
     const char *source_path = arena_printf(probe->arena, "%s/probe.cpp", probe->work);
     const char *object = arena_printf(probe->arena, "%s/probe.so", probe->work);
-    TRY(text_check(&source));
     TRY(file_write(source_path, source.data, source.length));
     TRY(compile(compiler, source_path, object));
 
@@ -191,12 +216,12 @@ tpk_error *probe_run(struct probe *probe, unsigned parts)
     struct arguments compiler = {0};
     TRY(prepare_compiler(probe, &compiler));
     push(&compiler, "-shared");
-    /* Most of the time goes into headers that all parts share. If they fail together, the likely
-     * culprits are those that need other libraries' headers. */
-    const unsigned attempts[] = {parts, parts & ~PART_BIT(PART_FUNCTORCH),
-                                 parts & ~NEED_OTHER_HEADERS};
+    /* Most of the time goes into headers that all parts share, so they are first compiled together.
+     * If that fails, the likely culprits are left out. What is still missing is tried alone. */
+    const unsigned *suspects = probe->recipe->suspects;
+    const unsigned attempts[] = {parts, parts & ~suspects[0], parts & ~(suspects[0] | suspects[1])};
     for (size_t i = 0; i < COUNT(attempts); i++) {
-        if (!(attempts[i] & (attempts[i] - 1)) || (i > 0 && attempts[i] == attempts[i - 1]))
+        if (__builtin_popcount(attempts[i]) < 2 || (i > 0 && attempts[i] == attempts[i - 1]))
             continue;
         tpk_error *error = probe_together(probe, &compiler, attempts[i]);
         if (!error)
@@ -205,11 +230,11 @@ tpk_error *probe_run(struct probe *probe, unsigned parts)
             return error;
         tpk_error_free(error);
     }
-    for (unsigned part = 0; part < PART_COUNT; part++) {
+    for (unsigned part = 0; part < probe->recipe->part_count; part++) {
         if (!(parts & PART_BIT(part)) || layout_has_parts(probe->layout, PART_BIT(part)))
             continue;
-        /* Every other part includes the core's headers. */
-        probe->failures[part] = probe->failures[PART_CORE];
+        /* Every other part includes the first one's headers, and would fail in the same way. */
+        probe->failures[part] = probe->failures[FIRST_PART];
         tpk_error *error =
             probe->failures[part] ? NULL : probe_together(probe, &compiler, PART_BIT(part));
         if (error && tpk_error_code(error) != TPK_NO_LAYOUT)
@@ -221,7 +246,8 @@ tpk_error *probe_run(struct probe *probe, unsigned parts)
 
 tpk_error *probe_types(struct probe *probe, const char *path)
 {
-    /* With no code or data, gdb cannot put a breakpoint in it or take a variable from it. */
+    /* This linker script keeps only the debug info. If the file had code or data, gdb could put a
+     * breakpoint in it or take a variable from it, though the debuggee has never loaded it. */
     static const char script[] =
         "__dso_handle = 0;\n"
         "SECTIONS { .debug_info 0 : { *(.debug_info) } .debug_abbrev 0 : { *(.debug_abbrev) }\n"
@@ -233,10 +259,12 @@ tpk_error *probe_types(struct probe *probe, const char *path)
     struct arguments compiler = {0};
     TRY(prepare_compiler(probe, &compiler));
     AUTO_TEXT source = {0};
-    for (unsigned part = 0; part < PART_COUNT; part++)
-        if (!(PART_BIT(part) & NEED_OTHER_HEADERS))
+    const struct probe_recipe *recipe = probe->recipe;
+    text_add(&source, recipe->preamble ? recipe->preamble : "");
+    for (unsigned part = 0; part < recipe->part_count; part++)
+        if (!(PART_BIT(part) & (recipe->suspects[0] | recipe->suspects[1])))
             TRY(error_keep_fatal(write_includes(probe, part, &source)));
-    text_add(&source, "#include <torch/torch.h>\n");
+    text_printf(&source, "#include <%s>\n", recipe->all_types_header);
     const char *source_path = arena_printf(arena, "%s/types.cpp", probe->work);
     const char *script_path = arena_printf(arena, "%s/types.ld", probe->work);
     const char *object = arena_printf(arena, "%s/types.debug", probe->work);

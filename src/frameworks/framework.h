@@ -57,6 +57,14 @@ struct framework {
 
     /* Its shipped layouts, for `tensorpeek layout --library`. */
     const struct library *layouts;
+    /* How to make a layout from its installed headers, for a build that has no other. */
+    const struct probe_recipe *probe;
+    /* Gives the path of the file to probe, or NULL if the framework is not loaded. Without this, it
+     * is the first module whose name begins with the recipe's file_prefix. */
+    tpk_error *(*loaded_library)(const struct reader *reader, const char **ret);
+    /* For a framework that finds its layout without reader_need_layout. Gives the parts that would
+     * otherwise be in framework_state.missed_parts, from its details. */
+    unsigned (*missed_parts)(const void *details);
     /* Finds its layouts ahead of time, so that a process need only be stopped briefly. */
     tpk_error *(*prepare)(const struct reader *reader);
 

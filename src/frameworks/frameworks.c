@@ -194,3 +194,11 @@ const struct library *library_with_layouts(const char *name)
             return frameworks[i]->layouts;
     return strcmp(name, python_library.name) == 0 ? &python_library : NULL;
 }
+
+const struct framework *framework_with_probe(const char *name)
+{
+    for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
+        if (frameworks[i]->probe && strcmp(frameworks[i]->name, name) == 0)
+            return frameworks[i];
+    return NULL;
+}

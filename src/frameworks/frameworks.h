@@ -46,3 +46,6 @@ tpk_error *frameworks_array_behind(const struct reader *reader, uint64_t word, u
 
 /* The library whose shipped layouts have this name, which may also be "python"; or NULL. */
 const struct library *library_with_layouts(const char *name);
+
+/* The framework of this name, if it has a probe recipe; else NULL. */
+const struct framework *framework_with_probe(const char *name);

@@ -58,12 +58,13 @@ tpk_error *reader_dims(const struct reader *reader, uint64_t address, int64_t ra
 }
 
 tpk_error *reader_need_layout(const struct reader *reader, const struct library *library,
-                              const struct module *module, const char *release)
+                              struct library_instance instance)
 {
     struct framework_state *own = reader->own;
     if (!own->layout.fields && !own->problem) {
-        struct library_instance instance = {reader->target, reader->paths, module, release,
-                                            reader->python};
+        instance.target = reader->target;
+        instance.paths = reader->paths;
+        instance.probeable = &own->missed_parts;
         tpk_error *error = library_layout(library, &instance, &own->layout);
         if (error_is_fatal(error))
             return error;

@@ -10,7 +10,9 @@
 struct framework_state {
     struct layout layout; /* filled in by reader_need_layout */
     tpk_error *problem;   /* why that failed */
-    void *details;        /* anything else, which the framework allocates itself */
+    /* Parts that a request needed, that no layout had, and that a probe may still supply. */
+    unsigned missed_parts;
+    void *details; /* anything else, which the framework allocates itself */
 };
 
 struct reader {
@@ -41,9 +43,11 @@ tpk_error *reader_signed(const struct reader *reader, struct lent owner, const c
 tpk_error *reader_dims(const struct reader *reader, uint64_t address, int64_t rank, size_t size,
                        int64_t **ret);
 
-/* reader->own->layout, for the module's release; a failure is remembered. */
+/* Makes sure that reader->own->layout is the library's layout, as library_layout finds it. The
+ * caller describes the instance but for its target, paths and probeable. A failure is remembered
+ * until the session is refreshed, and noted in missed_parts if a probe could mend it. */
 tpk_error *reader_need_layout(const struct reader *reader, const struct library *library,
-                              const struct module *module, const char *release);
+                              struct library_instance instance);
 
 /* `like` gives the family, dtype, data and byte order. `tensor` may be NULL. */
 tpk_error *reader_make(const struct reader *reader, tpk_tensor like, const struct strided *layout,

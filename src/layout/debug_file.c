@@ -94,7 +94,8 @@ static bool find_separate(struct elf_file *found, const struct elf_file *strippe
            try_directories(found, source->directories, beside, &identity);
 }
 
-/* libdw would accept any file at the recorded path, and give the wrong names. */
+/* Opens the file that dwz shares between libraries, checking its build ID. Left to itself, libdw
+ * would accept any file at the recorded path, and then give the wrong names. */
 static tpk_error *attach_shared(struct debug_file *debug, const char *path, const char *directories)
 {
     const char *name;

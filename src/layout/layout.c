@@ -120,7 +120,7 @@ tpk_error *layout_fill(struct layout *to, const struct layout *from, unsigned pa
 tpk_error *layout_add_enumerator(struct layout *layout, size_t want, const char *name,
                                  int64_t value)
 {
-    /* These names are shown, in JSON too. */
+    /* The name comes from a file and is later shown to the user, so it must be harmless text. */
     if (name[strspn(name, "_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")])
         return error_new(TPK_CORRUPT, "an enumerator's name is not an identifier");
     struct enumerator **tail = &layout->fields[want].enumerators;

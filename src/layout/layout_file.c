@@ -71,8 +71,8 @@ tpk_error *layout_save(const struct layout *layout, unsigned parts, const char *
 struct parser {
     struct layout *layout;
     const char *type;
-    size_t want; /* of the last member line; the schema's count if it was skipped */
-    char *rest;  /* of the line */
+    size_t want; /* That of the last member line, or the schema's count if that was skipped. */
+    char *rest;  /* What is left of the current line. */
 };
 
 static char *next_word(struct parser *parser)

@@ -22,7 +22,7 @@ const void *record_bytes(const struct record *record, size_t want, size_t size)
     return record->bytes + offset;
 }
 
-/* How many bytes a member of at most 64 bits touches; 0 for any other. */
+/* Gives the number of bytes that a member touches, or 0 if it is absent or exceeds a word. */
 static size_t word_span(const struct field *field)
 {
     uint64_t span = (field->bit_offset % 8 + field->bit_size + 7) / 8;

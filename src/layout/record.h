@@ -15,14 +15,16 @@ struct record {
     unsigned char bytes[MAX_RECORD_SIZE];
 };
 
-/* `whole` is the want for the type itself, which gives the size. */
+/* Reads the struct at `address`. `whole` is the want for the type itself, which gives the size. The
+ * layout must outlive the record. */
 tpk_error *record_read(struct record *record, struct target *target, const struct layout *layout,
                        size_t whole, uint64_t address);
 
-/* A member of at most 64 bits; 0 if this build lacks it. */
+/* These give the value of a member of at most 64 bits, or 0 if this build lacks the member. */
 uint64_t record_unsigned(const struct record *record, size_t want);
 int64_t record_signed(const struct record *record, size_t want);
-/* A larger member's bytes, or NULL if the record does not hold `size` of them there. */
+/* Gives a pointer to a member's bytes within the record, or NULL if this build lacks the member or
+ * the record has fewer than `size` bytes from there on. */
 const void *record_bytes(const struct record *record, size_t want, size_t size);
 
 static inline bool layout_has(const struct layout *layout, size_t want)
@@ -40,7 +42,8 @@ static inline uint64_t layout_size(const struct layout *layout, size_t want)
     return layout->fields[want].bit_size / 8;
 }
 
-/* Reads one member of at most 64 bits, of the struct at `address`. */
+/* These read one member of at most 64 bits from the struct at `address`, without fetching the rest.
+ * They fail with TPK_NO_LAYOUT if this build lacks the member. */
 tpk_error *member_read(struct target *target, const struct layout *layout, size_t want,
                        uint64_t address, uint64_t *ret);
 tpk_error *member_read_signed(struct target *target, const struct layout *layout, size_t want,

@@ -7,16 +7,16 @@
 #include "layout/type_index.h"
 
 enum {
-    MAX_DEPTH = 32,       /* of typedefs, and of bases within bases */
-    MAX_VISITS = 1 << 12, /* types entered in search of one member */
+    MAX_DEPTH = 32,       /* The limit for chains of typedefs, and for bases of bases. */
+    MAX_VISITS = 1 << 12, /* How many types may be entered in search of one member. */
     MAX_OFFSET = 1 << 20,
 };
 
-/* A member reached so far. */
+/* The member that has been reached so far along a path. */
 struct place {
     Dwarf_Die type;
     uint64_t bit_offset;
-    uint64_t bit_width; /* 0 unless it is a bit-field */
+    uint64_t bit_width; /* This is 0 unless the member is a bit-field. */
 };
 
 struct search {
@@ -26,7 +26,7 @@ struct search {
     int visits;
     bool found;
     struct place place;
-    tpk_error *blind_spot; /* a base that could not be searched */
+    tpk_error *blind_spot; /* Why some base class could not be searched, or NULL. */
 };
 
 static tpk_error *malformed(void)
@@ -91,7 +91,7 @@ static tpk_error *byte_size(struct type_index *index, Dwarf_Die type, int64_t *r
 static bool member_location(Dwarf_Die *member, int64_t *ret)
 {
     Dwarf_Attribute attribute;
-    *ret = 0; /* members of a union have none */
+    *ret = 0; /* The members of a union have no such attribute. */
     if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
         read_number(member, DW_AT_data_member_location, ret))
         return *ret >= 0 && *ret <= MAX_OFFSET;
@@ -256,7 +256,7 @@ static tpk_error *resolve_want(struct layout *layout, struct type_index *index, 
 struct resolver {
     struct layout *layout;
     struct type_index index;
-    struct group group; /* the one in hand */
+    struct group group; /* The group that is being resolved. */
 };
 
 static tpk_error *resolve_group(struct resolver *resolver)
@@ -292,7 +292,8 @@ static tpk_error *resolve_groups(struct resolver *resolver, const struct resolve
     return NULL;
 }
 
-/* libdw's own handler would exit, taking gdb with it. Ours may not return and gets no argument. */
+/* When libdw runs out of memory, its own handler exits, which would end gdb too. A replacement must
+ * not return and gets no argument, so ours jumps to the place that this variable names. */
 static _Thread_local jmp_buf *no_memory_exit;
 
 __attribute__((noreturn)) static void on_no_memory(void)

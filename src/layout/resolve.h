@@ -1,4 +1,5 @@
-/* The one resolver: from DWARF, whatever its origin, to a layout. */
+/* Reading a layout from DWARF. Every layout is made here, whether the DWARF is a debuggee's own or
+ * that of a probe. */
 #pragma once
 
 #include "layout/debug_file.h"
@@ -7,11 +8,11 @@
 
 struct resolve_request {
     struct debug_source source;
-    unsigned parts;         /* a bit mask */
-    const char *unit_hints; /* as in struct type_index */
+    unsigned parts;         /* A bit mask of the parts to look for. */
+    const char *unit_hints; /* This and the budget are as in struct type_index. */
     uint64_t budget;
-    bool first_type_decides; /* give up at once if the first type sought is not there */
-    struct target *target;   /* polled for cancellation; may be NULL */
+    bool first_type_decides; /* Give up at once if the first type sought is not there. */
+    struct target *target;   /* It is polled for cancellation, and may be NULL. */
 };
 
 /* Fills in each wanted type that the layout lacks and the file defines with all its required

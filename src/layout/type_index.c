@@ -84,7 +84,7 @@ static tpk_error *remember(struct type_index *index, const char *name, const Dwa
     return tsearch(entry, &index->types, by_name) ? arena_check(&index->arena) : error_no_memory();
 }
 
-/* NULL if the type or one of its scopes has no name. */
+/* Gives a name such as "c10::TensorImpl", or NULL if the type or one of its scopes has no name. */
 static const char *qualified_name(struct type_index *index, Dwarf_Die *type)
 {
     AUTO_FREE Dwarf_Die *scopes = NULL;
@@ -159,7 +159,8 @@ static tpk_error *index_child(struct type_index *index, Dwarf_Die *child, const 
     const char *own = dwarf_diename(&definition);
     if (!own)
         return NULL;
-    /* On the stack, since running out of memory in libdw jumps out of here. */
+    /* The name is on the stack, since libdw jumps out of here if it runs out of memory, which would
+     * leak an allocation. */
     char name[512];
     if ((prefix ? strlen(prefix) + 2 : 0) + strlen(own) >= sizeof(name))
         return NULL;

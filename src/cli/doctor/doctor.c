@@ -46,9 +46,11 @@ static tpk_error *parse(int argc, char **argv, struct visit *visit, struct check
 static void check_pytorch_of(struct checkup *checkup, int pid)
 {
     AUTO_DEBUGGEE debuggee = {.pid = pid};
-    const char *library = NULL;
+    AUTO_FREE char *library = NULL;
     tpk_error *error = debuggee_open(&debuggee);
-    error = error ? error : tpk_private_torch_library(debuggee.session, &library);
+    error = error ? error : tpk_private_loaded_library(debuggee.session, "torch", &library);
+    if (!error && !library)
+        error = error_new(TPK_NOT_FOUND, "PyTorch (libc10.so) is not among the loaded libraries");
     if (error) {
         found(checkup, FAILURE, "pytorch", "%s", tpk_error_message(error));
         cure(checkup, "name a process that has loaded PyTorch, and that you may trace");

@@ -4,9 +4,11 @@
 #include "cli/locate.h"
 #include "cli/probe.h"
 #include "cli/process.h"
+#include "frameworks/torch/build/shipped.h"
+#include "layout/cache.h"
 #include "layout/resolve.h"
 
-static bool check_debug_info(struct checkup *checkup, const struct torch_install *install)
+static bool check_debug_info(struct checkup *checkup, const struct installation *install)
 {
     AUTO_LAYOUT layout = {0};
     struct resolve_request request = {
@@ -32,18 +34,19 @@ static bool check_debug_info(struct checkup *checkup, const struct torch_install
     return complete;
 }
 
-/* NULL if it is there; else why not. */
-static const char *lack_of_layout(struct checkup *checkup, const struct torch_install *install,
-                                  const char *cache_entry, enum tpk_code *code)
+/* Tries to load the layout in a cache entry, or the shipped one if `entry` is NULL. Gives NULL on
+ * success, and otherwise the reason, whose code goes to *code. */
+static const char *lack_of_layout(struct checkup *checkup, const struct installation *install,
+                                  const char *entry, enum tpk_code *code)
 {
     AUTO_LAYOUT layout = {0};
     const char *shipped = "", *cause = NULL;
     tpk_error *error = layout_init(&layout, &torch_schema);
-    if (!error && !cache_entry)
+    if (!error && !entry)
         error = find_data("layouts", checkup->arena, &shipped);
     if (!error)
-        error = cache_entry ? store_load_probed(&layout, cache_entry, PART_CORE)
-                            : store_load_shipped(&layout, install, shipped);
+        error = entry ? cache_load_part(&torch_recipe, install, entry, PART_CORE, &layout)
+                      : torch_load_shipped(&layout, install, shipped);
     if (error) {
         *code = tpk_error_code(error);
         cause = arena_copy(checkup->arena, tpk_error_message(error));
@@ -52,11 +55,11 @@ static const char *lack_of_layout(struct checkup *checkup, const struct torch_in
     return cause;
 }
 
-static void check_probe(struct checkup *checkup, const struct torch_install *install,
+static void check_probe(struct checkup *checkup, const struct installation *install,
                         const char *not_shipped)
 {
-    const char *entry =
-                   store_cache_entry(install, store_default_cache(checkup->arena), checkup->arena),
+    const char *entry = cache_entry(&torch_recipe, install, cache_default_folder(checkup->arena),
+                                    checkup->arena),
                *library = shell_word(checkup, install->library),
                *compiler = probe_compiler(checkup->arena);
     enum tpk_code code = TPK_NOT_FOUND;
@@ -86,8 +89,9 @@ static void check_probe(struct checkup *checkup, const struct torch_install *ins
 
 void check_pytorch(struct checkup *checkup, const char *given)
 {
-    struct torch_install install;
-    tpk_error *error = locate_torch(given, &(const char *){NULL}, checkup->arena, &install);
+    struct installation install;
+    tpk_error *error =
+        locate_library(&torch_recipe, given, &(const char *){NULL}, checkup->arena, &install);
     if (error) {
         found(checkup, given ? FAILURE : WARNING, "pytorch", "%s", tpk_error_message(error));
         cure(checkup, "activate its environment, or: tensorpeek doctor PATH/TO/python");

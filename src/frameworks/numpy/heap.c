@@ -22,9 +22,10 @@ static tpk_error *read_section(struct target *target, const struct elf_file *fil
 }
 
 /* NumPy does not export the class. It is the object in the module's data that has its name. */
-static tpk_error *find_array_class(const struct reader *reader, const struct module *module,
-                                   uint64_t *ret)
+tpk_error *numpy_find_class(const struct reader *reader, const struct module *module,
+                            const char *class_name, uint64_t *ret)
 {
+    size_t name_size = strlen(class_name) + 1;
     const struct python_types *types = &reader->python->types;
     AUTO_ELF file = ELF_FILE_CLOSED;
     AUTO_FREE char *data = NULL, *constants = NULL;
@@ -37,16 +38,15 @@ static tpk_error *find_array_class(const struct reader *reader, const struct mod
          at += sizeof(name)) {
         memcpy(&name, data + at, sizeof(name));
         if (name < of_constants.start || name >= of_constants.end ||
-            of_constants.end - name < sizeof(NUMPY_ARRAY_CLASS) ||
-            memcmp(constants + (name - of_constants.start), NUMPY_ARRAY_CLASS,
-                   sizeof(NUMPY_ARRAY_CLASS)) != 0)
+            of_constants.end - name < name_size ||
+            memcmp(constants + (name - of_constants.start), class_name, name_size) != 0)
             continue;
         *ret = of_data.start + at - types->name_offset;
         TRY(error_keep_fatal(python_ancestor_named(types, *ret, "type", &metatype)));
         if (metatype)
             return NULL;
     }
-    return error_new(TPK_NO_LAYOUT, "the class " NUMPY_ARRAY_CLASS " was not found");
+    return error_new(TPK_NO_LAYOUT, "the class %s was not found", class_name);
 }
 
 static tpk_error *add_words(const struct reader *reader, struct inventory *inventory,
@@ -60,7 +60,7 @@ static tpk_error *add_words(const struct reader *reader, struct inventory *inven
         return error_mark_missing_object(error_new(TPK_NOT_FOUND, "NumPy is not loaded"));
     TRY(python_need(reader->python));
     TRY(numpy_need_layout(reader, module));
-    TRY(find_array_class(reader, module, &class));
+    TRY(numpy_find_class(reader, module, NUMPY_ARRAY_CLASS, &class));
     return python_type_and_subclasses(reader->python, class, words);
 }
 

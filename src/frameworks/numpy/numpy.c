@@ -6,6 +6,8 @@
 
 #include "base/file.h"
 
+#define MAIN_HEADER "numpy/ndarraytypes.h"
+
 enum {
     MAX_DIMS = 64,
     MAX_VERSION_FILE = 1 << 16,
@@ -28,40 +30,123 @@ static const struct want wants[] = {
     [ITEM_SIZE] = {0, "tagPyArrayObject_fields", "descr->elsize", REQUIRED},
 };
 
-/* A free-threaded or tracing Python moves every member. */
-static tpk_error *fits(const struct layout *layout, void *python)
+/* What the checks of a layout need to know. */
+struct loaded_numpy {
+    const struct reader *reader;
+    const struct module *module;
+};
+
+/* A free-threaded or tracing Python has a longer object header, which moves every member. */
+static tpk_error *fits(const struct layout *layout, void *context)
 {
-    if (layout_offset(layout, ARRAY_TYPE) ==
-        layout_offset(&((struct python *)python)->layout, PY_TYPE))
+    const struct loaded_numpy *numpy = context;
+    if (layout_offset(layout, ARRAY_TYPE) == layout_offset(&numpy->reader->python->layout, PY_TYPE))
         return NULL;
     return error_new(TPK_NO_LAYOUT, "this Python's objects have another header");
+}
+
+static tpk_error *expect_size(const struct loaded_numpy *numpy, const char *class_name,
+                              uint64_t expected)
+{
+    const struct reader *reader = numpy->reader;
+    uint64_t class = 0, size = 0;
+    TRY(numpy_find_class(reader, numpy->module, class_name, &class));
+    TRY(member_read(reader->target, &reader->python->layout, PY_TYPE_SIZE, class, &size));
+    if (size == expected)
+        return NULL;
+    return error_new(TPK_NO_LAYOUT, "its headers disagree with the process about the size of %s",
+                     class_name);
+}
+
+/* A class records the size of its instances, which the build's own headers must match exactly. A
+ * shipped layout cannot be held to this, since minor releases append members. */
+static tpk_error *confirm_probe(const struct layout *layout, void *context)
+{
+    TRY(expect_size(context, NUMPY_ARRAY_CLASS, layout_size(layout, ARRAY)));
+    return expect_size(context, "numpy.dtype", layout_size(layout, DTYPE));
 }
 
 static const struct library layouts = {
     "numpy", {wants, COUNT(wants), (const char *const[]){NULL}}, "arrayobject", fits};
 
-/* The module is in numpy/core up to 1.26. Since then, numpy/version.py tells. */
-static tpk_error *find_release(const struct module *module, struct arena *arena, const char **ret)
+/* Gives the major release of the module at `path`, or NULL. The module is in numpy/core up to 1.26.
+ * In later releases it is in numpy/_core, and numpy/version.py tells which one it is. */
+static tpk_error *find_release(const char *path, struct arena *arena, const char **ret)
 {
     static const char marker[] = "\nversion = \"";
-    const char *folder = path_directory(arena, module->path);
+    const char *folder = path_directory(arena, path);
     *ret = strcmp(path_base(folder), "core") == 0 ? "1" : NULL;
     AUTO_TEXT text = {0};
     if (!*ret)
         TRY(error_keep_fatal(
             file_read(arena_printf(arena, "%s/../version.py", folder), MAX_VERSION_FILE, &text)));
     const char *found = strstr(text_string(&text), marker);
-    if (found)
-        *ret = arena_printf(arena, "%ld", strtol(found + strlen(marker), NULL, 10));
+    long major = found ? strtol(found + strlen(marker), NULL, 10) : 0;
+    /* A lower number would come from a NumPy 1 that was installed over the loaded one. */
+    if (major >= 2)
+        *ret = arena_printf(arena, "%ld", major);
     return arena_check(arena);
 }
 
+/* The module's name has a tag such as ".cpython-313t-", whose headers are in "python3.13t". */
+static const char *python_headers_for(const char *path, struct arena *arena)
+{
+    static const char marker[] = ".cpython-3";
+    const char *tag = strstr(path_base(path), marker);
+    if (!tag)
+        return NULL;
+    tag += strlen(marker);
+    return arena_printf(arena, "python3.%.*s", (int)strspn(tag, "0123456789dmt"), tag);
+}
+
+static tpk_error *describe(struct installation *install, const struct elf_file *file,
+                           bool is_replaced, struct arena *arena)
+{
+    if (!elf_file_symbol(file, "PyInit__multiarray_umath", &(struct tpk_symbol){0}) &&
+        !elf_file_symbol(file, "PyModExport__multiarray_umath", &(struct tpk_symbol){0}))
+        return error_new(TPK_NOT_FOUND, "%s is not NumPy's _multiarray_umath", install->library);
+    if (is_replaced)
+        return NULL;
+    const char *headers =
+        arena_printf(arena, "%s/include", path_directory(arena, install->library));
+    if (file_exists(arena_printf(arena, "%s/" MAIN_HEADER, headers)))
+        install->include_dir = headers;
+    install->python_headers = python_headers_for(install->library, arena);
+    return find_release(install->library, arena, &install->release);
+}
+
+#define MODULE_FILE NUMPY_MODULE "*so"
+
+static const struct probe_recipe recipe = {
+    .name = "numpy",
+    .title = "NumPy",
+    .schema = &layouts.schema,
+    .main_class = ARRAY,
+    .parts = &(const struct part_info){"core", true, MAIN_HEADER, "arrayobject"},
+    .part_count = 1,
+    .file_prefix = NUMPY_MODULE,
+    .file_patterns =
+        (const char *const[]){
+            MODULE_FILE,
+            "*core/" MODULE_FILE,
+            "numpy/*core/" MODULE_FILE,
+            "lib*/python3*/*-packages/numpy/*core/" MODULE_FILE,
+            NULL,
+        },
+    .python_package = "numpy",
+    .describe = describe,
+    /* By default, the headers of NumPy 2 hide the members whose place differs in NumPy 1. */
+    .preamble = "#define NPY_TARGET_VERSION NPY_API_VERSION\n",
+};
+
 tpk_error *numpy_need_layout(const struct reader *reader, const struct module *module)
 {
-    const char *release = NULL;
+    struct loaded_numpy numpy = {reader, module};
+    struct library_instance instance = {
+        .module = module, .context = &numpy, .recipe = &recipe, .confirm_probe = confirm_probe};
     if (!reader->own->layout.fields)
-        TRY(find_release(module, reader->arena, &release));
-    return reader_need_layout(reader, &layouts, module, release);
+        TRY(find_release(module->path, reader->arena, &instance.release));
+    return reader_need_layout(reader, &layouts, instance);
 }
 
 /* Also gives the name of the array's class, if that is a subclass. */
@@ -152,4 +237,5 @@ const struct framework numpy_framework = {
     .prints_python_objects = true,
     .arrays = &numpy_arrays,
     .layouts = &layouts,
+    .probe = &recipe,
 };

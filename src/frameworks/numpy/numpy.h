@@ -27,6 +27,11 @@ enum {
 /* Makes sure that reader->own->layout is that of this module. Python's must be known already. */
 tpk_error *numpy_need_layout(const struct reader *reader, const struct module *module);
 
+/* Gives the address of a class that the module defines, such as "numpy.dtype". Python's layout must
+ * be known already. */
+tpk_error *numpy_find_class(const struct reader *reader, const struct module *module,
+                            const char *class_name, uint64_t *ret);
+
 /* TPK_NOT_FOUND if what is at the address is no NumPy array. */
 tpk_error *numpy_read_at(const struct reader *reader, uint64_t address, struct object *ret);
 

@@ -61,6 +61,20 @@ static tpk_error *prepare(const struct reader *reader)
     return torch_need(decoder->build, PART_PYTHON);
 }
 
+static tpk_error *loaded_library(const struct reader *reader, const char **ret)
+{
+    DECODER(decoder);
+    tpk_error *error = torch_identify(decoder->build);
+    *ret = error ? NULL : decoder->build->install.library;
+    return error && error_is_missing_object(error) ? error_keep_fatal(error) : error;
+}
+
+static unsigned missed_parts(const void *details)
+{
+    const struct torch_build *build = details;
+    return build->worth_probing;
+}
+
 static tpk_error *read_value(const struct reader *reader, struct lent value, struct object *ret)
 {
     DECODER(decoder);
@@ -168,6 +182,9 @@ const struct framework torch_framework = {
     .read_arguments = read_arguments,
     .array_behind = array_behind,
     .arrays = &torch_tensors,
+    .probe = &torch_recipe,
+    .loaded_library = loaded_library,
+    .missed_parts = missed_parts,
     .prepare = prepare,
     .free_details = free_build,
     .details_have_gaps = build_has_gaps,

@@ -4,7 +4,8 @@
 
 #include "base/file.h"
 #include "frameworks/torch/build/own_dwarf.h"
-#include "frameworks/torch/build/store.h"
+#include "frameworks/torch/build/shipped.h"
+#include "layout/cache.h"
 #include "target/core_memory.h"
 #include "target/rtti.h"
 
@@ -19,6 +20,7 @@ void torch_build_reset(struct torch_build *build)
     *build = (struct torch_build){.target = build->target, .paths = build->paths};
 }
 
+/* Gives the module of libc10, or else the executable, which may have PyTorch linked in. */
 static tpk_error *find_c10(struct torch_build *build, const struct module **ret)
 {
     const struct module *modules = NULL, *c10 = NULL;
@@ -35,7 +37,8 @@ static tpk_error *find_c10(struct torch_build *build, const struct module **ret)
     return *ret ? NULL : error_new(TPK_NO_LAYOUT, "no program is running");
 }
 
-/* When the executable has a copy of the variable, the library's own is never constructed. */
+/* Finds the undefined tensor. The executable may hold a copy of that variable, and the library's
+ * own is then never constructed, so this takes the definition that has the right vtable. */
 static tpk_error *find_witness(struct torch_build *build, const struct module *c10)
 {
     struct definitions found;
@@ -45,7 +48,7 @@ static tpk_error *find_witness(struct torch_build *build, const struct module *c
         TRY(error_keep_fatal(rtti_class_of(build->target, found.symbols[i].address, &class)));
         if (class && class_is(class, "c10::UndefinedTensorImpl")) {
             build->witness =
-                (struct witness_tensor){found.symbols[i].address, build->install.impl_size};
+                (struct witness_tensor){found.symbols[i].address, build->install.class_size};
             return NULL;
         }
     }
@@ -69,8 +72,8 @@ static tpk_error *identify(struct torch_build *build)
     AUTO_ELF file = ELF_FILE_CLOSED;
     uint64_t bias;
     TRY(module_open(build->target, c10, &file, &bias));
-    tpk_error *error =
-        torch_install_read(&build->install, &file, c10->path, c10->is_replaced, &build->arena);
+    tpk_error *error = installation_read(&torch_recipe, &file, c10->path, c10->is_replaced,
+                                         &build->arena, &build->install);
     if (error && !is_c10_library(c10->path))
         return error_mark_missing_object(error_replace(
             error, TPK_NO_LAYOUT, "PyTorch (libc10.so) is not among the loaded libraries"));
@@ -91,46 +94,28 @@ tpk_error *torch_identify(struct torch_build *build)
     return error;
 }
 
-static const char *cache_entry(struct torch_build *build)
-{
-    return store_cache_entry(&build->install, build->paths->cache, &build->arena);
-}
-
 static tpk_error *load_probed(struct torch_build *build, enum torch_part part)
 {
-    const char *entry = cache_entry(build);
-    if (!entry)
-        return error_new(TPK_NO_LAYOUT, "a probe needs $XDG_CACHE_HOME or $HOME");
-    if (!build->install.include_dir)
-        return error_new(TPK_NO_LAYOUT, "a probe needs its headers, which are not installed");
-    tpk_error *error = store_load_probed(&build->probed.layout, entry, part);
-    if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
-        return error;
-    if (tpk_error_code(error) == TPK_NOT_FOUND) {
-        tpk_error_free(error);
-        error =
-            store_load_probed(&build->probed.layout, store_first_entry(entry, &build->arena), part);
-        if (!error)
-            return NULL;
-    }
-    build->probeable |= PART_BIT(part);
-    return error_replace(error, TPK_NO_LAYOUT,
-                         "`tensor probe` makes one, given a C++ compiler on PATH");
+    return cache_look_up(&torch_recipe, &build->install, build->paths->cache, part,
+                         &build->probed.layout, &build->probeable);
 }
 
+/* Loads the shipped layout or the probed core, and checks it against the debuggee. */
 static tpk_error *load_stored(struct torch_build *build, struct stored_layout *stored)
 {
     TRY(layout_init(&stored->layout, &torch_schema));
     if (stored == &build->probed)
         TRY(load_probed(build, PART_CORE));
     else
-        TRY(store_load_shipped(&stored->layout, &build->install,
+        TRY(torch_load_shipped(&stored->layout, &build->install,
                                build->paths->layouts ? build->paths->layouts : ""));
     if (!layout_has_parts(&stored->layout, PART_BIT(PART_CORE)))
         return error_new(TPK_NO_LAYOUT, "the stored layout is incomplete");
     return torch_layout_fits(&stored->layout, build->target, build->witness);
 }
 
+/* Adds what build->layout lacks of a part from a stored layout. If that layout cannot be used, the
+ * reason goes to *problem. Only fatal errors are returned. */
 static tpk_error *fill_from(struct torch_build *build, struct stored_layout *stored,
                             enum torch_part part, const char **problem)
 {
@@ -160,11 +145,11 @@ static tpk_error *gather_part(struct torch_build *build, enum torch_part part)
     TRY(own_dwarf_fill(build, part, SEARCH_ALL));
     if (layout_has_parts(&build->layout, PART_BIT(part))) {
         build->probeable &= ~PART_BIT(part);
-        /* The types may have come from several origins. */
+        /* The types may have come from several origins, so they are checked again together. */
         return part == PART_CORE ? torch_layout_fits(&build->layout, build->target, build->witness)
                                  : NULL;
     }
-    /* Any probe starts with the core, by which its headers are checked. */
+    /* The cache is not asked for other parts until it has the core, so they can be probed too. */
     if (build->probeable & PART_BIT(PART_CORE))
         build->probeable |= PART_BIT(part);
     if (part != PART_CORE)

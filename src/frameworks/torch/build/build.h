@@ -8,48 +8,51 @@
 #include "layout/library.h"
 #include "target/module.h"
 
-/* A stored layout, which is loaded and checked once. */
+/* A layout from a file, which is loaded and checked only once. */
 struct stored_layout {
     struct layout layout;
     bool tried;
-    const char *problem;
+    const char *problem; /* Why it cannot be used, or NULL. */
 };
 
 struct torch_build {
-    /* Set by the caller; the rest starts as zero. */
+    /* The caller sets these two, and zeroes the rest. */
     struct target *target;
     const struct search_paths *paths;
 
     struct arena arena;
-    bool identified;
-    struct torch_install install;
+    bool identified; /* Whether install, witness and sources are filled in. */
+    struct installation install;
     struct witness_tensor witness;
     struct dwarf_source *sources;
-    const char *dwarf_problem;
+    const char *dwarf_problem; /* Why debug info that exists was of no use, or NULL. */
     struct stored_layout shipped, probed;
 
     struct layout layout;
-    const char *origin; /* of TensorImpl's layout: "DWARF", "shipped" or "probe" */
-    unsigned settled;   /* parts that were looked for */
-    const char *problems[PART_COUNT];
-    unsigned probeable;     /* parts that are missing and that a probe has not failed on */
-    unsigned worth_probing; /* those of them that were missed */
+    const char *origin; /* Where TensorImpl's layout came from: "DWARF", "shipped" or "probe". */
+    unsigned settled; /* The parts that were already looked for, whether or not they were found. */
+    const char *problems[PART_COUNT]; /* For each of those, why it was not found, or NULL. */
+    unsigned probeable;     /* The parts that no layout has, and that a probe may still supply. */
+    unsigned worth_probing; /* The probeable parts that a request has actually needed. */
 
-    uint64_t symbol_table; /* see dim_names.c; 0 until found */
+    uint64_t symbol_table; /* The address of the interned strings, once dim_names.c has found it. */
 
     bool sought_device_name;
-    uint64_t device_name; /* the address of PrivateUse1's name; 0 if it has no symbol */
+    uint64_t device_name; /* The address of PrivateUse1's name, or 0 if it has no symbol. */
 
-    /* See classes.c; empty until a census needs them. */
+    /* These stay empty until a search of the heap needs them; see heap/classes.c. */
     struct array tensor_vtables, module_vtables;
     const char *vtables_problem;
 };
 
-/* Forgets all that was learnt. */
+/* Frees all that was learnt, and leaves the build ready for use again. */
 void torch_build_reset(struct torch_build *build);
 
-/* Fills build->install. */
+/* Finds PyTorch in the debuggee and fills build->install, unless that was done already. If PyTorch
+ * is not loaded at all, the error passes error_is_missing_object. A failure is not remembered. */
 tpk_error *torch_identify(struct torch_build *build);
 
-/* Makes sure that build->layout has a part, or says why not and what to do. */
+/* Makes sure that build->layout has a part. Otherwise it fails with TPK_NO_LAYOUT and a message
+ * that names the cause and the cure, and notes the part in worth_probing if a probe could supply
+ * it. */
 tpk_error *torch_need(struct torch_build *build, enum torch_part part);

@@ -9,14 +9,14 @@ enum {
     MAX_VERSION_FILE = 1 << 18,
 };
 
-/* A file that states the release, after `marker`. */
-static const struct witness {
+/* The files that state the release. In each, the version follows the marker. */
+static const struct version_file {
     enum {
         BESIDE_LIBRARY,
         AMONG_HEADERS
     } place;
     const char *pattern, *marker;
-} witnesses[] = {
+} version_files[] = {
     {BESIDE_LIBRARY, "../version.py", "__version__ = "},
     /* conda moves the library out of the package. */
     {BESIDE_LIBRARY, "python3*/site-packages/torch/version.py", "__version__ = "},
@@ -32,8 +32,9 @@ bool is_c10_library(const char *path)
     return starts_with(path_base(path), "libc10.so") || starts_with(path_base(path), "libc10-");
 }
 
-/* Takes in one statement of the version, such as "2.14.1+cpu". */
-static void hear_version(struct torch_install *install, const char *version, const char *source,
+/* Takes in one statement of the version, such as "2.14.1+cpu", from the file `source`. If it is
+ * that of a pre-release, or contradicts an earlier one, the release is unknown from then on. */
+static void note_version(struct installation *install, const char *version, const char *source,
                          struct arena *arena)
 {
     static const char digits[] = "0123456789";
@@ -53,21 +54,21 @@ static void hear_version(struct torch_install *install, const char *version, con
     install->release = install->why_no_release ? NULL : release;
 }
 
-static tpk_error *hear_witness(struct torch_install *install, const struct witness *witness,
-                               const char *directory, struct arena *arena)
+static tpk_error *read_version_file(struct installation *install, const struct version_file *file,
+                                    const char *directory, struct arena *arena)
 {
-    const char *path = directory ? path_glob(arena, directory, witness->pattern) : NULL;
+    const char *path = directory ? path_glob(arena, directory, file->pattern) : NULL;
     if (!path)
         return NULL;
-    /* A copy of the package that has a library of its own speaks for that one. */
+    /* If the package that holds this file has a different libc10, the file describes that one. */
     const char *sibling = arena_printf(arena, "%s/lib/libc10.so", path_directory(arena, path));
     if (file_exists(sibling) && strcmp(path_resolve(arena, sibling), install->library) != 0)
         return NULL;
     AUTO_TEXT contents = {0};
     TRY(file_read(path, MAX_VERSION_FILE, &contents));
-    const char *found = strstr(text_string(&contents), witness->marker);
+    const char *found = strstr(text_string(&contents), file->marker);
     if (found)
-        hear_version(install, found + strlen(witness->marker), path, arena);
+        note_version(install, found + strlen(file->marker), path, arena);
     return NULL;
 }
 
@@ -76,60 +77,78 @@ static const char *find_headers(const char *library_dir, struct arena *arena)
     const char *parent = path_directory(arena, library_dir);
     const char *grandparent = path_directory(arena, parent);
     const char *root = arena_printf(arena, "%s/include", parent);
-    if (strcmp(path_base(parent), "lib") == 0) /* Debian's lib/TRIPLET */
+    if (strcmp(path_base(parent), "lib") == 0) /* Debian uses lib/TRIPLET. */
         root = arena_printf(arena, "%s/include", grandparent);
-    else if (strcmp(path_base(parent), "build") == 0 && !file_exists(root)) /* a source tree */
+    else if (strcmp(path_base(parent), "build") == 0 && !file_exists(root)) /* A source tree. */
         root = arena_printf(arena, "%s/torch/include", grandparent);
     return file_exists(arena_printf(arena, "%s/c10/core/TensorImpl.h", root)) ? root : NULL;
 }
 
-static tpk_error *read_neighbours(struct torch_install *install, struct arena *arena)
+static tpk_error *read_neighbours(struct installation *install, struct arena *arena)
 {
     const char *directory = path_directory(arena, install->library);
     install->include_dir = find_headers(directory, arena);
-    for (const struct witness *witness = witnesses; witness < witnesses + COUNT(witnesses);
-         witness++) {
-        const char *place = witness->place == BESIDE_LIBRARY ? directory : install->include_dir;
-        TRY(error_keep_fatal(hear_witness(install, witness, place, arena)));
+    for (const struct version_file *file = version_files;
+         file < version_files + COUNT(version_files); file++) {
+        const char *place = file->place == BESIDE_LIBRARY ? directory : install->include_dir;
+        TRY(error_keep_fatal(read_version_file(install, file, place, arena)));
     }
     return NULL;
 }
 
+/* "Ss" is how the old ABI's std::string is mangled. */
 static bool takes_old_string(const char *name, const char *prefix)
 {
     return starts_with(name, prefix) && strstr(name, "Ss");
 }
 
-tpk_error *torch_install_read(struct torch_install *ret, const struct elf_file *file,
-                              const char *path, bool is_replaced, struct arena *arena)
+static tpk_error *describe(struct installation *install, const struct elf_file *file,
+                           bool is_replaced, struct arena *arena)
 {
     struct tpk_symbol singleton, vtable = {0}, constructor;
     if (!elf_file_symbol(file, UNDEFINED_TENSOR_SYMBOL, &singleton))
-        return error_new(TPK_NOT_FOUND, "%s is not PyTorch's libc10", path);
+        return error_new(TPK_NOT_FOUND, "%s is not PyTorch's libc10", install->library);
     elf_file_symbol(file, "_ZTVN3c1010TensorImplE", &vtable);
     bool old_abi = elf_file_match_symbol(file, takes_old_string, "_ZN3c105ErrorC2E", &constructor);
-    unsigned machine = file->header.e_machine;
-    struct torch_install install = {
-        .library = is_replaced ? arena_copy(arena, path) : path_resolve(arena, path),
-        .cxx11 = !old_abi,
-        .machine = machine == EM_X86_64    ? "x86_64"
-                   : machine == EM_AARCH64 ? "aarch64"
-                                           : arena_printf(arena, "elf-%u", machine),
-        .build_id = elf_file_build_id(file, arena),
-        .impl_size = singleton.size,
-        .vtable_size = vtable.size,
-    };
+    install->has_string_abi = true;
+    install->cxx11 = !old_abi;
+    install->class_size = singleton.size;
+    install->vtable_size = vtable.size;
     /* The name of an executable and the files around it say nothing of what was linked into it. */
-    const char *soname_version = strstr(path_base(install.library), ".so.");
-    if (is_c10_library(install.library) && soname_version)
-        hear_version(&install, soname_version + strlen(".so."), install.library, arena);
-    if (is_c10_library(install.library) && !is_replaced)
-        TRY(read_neighbours(&install, arena));
-    if (!install.release && !install.why_no_release)
-        install.why_no_release = is_replaced
-                                     ? "it was removed or upgraded after the process loaded it"
-                                     : "no file installed with it names the release";
-    TRY(arena_check(arena));
-    *ret = install;
-    return NULL;
+    if (!is_c10_library(install->library))
+        return NULL;
+    const char *soname_version = strstr(path_base(install->library), ".so.");
+    if (soname_version)
+        note_version(install, soname_version + strlen(".so."), install->library, arena);
+    return is_replaced ? NULL : read_neighbours(install, arena);
 }
+
+_Static_assert((int)PART_CORE == FIRST_PART && (int)PART_COUNT <= MAX_PARTS, "see layout/recipe.h");
+
+const struct probe_recipe torch_recipe = {
+    .name = "torch",
+    .title = "PyTorch",
+    .schema = &torch_schema,
+    .main_class = IMPL,
+    .parts = torch_parts,
+    .part_count = PART_COUNT,
+    .file_prefix = "libc10.so",
+    .file_patterns =
+        (const char *const[]){
+            "libc10.so",
+            "lib/libc10.so",
+            "torch/lib/libc10.so",
+            "lib/python3*/site-packages/torch/lib/libc10.so",
+            "lib/*-linux-gnu/libc10.so*",
+            NULL,
+        },
+    .python_package = "torch",
+    .describe = describe,
+    .is_library = is_c10_library,
+    .extra_include_dir = "torch/csrc/api/include",
+    .probed_with_first = PART_BIT(PART_AUTOGRAD),
+    /* The first needs nlohmann/json in recent releases, and the second Python.h and pybind11. */
+    .suspects = {PART_BIT(PART_FUNCTORCH), PART_BIT(PART_PYTHON)},
+    .all_types_header = "torch/torch.h",
+    .earlier_members_hash = "5042c5e3", /* That of tensorpeek 0.1.0. */
+};

@@ -1,6 +1,7 @@
-/* members.def as enums and tables. */
+/* The list in members.def, expanded into enums that index the tables below. */
 #pragma once
 
+#include "layout/recipe.h"
 #include "layout/record.h"
 
 enum torch_part {
@@ -17,14 +18,7 @@ enum torch_want {
     WANT_COUNT,
 };
 
-#define PART_BIT(part) (1U << (part))
 #define ALL_PARTS (PART_BIT(PART_COUNT) - 1)
-
-struct part_info {
-    const char *name;
-    bool automatic;
-    const char *headers, *units;
-};
 
 extern const struct part_info torch_parts[PART_COUNT];
 extern const struct schema torch_schema;

@@ -55,7 +55,8 @@ static tpk_error *resolve(struct torch_build *build, struct dwarf_source *source
     };
     const char *shortfall;
     tpk_error *error = layout_resolve(layout, &request, &shortfall);
-    /* That a program compiled with plain -g only declares the types is not worth a remark. */
+    /* A program compiled with plain -g only declares the types, which is normal. So a shortfall is
+     * reported only for libc10 itself, or if a .dwo file is missing. */
     if (shortfall && (source == build->sources || strstr(shortfall, ".dwo")))
         build->dwarf_problem = arena_copy(&build->arena, shortfall);
     if (error && !error_is_fatal(error))
@@ -96,7 +97,7 @@ tpk_error *own_dwarf_fill(struct torch_build *build, enum torch_part part, enum 
                         (source->standing == NOT_FOUND_BRIEFLY && depth == SEARCH_ALL);
         if (untested)
             TRY(test_source(build, source, depth));
-        /* libc10 knows nothing of the libraries above it, and can be large. */
+        /* libc10 defines only the core types, and searching it for others would waste time. */
         bool core_only = source == build->sources && is_c10_library(source->module->path);
         if (source->standing == TRUSTED && (part == PART_CORE ? !untested : !core_only))
             TRY(resolve(build, source, &build->layout, part, depth));

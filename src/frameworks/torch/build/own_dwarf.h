@@ -4,8 +4,9 @@
 
 #include "frameworks/torch/build/build.h"
 
-/* PyTorch's libraries speak for themselves. Another module may have been compiled against other
- * headers, and is believed once its TensorImpl fits the process. */
+/* A module whose DWARF may describe PyTorch's types. That of libtorch is trusted at once. Another
+ * module may have been compiled against other headers, so it is trusted only once its TensorImpl
+ * fits the process. */
 struct dwarf_source {
     struct dwarf_source *next;
     const struct module *module;
@@ -15,15 +16,15 @@ struct dwarf_source {
         TRUSTED,
         USELESS,
     } standing;
-    bool defines_core;
+    bool defines_core; /* Whether it is worth searching for TensorImpl itself. */
 };
 
 enum search_depth {
-    SEARCH_BRIEFLY, /* the likely units and a few more, when other origins are yet to be tried */
+    SEARCH_BRIEFLY, /* Only the likely units and a few more, as other origins may still serve. */
     SEARCH_ALL,
 };
 
-/* Notes which modules might describe PyTorch's types. */
+/* Fills build->sources with the modules that might describe PyTorch's types, libc10 first. */
 tpk_error *own_dwarf_list_sources(struct torch_build *build, const struct module *c10);
 
 /* Adds to build->layout the types of a part that it lacks. Only fatal errors are returned. */
