@@ -111,6 +111,14 @@ tpk_error *python_string(const struct python *python, uint64_t object, struct ar
     return arena_check(arena);
 }
 
+static bool is_listed(const struct array *types, uint64_t type)
+{
+    FOR_EACH (uint64_t, listed, types)
+        if (*listed == type)
+            return true;
+    return false;
+}
+
 static tpk_error *add_direct_subclasses(const struct python *python, uint64_t type,
                                         struct array *types)
 {
@@ -125,7 +133,8 @@ static tpk_error *add_direct_subclasses(const struct python *python, uint64_t ty
                         &subclass));
         /* A weak reference to a class that is gone leads to None. */
         TRY(python_ancestor_named(&python->types, subclass, "type", &metatype));
-        if (metatype)
+        /* A class with several bases is reached through each of them. */
+        if (metatype && !is_listed(types, subclass))
             TRY(ARRAY_PUSH(types, uint64_t, subclass));
     }
     return NULL;

@@ -39,7 +39,7 @@ tpk_error *python_dict_items(const struct python *python, uint64_t address, uint
 tpk_error *python_string(const struct python *python, uint64_t object, struct arena *arena,
                          const char **ret);
 
-/* Appends the address of a type, and those of all the classes that derive from it. */
+/* Appends the address of a type, and those of all the classes that derive from it, once each. */
 tpk_error *python_type_and_subclasses(const struct python *python, uint64_t type,
                                       struct array *ret);
 
