@@ -11,18 +11,27 @@ void assert_fails(tpk_error *error, enum tpk_code code, const char *words)
     tpk_error_free(error);
 }
 
+static const struct {
+    const char *name;
+    void (*add_tests)(TCase *tests);
+} cases[] = {
+    {"callbacks", add_callbacks_tests}, {"calling_convention", add_calling_convention_tests},
+    {"census", add_census_tests},       {"cpython", add_cpython_tests},
+    {"dtype", add_dtype_tests},         {"format", add_format_tests},
+    {"grammar", add_grammar_tests},     {"json", add_json_tests},
+    {"layout", add_layout_tests},       {"scan", add_scan_tests},
+    {"session", add_session_tests},
+};
+
 int main(void)
 {
-    TCase *tests = tcase_create("all");
-    tcase_set_timeout(tests, 120);
-    add_calling_convention_tests(tests);
-    add_dtype_tests(tests);
-    add_format_tests(tests);
-    add_layout_tests(tests);
-    add_scan_tests(tests);
-    add_session_tests(tests);
     Suite *suite = suite_create("tensorpeek");
-    suite_add_tcase(suite, tests);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        TCase *tests = tcase_create(cases[i].name);
+        tcase_set_timeout(tests, 120);
+        cases[i].add_tests(tests);
+        suite_add_tcase(suite, tests);
+    }
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner);

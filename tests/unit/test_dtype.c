@@ -46,12 +46,27 @@ START_TEST(small_floats_have_their_published_limits)
 }
 END_TEST
 
-START_TEST(negation_wraps_and_makes_no_nan)
+START_TEST(negating_an_integer_wraps)
 {
     ck_assert_uint_eq(dtype_negate(dtype_named("int8"), 0x80), 0x80);
     ck_assert_uint_eq(dtype_negate(dtype_named("int16"), 1), 0xffff);
+}
+END_TEST
+
+START_TEST(negating_zero_makes_no_nan)
+{
     ck_assert_uint_eq(dtype_negate(dtype_named("float8_e4m3fnuz"), 0), 0);
+}
+END_TEST
+
+START_TEST(negating_a_complex_part_flips_its_sign)
+{
     ck_assert_uint_eq(dtype_negate(dtype_named("complex64"), 0), 0x80000000);
+}
+END_TEST
+
+START_TEST(a_float_without_a_sign_cannot_be_negated)
+{
     ck_assert(!dtype_can_negate(dtype_named("float8_e8m0fnu")));
 }
 END_TEST
@@ -60,5 +75,8 @@ void add_dtype_tests(TCase *tests)
 {
     tcase_add_test(tests, floats_decode_as_the_hardware_does);
     tcase_add_test(tests, small_floats_have_their_published_limits);
-    tcase_add_test(tests, negation_wraps_and_makes_no_nan);
+    tcase_add_test(tests, negating_an_integer_wraps);
+    tcase_add_test(tests, negating_zero_makes_no_nan);
+    tcase_add_test(tests, negating_a_complex_part_flips_its_sign);
+    tcase_add_test(tests, a_float_without_a_sign_cannot_be_negated);
 }

@@ -34,24 +34,42 @@ START_TEST(strides_may_be_negative_or_zero)
 }
 END_TEST
 
-START_TEST(a_limit_narrows_the_edges_and_then_cuts)
+static const int64_t two_rows[] = {2, 5}, row_strides[] = {10, 2};
+
+START_TEST(a_limit_narrows_the_edges)
 {
     struct tpk_print_options options = TPK_PRINT_DEFAULTS;
-    const int64_t shape[] = {2, 5}, strides[] = {10, 2};
     options.max_elements = 8;
-    assert_grid(shape, strides, 0, options, "[[0, 1,  ..., 3, 4],\n [5, 6,  ..., 8, 9]]");
-    options.max_elements = 2;
-    assert_grid(shape, strides, 0, options, "[[0,  ..., 4], ...]");
-    options = (struct tpk_print_options){0, 4, 0, INT64_MAX, INT64_MAX, -1, INT64_MAX, 0, NULL};
-    assert_grid(shape, strides, 0, options, "[[0, 1, 2, 3, 4],\n [5, 6, 7, 8, 9]]");
+    assert_grid(two_rows, row_strides, 0, options, "[[0, 1,  ..., 3, 4],\n [5, 6,  ..., 8, 9]]");
 }
 END_TEST
 
-START_TEST(shapes_are_checked)
+START_TEST(a_lower_limit_cuts_rows)
+{
+    struct tpk_print_options options = TPK_PRINT_DEFAULTS;
+    options.max_elements = 2;
+    assert_grid(two_rows, row_strides, 0, options, "[[0,  ..., 4], ...]");
+}
+END_TEST
+
+START_TEST(the_widest_edges_overflow_nothing)
+{
+    struct tpk_print_options options = {0, 4, 0, INT64_MAX, INT64_MAX, -1, INT64_MAX, 0, NULL};
+    assert_grid(two_rows, row_strides, 0, options, "[[0, 1, 2, 3, 4],\n [5, 6, 7, 8, 9]]");
+}
+END_TEST
+
+START_TEST(impossible_shapes_are_refused)
 {
     tpk_tensor tensor = {0};
     assert_fails(tensor_set_shape(&tensor, 1, (int64_t[]){-1}), TPK_CORRUPT, "negative");
     assert_fails(tensor_set_shape(&tensor, 2, (int64_t[]){INT64_MAX, 2}), TPK_CORRUPT, "overflow");
+}
+END_TEST
+
+START_TEST(an_empty_shape_cannot_overflow)
+{
+    tpk_tensor tensor = {0};
     ASSERT_OK(tensor_set_shape(&tensor, 3, (int64_t[]){INT64_MAX, 2, 0}));
     ck_assert_int_eq(tensor.numel, 0);
 }
@@ -63,6 +81,12 @@ START_TEST(options_from_an_older_header_get_defaults)
     ASSERT_OK(print_options_settle(&given, &all));
     ck_assert_int_eq(all.precision, 0);
     ck_assert_int_eq(all.threshold, 1000);
+}
+END_TEST
+
+START_TEST(an_absurd_precision_is_refused)
+{
+    struct tpk_print_options given = TPK_PRINT_DEFAULTS, all;
     given.precision = MAX_PRECISION + 1;
     assert_fails(print_options_settle(&given, &all), TPK_INVALID, "precision");
 }
@@ -84,8 +108,12 @@ END_TEST
 void add_format_tests(TCase *tests)
 {
     tcase_add_test(tests, strides_may_be_negative_or_zero);
-    tcase_add_test(tests, a_limit_narrows_the_edges_and_then_cuts);
-    tcase_add_test(tests, shapes_are_checked);
+    tcase_add_test(tests, a_limit_narrows_the_edges);
+    tcase_add_test(tests, a_lower_limit_cuts_rows);
+    tcase_add_test(tests, the_widest_edges_overflow_nothing);
+    tcase_add_test(tests, impossible_shapes_are_refused);
+    tcase_add_test(tests, an_empty_shape_cannot_overflow);
     tcase_add_test(tests, options_from_an_older_header_get_defaults);
+    tcase_add_test(tests, an_absurd_precision_is_refused);
     tcase_add_test(tests, doubles_are_written_as_python_does);
 }

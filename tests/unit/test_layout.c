@@ -53,22 +53,33 @@ START_TEST(any_cut_or_changed_byte_is_noticed)
 }
 END_TEST
 
+/* Gives the reason why the layout may be incomplete, or NULL. */
+static const char *resolve_own_dwarf(struct layout *layout, const char *unit_hints)
+{
+    struct resolve_request request = {.source = {.path = "/proc/self/exe"},
+                                      .parts = PART_BIT(PART_CORE),
+                                      .unit_hints = unit_hints};
+    const char *shortfall = NULL;
+    ASSERT_OK(layout_init(layout, &torch_schema));
+    ASSERT_OK(layout_resolve(layout, &request, &shortfall));
+    return shortfall;
+}
+
+START_TEST(no_unit_is_read_without_a_budget_or_a_hint)
+{
+    AUTO_LAYOUT resolved = {0};
+    resolve_own_dwarf(&resolved, NULL);
+    ck_assert(!layout_has(&resolved, IMPL));
+}
+END_TEST
+
 START_TEST(our_own_dwarf_agrees_with_the_shipped_layout)
 {
     AUTO_LAYOUT resolved = {0};
     AUTO_LAYOUT shipped = {0};
-    ASSERT_OK(layout_init(&resolved, &torch_schema));
     ASSERT_OK(layout_init(&shipped, &torch_schema));
     ASSERT_OK(layout_load(&shipped, "layouts/torch-1.13-cxx11.layout"));
-    struct resolve_request request = {.source = {.path = "/proc/self/exe"},
-                                      .parts = PART_BIT(PART_CORE)};
-    const char *shortfall;
-    ASSERT_OK(layout_resolve(&resolved, &request, &shortfall));
-    ck_assert_msg(!layout_has(&resolved, IMPL), "with no budget and no hint, no unit is read");
-
-    request.unit_hints = "absent|specimens";
-    ASSERT_OK(layout_resolve(&resolved, &request, &shortfall));
-    ck_assert_pstr_eq(shortfall, NULL);
+    ck_assert_pstr_eq(resolve_own_dwarf(&resolved, "absent|specimens"), NULL);
     ck_assert(layout_has_parts(&resolved, PART_BIT(PART_CORE)));
     ck_assert(layouts_agree(&resolved, &shipped));
     ck_assert_int_eq(layout_enum_value(&resolved, SCALAR_TYPES, "Undefined"), 18);
@@ -79,5 +90,6 @@ void add_layout_tests(TCase *tests)
 {
     tcase_add_test(tests, shipped_layouts_are_complete_and_in_canonical_form);
     tcase_add_test(tests, any_cut_or_changed_byte_is_noticed);
+    tcase_add_test(tests, no_unit_is_read_without_a_budget_or_a_hint);
     tcase_add_test(tests, our_own_dwarf_agrees_with_the_shipped_layout);
 }

@@ -354,10 +354,21 @@ static void check_saved(const tpk_tensor *tensor, const struct element *elements
     ck_assert_int_eq(wrong, 0);
 }
 
+/* The test of small views is looped over these, so that a failure of one does not hide the others.
+ */
+enum {
+    WALKS,
+    STATS,
+    DIFF,
+    DENSITY,
+    SAVING,
+    SCANS,
+};
+
 START_TEST(scans_of_small_views_agree_with_single_reads)
 {
     static const char *const slices[] = {"...", "...", "::-1", "None,...,1::2", "-1"};
-    for (int round = 0; round < 1500; round++) {
+    for (int round = 0; round < (_i == SAVING ? 75 : 1500); round++) {
         CLEANUP(bed_deinit) struct bed bed;
         bed_init(&bed);
         const tpk_tensor *tensor = NULL;
@@ -367,12 +378,16 @@ START_TEST(scans_of_small_views_agree_with_single_reads)
         AUTO_FREE struct element *elements = read_singly(tensor);
         const char *other = below(2) ? tensor->dtype->name : dtypes[below(COUNT(dtypes))];
         bool portable = round % 4 == 0;
-        check_walks(tensor, elements, 300);
-        check_stats(tensor, elements, portable);
-        check_diff(tensor, elements, random_view(&bed, other, tensor->rank, tensor->shape),
-                   portable);
-        check_density(tensor, elements, portable);
-        if (round % 20 == 0)
+        if (_i == WALKS)
+            check_walks(tensor, elements, 300);
+        else if (_i == STATS)
+            check_stats(tensor, elements, portable);
+        else if (_i == DIFF)
+            check_diff(tensor, elements, random_view(&bed, other, tensor->rank, tensor->shape),
+                       portable);
+        else if (_i == DENSITY)
+            check_density(tensor, elements, portable);
+        else
             check_saved(tensor, elements);
     }
 }
@@ -508,7 +523,7 @@ END_TEST
 
 void add_scan_tests(TCase *tests)
 {
-    tcase_add_test(tests, scans_of_small_views_agree_with_single_reads);
+    tcase_add_loop_test(tests, scans_of_small_views_agree_with_single_reads, 0, SCANS);
     tcase_add_loop_test(tests, scans_of_large_views_agree_with_single_reads, 0, COUNT(large_views));
     tcase_add_test(tests, pairs_of_bytes_are_judged_as_long_doubles_judge_them);
     tcase_add_test(tests, a_block_of_one_extreme_value_overflows_nothing);

@@ -30,7 +30,7 @@ static tpk_error *show(tpk_session *session, const void *address, char **ret)
     return error;
 }
 
-START_TEST(opens_an_impl_or_a_handle)
+START_TEST(an_impl_is_opened_and_printed)
 {
     struct self self = HEALTHY_SELF;
     tpk_session *session = open_self(&self);
@@ -38,7 +38,15 @@ START_TEST(opens_an_impl_or_a_handle)
     AUTO_FREE char *text = NULL;
     ASSERT_OK(show(session, impl, &text));
     ck_assert_str_eq(text, MATRIX_TEXT);
+    tpk_session_destroy(session);
+}
+END_TEST
 
+START_TEST(a_handle_is_opened_and_described)
+{
+    struct self self = HEALTHY_SELF;
+    tpk_session *session = open_self(&self);
+    void *impl = matrix();
     tpk_tensor *tensor = NULL;
     ASSERT_OK(tpk_tensor_open(session, (uintptr_t)&impl, &tensor));
     ck_assert_int_eq(tpk_tensor_rank(tensor), 2);
@@ -144,7 +152,8 @@ END_TEST
 
 void add_session_tests(TCase *tests)
 {
-    tcase_add_test(tests, opens_an_impl_or_a_handle);
+    tcase_add_test(tests, an_impl_is_opened_and_printed);
+    tcase_add_test(tests, a_handle_is_opened_and_described);
     tcase_add_test(tests, callbacks_beyond_the_given_size_are_not_seen);
     tcase_add_test(tests, bytes_from_nowhere_or_from_files_are_not_believed);
     tcase_add_test(tests, elided_elements_are_not_read);

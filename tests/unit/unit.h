@@ -4,13 +4,21 @@
 
 #include "base/text.h"
 
-/* Each file adds its cases to the one suite. */
+/* Each file fills one test case. `CK_RUN_CASE=grammar build/unit-tests` runs one alone. */
+void add_callbacks_tests(TCase *tests);
 void add_calling_convention_tests(TCase *tests);
+void add_census_tests(TCase *tests);
+void add_cpython_tests(TCase *tests);
 void add_dtype_tests(TCase *tests);
 void add_format_tests(TCase *tests);
+void add_grammar_tests(TCase *tests);
+void add_json_tests(TCase *tests);
 void add_layout_tests(TCase *tests);
 void add_scan_tests(TCase *tests);
 void add_session_tests(TCase *tests);
+
+/* Runs a test once for each row of a table, with the row's index in `_i`. */
+#define ADD_LOOP(tests, test, table) tcase_add_loop_test(tests, test, 0, (int)COUNT(table))
 
 #define ASSERT_OK(call)                                                        \
     do {                                                                       \
