@@ -53,8 +53,9 @@ fuzz: sanitized ## fail every read and allocation, and fuzz each parser for ten 
 check-cuda: all ## compare with repr() under cuda-gdb, on a GPU; CUDA_PYTHON has PyTorch
 	PYTHONPATH=tests/gdb $(PYTEST) -s tests/cuda
 
+# tests/released/ stays as it was released.
 C_FILES = $(shell find src -name '*.[ch]') $(wildcard include/*.h printers/*.c examples/*.c \
-	tests/*/*.[ch] fixtures/*.c* fixtures/*.h)
+	$(patsubst %,tests/%/*.[ch],bench fuzz unit) fixtures/*.c* fixtures/*.h)
 
 lint: $(BUILD)/config.h ## run clang-format, clang-tidy, ruff and mypy
 	clang-format --dry-run -Werror $(C_FILES)
