@@ -27,9 +27,11 @@ static void use(const struct layout *layout)
     tpk_error_free(error);
     tpk_error_free(torch_layout_fits(layout, &target,
                                      (struct witness_tensor){PAGE, layout_size(layout, IMPL)}));
+    /* It borrows the layout, and has no library in which to look for a device's own name. */
+    struct torch_build build = {.target = &target, .layout = *layout, .sought_device_name = true};
     for (int i = 0; i < 8; i++) {
         tpk_error_free(torch_dtype(layout, (uint64_t)i, &arena, &(const struct dtype *){NULL}));
-        tpk_error_free(torch_device(layout, i, 0, &arena, &(const char *){NULL}));
+        tpk_error_free(torch_device(&build, i, 0, &arena, &(const char *){NULL}));
     }
     torch_key_set(layout, UINT64_MAX, &arena);
     torch_key_bit(layout, "Conjugate");

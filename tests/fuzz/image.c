@@ -7,8 +7,14 @@
 
 #include "base/file.h"
 #include "base/printable.h"
+#include "commands/command.h"
 #include "session.h"
 #include "target/core.h"
+
+enum {
+    SCAN_BUDGET = 1 << 20,
+    MAX_ELEMENTS = 200,
+};
 
 static void must(tpk_error *error)
 {
@@ -99,6 +105,17 @@ static void list_modules(struct image *image)
     }
 }
 
+/* Finds the layouts and the classes, as the program does before it stops a process. */
+static void prepare(tpk_session *session)
+{
+    tpk_invocation *list = NULL;
+    const char *words[] = {"--core", "unused"};
+    must(invocation_from_words(command_named("list", false), (struct pieces){words, COUNT(words)},
+                               &list));
+    must(invocation_prepare(list, session));
+    tpk_private_free_invocation(list);
+}
+
 static void open_image(struct image *image, const char *core)
 {
     static const struct tpk_callbacks callbacks = {sizeof(callbacks), read_image,   give_module,
@@ -123,7 +140,7 @@ static void open_image(struct image *image, const char *core)
     must(
         tpk_session_set_path(image->session, TPK_PATH_LAYOUTS, image->real.session->paths.layouts));
     image->polls_left = INT64_MAX;
-    must(tpk_private_prepare(image->session, true));
+    prepare(image->session);
 }
 
 struct image *images_open(size_t *count)
@@ -144,48 +161,82 @@ static tpk_error *show(tpk_session *session, const struct tpk_node *node, enum t
 {
     struct tpk_print_options options = TPK_PRINT_DEFAULTS;
     struct tpk_shown shown;
-    options.scan_budget = &(int64_t){1 << 20};
-    options.max_elements = 200;
-    TRY(tpk_private_show(session, node, style, &options, style == TPK_STYLE_REPR, &shown));
+    options.scan_budget = &(int64_t){SCAN_BUDGET};
+    options.max_elements = MAX_ELEMENTS;
+    TRY(tpk_private_show(session, node, style, &options, &shown));
     tpk_text_free(shown.first_child);
     *ret = shown.text;
     return NULL;
 }
 
+/* A front end to which every expression but 0 means one node, and a pointer to that. */
+static void evaluate_as_node(void *context, const char *expression, struct tpk_value *value,
+                             enum tpk_answer *answer)
+{
+    const struct tpk_node *node = context;
+    *value = (struct tpk_value){.kind = TPK_VALUE_POINTER, .word = node->address, .node = node};
+    if (strcmp(expression, "0") == 0)
+        *value = (struct tpk_value){.kind = TPK_VALUE_SIGNED};
+    *answer = TPK_YES;
+}
+
+static tpk_error *run_command(tpk_session *session, struct tpk_node *node, const char *name,
+                              const char *line, char **ret)
+{
+    struct tpk_front_end front_end = {node, .evaluate = evaluate_as_node};
+    struct tpk_settings settings = {TPK_PRINT_DEFAULTS, TPK_PRINT_DEFAULTS, TPK_PRINT_DEFAULTS,
+                                    .threads = 1, .width = 80};
+    settings.print.scan_budget = &(int64_t){SCAN_BUDGET};
+    settings.print.max_elements = settings.repr.max_elements = MAX_ELEMENTS;
+    tpk_invocation *invocation = NULL;
+    struct tpk_outcome outcome;
+    TRY(tpk_private_parse(&front_end, name, line, NULL, &invocation));
+    tpk_error *error = tpk_private_run(session, invocation, &settings, &outcome);
+    tpk_private_free_invocation(invocation);
+    if (!error)
+        *ret = outcome.text;
+    return error;
+}
+
+static struct tpk_node node_of(const struct subject *subject)
+{
+    if (strcmp(subject->type, "tensor") == 0)
+        return (struct tpk_node){TPK_ROOT_ADDRESS, .address = subject->address};
+    if (strcmp(subject->type, "module") == 0)
+        return (struct tpk_node){TPK_ROOT_OF_CLASS, subject->address,
+                                 .class_name = "torch::nn::Module"};
+    return (struct tpk_node){TPK_ROOT_TYPED, subject->address, .detail = (uintptr_t)subject->type};
+}
+
+/* The operations that are commands. The others are what a pretty-printer asks for. */
+static const struct {
+    const char *name, *line;
+} commands[OPERATIONS] = {
+    [SHOW_REPR] = {"torch-tensor-repr", "x"},
+    [SHOW_INFO] = {"tensor info", "x"},
+    [SHOW_JSON] = {"tensor info", "-json x"},
+    [PRINT] = {"tensor print", "x"},
+    [VALUES] = {"tensor print", "-json x"},
+    [STATS] = {"tensor stats", "-json x"},
+    [DIFF] = {"tensor diff", "-json -rtol=0 -atol=0 x, x"},
+    [PLOT] = {"tensor plot", "x"},
+    [SAVE] = {"tensor save", "-json x saved.npy"},
+    [LIST] = {"tensor list", "-json"},
+    [WHICH] = {"tensor which", "-json x"},
+};
+
 tpk_error *image_ask(struct image *image, size_t number, enum operation operation, char **ret)
 {
-    static const enum tpk_style styles[] = {TPK_STYLE_FULL, TPK_STYLE_REPR, TPK_STYLE_INFO,
-                                            TPK_STYLE_JSON, TPK_STYLE_SUMMARY};
-    const struct subject *subject = (const struct subject *)image->subjects.items + number;
-    struct tpk_node node = {TPK_ROOT_TYPED, subject->address, .detail = (uintptr_t)subject->type};
-    if (strcmp(subject->type, "tensor") == 0)
-        node.root = TPK_ROOT_ADDRESS;
-    if (strcmp(subject->type, "module") == 0)
-        node.root = TPK_ROOT_MODULE;
+    struct tpk_node node = node_of((const struct subject *)image->subjects.items + number);
     tpk_session *session = image->session;
-    struct tpk_scan scan = {.threads = 1, .json = true};
-    int is_partial;
-    switch (operation) {
-    case CHILDREN:
+    if (operation == CHILDREN)
         return tpk_private_children(session, &node, 0, 20, false, ret);
-    case VALUES:
-        return tpk_private_values(session, &node, &is_partial, ret);
-    case STATS:
-        return tpk_private_stats(session, &node, &scan, ret);
-    case DIFF:
-        return tpk_private_diff(session, &node, &node, 0, 0, true, ret);
-    case PLOT:
-        return tpk_private_plot(session, &node, &scan, NULL, 80, false, ret);
-    case SAVE:
-        return tpk_private_save(session, &node, "saved.npy", TPK_SAVED_JSON, ret);
-    case LIST:
-        return tpk_private_list(session, &(struct tpk_filter){.nan = number % 2 == 1, .limit = -1},
-                                &scan, &is_partial, ret);
-    case WHICH:
-        return tpk_private_which(session, subject->address, &scan, &is_partial, ret);
-    default:
-        return show(session, &node, styles[operation], ret);
-    }
+    if (operation == SHOW_FULL || operation == SHOW_SUMMARY)
+        return show(session, &node, operation == SHOW_FULL ? TPK_STYLE_FULL : TPK_STYLE_SUMMARY,
+                    ret);
+    bool scans_all = operation == LIST && number % 2 == 1;
+    return run_command(session, &node, commands[operation].name,
+                       scans_all ? "-json -nan -all" : commands[operation].line, ret);
 }
 
 static void reject(const char *why, const char *text)
@@ -205,7 +256,7 @@ void check_answer(enum operation operation, const tpk_error *error, const char *
             reject("a byte that is not printable", text);
         at += length;
     }
-    if (error || (operation != SHOW_JSON && (operation < VALUES || operation == PLOT)))
+    if (error || !commands[operation].line || !starts_with(commands[operation].line, "-json"))
         return;
     json_error_t problem;
     json_t *value = json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, &problem);

@@ -14,6 +14,7 @@ enum operation {
     SHOW_JSON,
     SHOW_SUMMARY,
     CHILDREN,
+    PRINT,
     VALUES,
     STATS,
     DIFF,

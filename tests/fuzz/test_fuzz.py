@@ -100,7 +100,7 @@ def test_every_fault(images, tmp_path):
 
 def test_memory(images, tmp_path):
     seeds = [
-        bytes([image, subject, 0, 10 + subject % 10, 3, 2, 2]) + bytes(8)
+        bytes([image, subject, 0, 11 + subject % 11, 3, 2, 2]) + bytes(8)
         for image in range(3)
         for subject in range(120)
     ]
@@ -165,6 +165,22 @@ def test_core(tmp_path):
 def test_slice(tmp_path):
     texts = [b"1,0:2,::-1,...", b"None,-1;0", b"...,9223372036854775807:-9:-3", b":,None,1:"]
     fuzz("slice", [bytes([shape]) + text for shape in range(15) for text in texts], 50000, tmp_path)
+
+
+def test_grammar(tmp_path):
+    lines = [
+        "-json -full -precision i /x t[i, 2:n, ::-1, ..., None][0]",
+        "p -shape 2,3 -strides=(3,1) -dtype bf16 -- -i",
+        '-rtol 1e-3 -atol=r t["fc.weight"][0], "a.npz":key[1:]',
+        "fc.weight in module 2[ns::k::2] 'out put.png'",
+        "v[i][0x10] @before --json",
+        "-nan -min-size 1.5M --max-size=2GiB -device cpu:0 -dtype torch.half -limit 3",
+        "-p 7 0x7f0000001000[0,1] a.safetensors['w']",
+        "t\ni",
+    ]
+    (tmp_path / "a.npz").touch()
+    seeds = [bytes([command]) + line.encode() for command in range(64) for line in lines]
+    fuzz("grammar", seeds, 60000, tmp_path, options=["-max_len=200"])
 
 
 def test_npy(tmp_path):
