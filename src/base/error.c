@@ -77,7 +77,7 @@ bool error_is_fatal(const tpk_error *error)
     return error == &no_memory || error == &cancelled;
 }
 
-tpk_error *error_keep_fatal(tpk_error *error)
+tpk_error *error_drop_unless_fatal(tpk_error *error)
 {
     if (error_is_fatal(error))
         return error;

@@ -29,9 +29,9 @@ NEVER_NULL tpk_error *error_cancelled(void);
 
 /* Lack of memory and cancellation say nothing about the debuggee, so they always end a request. */
 bool error_is_fatal(const tpk_error *error);
-/* Discards an error unless it is fatal. TRY(error_keep_fatal(step())) thus runs a step whose
+/* Discards an error unless it is fatal. TRY(error_drop_unless_fatal(step())) thus runs a step whose
  * failure does not matter. Returns the fatal error, or NULL. */
-tpk_error *error_keep_fatal(tpk_error *error);
+tpk_error *error_drop_unless_fatal(tpk_error *error);
 /* Frees an error and returns a new one, whose arguments may quote the old message. A fatal error is
  * returned as it is. */
 NEVER_NULL PRINTF(3) tpk_error *error_replace(tpk_error *error, enum tpk_code code,

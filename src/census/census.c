@@ -154,7 +154,7 @@ static tpk_error *prepare_source(struct census *census, size_t index, tpk_error 
     ARRAY_SORT(words, uint64_t);
     if (error && error_is_missing_object(error)) {
         if (*absence)
-            return error_keep_fatal(error);
+            return error_drop_unless_fatal(error);
         *absence = error;
         return NULL;
     }

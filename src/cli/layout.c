@@ -157,7 +157,7 @@ static tpk_error *fill_cache(const struct layout_request *request, struct probe 
         if (!(request->parts & PART_BIT(part)))
             continue;
         if (!request->force)
-            TRY(error_keep_fatal(
+            TRY(error_drop_unless_fatal(
                 cache_load_part(probe->recipe, probe->install, entry, part, probe->layout)));
         if (!layout_has_parts(probe->layout, PART_BIT(part)))
             missing |= PART_BIT(part);
@@ -240,7 +240,7 @@ static tpk_error *make_types(const struct layout_request *request, struct probe 
     struct resolve_request check = {
         .source = {.path = path}, .parts = PART_BIT(FIRST_PART), .budget = UINT64_MAX};
     if (!request->force)
-        TRY(error_keep_fatal(layout_resolve(probe->layout, &check, &shortfall)));
+        TRY(error_drop_unless_fatal(layout_resolve(probe->layout, &check, &shortfall)));
     if (!layout_has(probe->layout, probe->recipe->main_class)) {
         TRY(probe_in(entry, probe, 0, path));
         TRY(layout_resolve(probe->layout, &check, &shortfall));

@@ -263,7 +263,7 @@ tpk_error *probe_types(struct probe *probe, const char *path)
     text_add(&source, recipe->preamble ? recipe->preamble : "");
     for (unsigned part = 0; part < recipe->part_count; part++)
         if (!(PART_BIT(part) & (recipe->suspects[0] | recipe->suspects[1])))
-            TRY(error_keep_fatal(write_includes(probe, part, &source)));
+            TRY(error_drop_unless_fatal(write_includes(probe, part, &source)));
     text_printf(&source, "#include <%s>\n", recipe->all_types_header);
     const char *source_path = arena_printf(arena, "%s/types.cpp", probe->work);
     const char *script_path = arena_printf(arena, "%s/types.ld", probe->work);

@@ -74,7 +74,8 @@ static tpk_error *read_declared(struct run *run, struct arguments *arguments)
         /* A damaged tensor is a tensor still, and the debugger's text says what is wrong with it.
          */
         any_is_tensor |= error && !variable->is_pointer;
-        TRY(error ? error_keep_fatal(error) : find_tensor(&declared->value, 0, &any_is_tensor));
+        TRY(error ? error_drop_unless_fatal(error)
+                  : find_tensor(&declared->value, 0, &any_is_tensor));
     }
     if (any_is_lost || !any_is_tensor)
         arguments->why_candidates =

@@ -65,7 +65,7 @@ static tpk_error *search_stack(struct run *run, const struct tpk_frame *frame,
         return error_no_memory();
     tpk_error *error = target_read(run->request->reader.target, start, words, count * WORD);
     if (error)
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     for (size_t i = 0; i < count; i++) {
         uint64_t address, slot = start + i * WORD;
         TRY(new_tensor_behind(run, words[i], candidates, &address));

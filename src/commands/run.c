@@ -62,7 +62,7 @@ tpk_error *invocation_prepare(const tpk_invocation *invocation, tpk_session *ses
     AUTO_CENSUS census = {.reader = &request.reader};
     TRY(frameworks_prepare(&request.reader));
     /* The run meets any such error again, and knows better what to say about it. */
-    return searches_heap(invocation) ? error_keep_fatal(census_prepare(&census)) : NULL;
+    return searches_heap(invocation) ? error_drop_unless_fatal(census_prepare(&census)) : NULL;
 }
 
 static tpk_error *render_text(struct run *run, const void *result, struct text *out)

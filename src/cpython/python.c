@@ -80,7 +80,7 @@ static tpk_error *identify(struct python *python)
             find_symbol(python->target, instance.module, "PyDict_Type", &python->dict_type);
         if (error && strstr(instance.module->name, "python"))
             return error_replace(error, TPK_NO_LAYOUT, "%s", tpk_error_message(error));
-        TRY(error_keep_fatal(error));
+        TRY(error_drop_unless_fatal(error));
     }
     if (!python->dict_type)
         return error_new(TPK_NOT_FOUND, "the process has no Python");

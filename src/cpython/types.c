@@ -19,7 +19,7 @@ static tpk_error *has_type_at(struct target *target, uint64_t object, uint64_t o
         uint64_t type;
         tpk_error *error = target_read_word(target, object + offset, &type);
         if (error)
-            return error_keep_fatal(error);
+            return error_drop_unless_fatal(error);
         *ret = type == object;
         object = type;
     }

@@ -134,7 +134,7 @@ tpk_error *add_elided_note(struct text *out, const tpk_tensor *tensor, int64_t *
     tpk_error *error = tensor_stats(tensor, (struct scan_options){0}, &tally);
     if (error) {
         text_printf(out, "\n<the rest was not scanned: %s>", tpk_error_message(error));
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     }
     text_printf(out, "\nall %" PRId64 ": ", tensor->numel);
     add_tally_line(out, tensor, &tally);

@@ -141,7 +141,7 @@ tpk_error *format_grid_or_cause(const tpk_tensor *tensor, const struct tpk_print
         *shown = !error;
     if (error)
         text_printf(out, "<%s>", tpk_error_message(error));
-    return error_keep_fatal(error);
+    return error_drop_unless_fatal(error);
 }
 
 bool grid_elides(const tpk_tensor *tensor, const struct tpk_print_options *options)

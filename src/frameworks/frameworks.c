@@ -51,7 +51,7 @@ tpk_error *frameworks_prepare(const struct reader *reader)
     for (size_t i = 0; i < FRAMEWORK_COUNT; i++) {
         struct reader own = reader_at(reader, i);
         if (frameworks[i]->prepare)
-            TRY(error_keep_fatal(frameworks[i]->prepare(&own)));
+            TRY(error_drop_unless_fatal(frameworks[i]->prepare(&own)));
     }
     return NULL;
 }
@@ -111,7 +111,7 @@ tpk_error *frameworks_printer_at(const struct reader *reader, uint64_t address, 
             continue;
         /* An array that is damaged is still this framework's to explain. */
         *ret = frameworks[i]->name;
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     }
     return NULL;
 }

@@ -17,7 +17,7 @@ tpk_error *object_child(const struct object *parent, int64_t index, struct objec
     }
     if (!ret->name)
         ret->name = arena_printf(parent->arena, "[%" PRId64 "]", index);
-    TRY(error_keep_fatal(error));
+    TRY(error_drop_unless_fatal(error));
     return arena_check(parent->arena);
 }
 

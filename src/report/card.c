@@ -158,7 +158,7 @@ static tpk_error *offer_card(struct card_maker *maker, const char *name, const t
     if (tensor->dtype && tensor->dtype->kind == DTYPE_FLOAT &&
         maker->extra_cards < CARDS_IN_A_FRAME) {
         tpk_error *error = pay_for_scan(maker, tensor);
-        TRY(error_keep_fatal(error ? error : tensor_stats(tensor, maker->scan, &tally)));
+        TRY(error_drop_unless_fatal(error ? error : tensor_stats(tensor, maker->scan, &tally)));
     }
     bool is_wanted = tally.nan || tally.inf;
     maker->extra_cards += is_wanted;

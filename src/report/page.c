@@ -26,7 +26,7 @@ enum {
 
 struct page {
     tpk_session *session;
-    const struct page_contents *stop;
+    const struct page_contents *contents;
     struct card_maker maker;
 };
 
@@ -59,7 +59,7 @@ static tpk_error *add_variable(struct page *page, const struct tpk_variable *var
             cards->data[cards->length = before] = '\0';
         if (error)
             text = arena_printf(&request.arena, "<%s>", tpk_error_message(error));
-        TRY(error_keep_fatal(error));
+        TRY(error_drop_unless_fatal(error));
     }
     if (cards->length == before) {
         text_add(rows, "<tr>");
@@ -89,9 +89,9 @@ static tpk_error *add_variables(struct page *page, const struct page_frame *fram
 
 static tpk_error *add_frame(struct page *page, size_t nth, bool in_detail, struct text *out)
 {
-    const struct page_frame *frame = &page->stop->frames[nth];
+    const struct page_frame *frame = &page->contents->frames[nth];
     text_printf(out, "<section id=\"frame%" PRId64 "\"%s><div class=\"code\"><h2>", frame->level,
-                nth == page->stop->selected ? "" : " hidden");
+                nth == page->contents->selected ? "" : " hidden");
     add_short(out, "b", "function", frame->function);
     text_add(out, " ");
     add_short(out, "span", "place", frame->place);
@@ -111,57 +111,57 @@ static tpk_error *add_frame(struct page *page, size_t nth, bool in_detail, struc
     return NULL;
 }
 
-static void add_stack(const struct page_contents *stop, struct text *out)
+static void add_stack(const struct page_contents *contents, struct text *out)
 {
     text_add(out, "<nav aria-label=\"stack\">");
-    for (size_t i = 0; i < stop->frame_count; i++) {
-        const struct page_frame *frame = &stop->frames[i];
+    for (size_t i = 0; i < contents->frame_count; i++) {
+        const struct page_frame *frame = &contents->frames[i];
         text_printf(
             out,
             "<button data-frame=\"frame%" PRId64
             "\" class=\"%s\" aria-current=\"%s\"%s><span class=\"level\">%" PRId64 "</span>",
-            frame->level, *frame->source ? "" : "bare", i == stop->selected ? "true" : "false",
-            stop->selected_only ? " disabled" : "", frame->level);
+            frame->level, *frame->source ? "" : "bare", i == contents->selected ? "true" : "false",
+            contents->selected_only ? " disabled" : "", frame->level);
         add_short(out, "span", "function", frame->function);
         add_short(out, "span", "place", frame->place);
         text_add(out, "</button>\n");
     }
-    if (*stop->remark)
-        add_short(out, "p", "remark", stop->remark);
+    if (*contents->remark)
+        add_short(out, "p", "remark", contents->remark);
     text_add(out, "</nav>\n");
 }
 
-static void add_head(const struct page_contents *stop, struct text *out)
+static void add_head(const struct page_contents *contents, struct text *out)
 {
     text_add(out, "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                   "img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
-    add_short(out, "title", "", stop->title);
+    add_short(out, "title", "", contents->title);
     text_printf(out, "\n<style>\n%s</style></head><body><header>", page_style);
-    add_short(out, "h1", "title", stop->title);
-    add_short(out, "p", "reason", stop->reason);
-    if (!stop->selected_only)
+    add_short(out, "h1", "title", contents->title);
+    add_short(out, "p", "reason", contents->reason);
+    if (!contents->selected_only)
         text_add(out, "<button id=\"up\" title=\"To the caller (u)\">Up</button>"
                       "<button id=\"down\" title=\"To the callee (d)\">Down</button>");
     text_add(out, "<button id=\"theme\">Light / dark</button></header>\n");
 }
 
-tpk_error *page_write(tpk_session *session, const struct page_contents *stop,
+tpk_error *page_write(tpk_session *session, const struct page_contents *contents,
                       const struct tpk_print_options *options, struct scan_options scan,
                       const char *path)
 {
     struct tpk_print_options settled;
     TRY(print_options_settle(options, &settled));
-    struct page page = {session, stop, {&settled, scan, .scan_budget = SCAN_BUDGET}};
+    struct page page = {session, contents, {&settled, scan, .scan_budget = SCAN_BUDGET}};
     AUTO_TEXT out = {0};
-    add_head(stop, &out);
-    add_stack(stop, &out);
+    add_head(contents, &out);
+    add_stack(contents, &out);
     text_add(&out, "<main>\n");
     /* The selected frame has the first claim on the budgets, then its callers. */
-    for (size_t i = 0; i < (stop->selected_only ? 1 : stop->frame_count); i++)
-        TRY(add_frame(&page, (stop->selected + i) % stop->frame_count, out.length < PAGE_BUDGET,
-                      &out));
+    for (size_t i = 0; i < (contents->selected_only ? 1 : contents->frame_count); i++)
+        TRY(add_frame(&page, (contents->selected + i) % contents->frame_count,
+                      out.length < PAGE_BUDGET, &out));
     text_printf(&out, "</main><script>\n%s</script></body></html>\n", page_script);
     TRY(text_check(&out));
     return file_write(path, out.data, out.length);

@@ -96,7 +96,7 @@ tpk_error *add_source(struct text *out, const char *path, int64_t current)
     AUTO_TEXT contents = {0}, lines = {0};
     tpk_error *error = file_read(path, MAX_FILE, &contents);
     if (error)
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     bool in_comment = false;
     int64_t number = 0;
     for (char *rest = contents.data; rest && *rest && number - LINES_AROUND < current;) {

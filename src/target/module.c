@@ -233,7 +233,7 @@ tpk_error *target_symbol(struct target *target, const struct module *owner, cons
         const struct module *executable = NULL;
         TRY(target_modules(target, &executable));
         if (executable && executable != owner)
-            TRY(error_keep_fatal(add_definition(target, executable, name, &found)));
+            TRY(error_drop_unless_fatal(add_definition(target, executable, name, &found)));
         TRY(add_definition(target, owner, name, &found));
     }
     *ret = found;

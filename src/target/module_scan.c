@@ -42,7 +42,7 @@ tpk_error *scan_loaded_files(struct target *target, struct array *ret)
         return NULL;
     const struct array *regions;
     AUTO_ARRAY mappings = {0};
-    TRY(error_keep_fatal(process_regions(target->process, &regions)));
+    TRY(error_drop_unless_fatal(process_regions(target->process, &regions)));
     FOR_EACH (struct region, region, regions)
         if (region->name[0] == '/')
             TRY(ARRAY_PUSH(&mappings, struct file_mapping, region->start, region->end,

@@ -161,7 +161,7 @@ tpk_error *rtti_cast(struct target *target, uint64_t object, const char *base,
                      const struct cxx_class **class, uint64_t *ret)
 {
     struct cast cast = {target, base, 0, 0};
-    TRY(error_keep_fatal(cast_from(&cast, object, class)));
+    TRY(error_drop_unless_fatal(cast_from(&cast, object, class)));
     *ret = cast.found;
     return cast.found ? NULL : error_new(TPK_CORRUPT, "no live %s at 0x%" PRIx64, base, object);
 }

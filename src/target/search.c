@@ -132,7 +132,7 @@ static tpk_error *search_slowly(struct job *job, struct address_range piece, uin
         TRY(sift(job, piece.start, words, length / sizeof(*words), &hits));
         return keep_hits(job, &hits);
     }
-    TRY(error_keep_fatal(error));
+    TRY(error_drop_unless_fatal(error));
     for (uint64_t page = piece.start; length > PAGE && page < piece.end; page += PAGE)
         TRY(search_slowly(
             job, (struct address_range){page, piece.end - page < PAGE ? piece.end : page + PAGE},

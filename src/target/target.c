@@ -203,7 +203,7 @@ static tpk_error *mapping_of_process(struct process *process, uint64_t address,
                                      struct tpk_mapping *ret)
 {
     const struct array *regions;
-    TRY(error_keep_fatal(process_regions(process, &regions)));
+    TRY(error_drop_unless_fatal(process_regions(process, &regions)));
     const struct region *region = region_ending_after(regions, address);
     if (!region)
         return NULL;
@@ -342,7 +342,7 @@ static tpk_error *repeat_reads(struct target *target, bool of_values)
                 ? read_values_once(target, TPK_SPACE_HOST, entry->address, bytes, entry->length)
                 : read_struct(target, entry->address, bytes, entry->length, false);
         bool is_same = !error && journal_entry_matches(entry, bytes);
-        TRY(error_keep_fatal(error));
+        TRY(error_drop_unless_fatal(error));
         if (!is_same)
             return error_changed_while_read();
     }

@@ -21,19 +21,13 @@ def by_address(tensors):
     return {int(each["address"], 16): each for each in tensors}
 
 
+def after_the_census(gdb, python, *commands):
+    return gdb.run(["run", *commands], "--args", python, SOURCES / "census.py")
+
+
 def test_the_list_agrees_with_pythons_gc(gdb, python):
-    (gdb.home / "pointers.py").write_text(POINTERS)
-    filters = ["-nan", "-min-size 1M -max-size 2MiB", "-device meta", "-dtype qint8", "-limit 2"]
-    lists = [
-        f"tensor list -json {each}"
-        for each in ("", *filters, "-min-size 200 -max-size 400 -dtype float32")
-    ]
-    which = [f"tensor which -json {each}" for each in ("$element + 1", "$end + 8")]
-    named = ['tensor print "0.weight.grad"[1, :]', 'tensor stats "layers.0.weight"']
-    commands = ["run", "source pointers.py", *lists, *which, *named]
-    commands += ["tensor which $element", "gcore core"]
-    out = gdb.run(commands, "--args", python, SOURCES / "census.py")
-    known, whole = facts(gdb), out.json(lists[0])
+    whole = after_the_census(gdb, python, "tensor list -json").json("tensor list -json")
+    known = facts(gdb)
     listed = by_address(whole["tensors"])
     assert (whole["incomplete"], whole["names_incomplete"]) == (None, None)
 
@@ -53,9 +47,15 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
     assert listed[known["shared"]]["other_names"] == [{"module": 3, "name": "0.weight"}]
     assert int(listed[known["leaf"][1]]["grad_of"], 16) == known["leaf"][0]
 
-    nan, middling, meta, quantized, limited, small = map(out.json, lists[1:])
+
+def test_filters(gdb, python):
+    filters = ["", "-nan", "-min-size 1M -max-size 2MiB", "-device meta", "-dtype qint8"]
+    filters += ["-limit 2", "-min-size 200 -max-size 400 -dtype float32"]
+    lists = [f"tensor list -json {each}" for each in filters]
+    out, known = after_the_census(gdb, python, *lists), facts(gdb)
+    whole, nan, middling, meta, quantized, limited, small = map(out.json, lists)
     assert [(each["name"], each["nan"]) for each in nan["tensors"]] == [("größe.grad", 1)]
-    _, grid, transposed, strided, top, expanded = known["grid"]
+    grid, transposed = known["grid"][1:3]
     assert set(by_address(middling["tensors"])) == {grid, transposed}
     assert (middling["total_bytes"], middling["bytes_by_device"]) == (1 << 21, {"cpu": 1 << 21})
     assert (meta["count"], meta["total_bytes"], quantized["count"]) == (1, 0, 1)
@@ -63,6 +63,12 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
     assert set(by_address(small["tensors"])) == set(known["twins"])
     assert small["total_bytes"] == 400
 
+
+def test_which_gives_the_index_in_every_view(gdb, python):
+    (gdb.home / "pointers.py").write_text(POINTERS)
+    which = [f"tensor which -json {each}" for each in ("$element + 1", "$end + 8")]
+    out = after_the_census(gdb, python, "source pointers.py", *which, "tensor which $element")
+    _, grid, transposed, strided, top, expanded = facts(gdb)["grid"]
     inside, beyond = map(out.json, which)
     indices = {at: each["index"] for at, each in by_address(inside["tensors"]).items()}
     assert indices == {
@@ -79,7 +85,11 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
         r"2 MiB +\[16, 32768\] +float32 +cpu +\[11, 6\]\n", out["tensor which $element"]
     )
 
-    assert peek_json(gdb, "list", "--core", "core") == whole
+
+def test_the_program_finds_the_same_tensors_and_names_in_a_core(gdb, python):
+    named = ['tensor print "0.weight.grad"[1, :]', 'tensor stats "layers.0.weight"']
+    out = after_the_census(gdb, python, "tensor list -json", *named, "gcore core")
+    assert peek_json(gdb, "list", "--core", "core") == out.json("tensor list -json")
     assert "several modules" in peek(gdb, "print", "--core", "core", "layers.0.weight", status=1)
     assert "several modules" in out[named[1]]
     assert "shape=[3]" in out[named[0]]
@@ -97,21 +107,7 @@ def test_a_program_without_python(each_gdb):
         'tensor diff -json "fc.weight[1:]"[0], plain["fc.weight"][1]',
         'p $tensor_numel("fc.weight[0]")',
     ]
-    wrong = {
-        "tensor list -min-size big": "not a size",
-        "tensor list -dtype real": "not a dtype",
-        "tensor list -device gpu": "not a device",
-        "tensor list x": "Usage",
-        "tensor which x": "not a pointer",
-        'tensor which "fc.weight"': "not in memory",
-        'tensor print -shape 2 -dtype float32 "fc.weight"': "not in memory",
-        'tensor diff -rtol "a" x, x': "is not a number",
-        "tensor print {{1.0}, {2.0}}": "not a tensor",
-        'tensor save "fc.height" x.npy': "no tensor is named fc.height",
-    }
-    out = each_gdb.run(
-        ["tensor which 0", *start("training"), *commands, *wrong], FIXTURES / "model-gcc-O0"
-    )
+    out = each_gdb.run([*start("training"), *commands], FIXTURES / "model-gcc-O0")
     assert re.fullmatch(
         r"address +size +shape +dtype +device +NaNs +what\n"
         r"0x\w+ +8 MiB +\[2048, 1024\] +float32 +cpu +1\n0x\w+ +8 B +\[2\] +float32 +cpu +2\n"
@@ -125,6 +121,22 @@ def test_a_program_without_python(each_gdb):
     assert re.search(r"just past the end of the storage of:(\n.*)+\[2, 3, 4\]", out[commands[3]])
     assert (out.json(commands[4])["differ"], out.json(commands[4])["numel"]) == (0, 3)
     assert out[commands[5]] == "3"
+
+
+def test_mistakes_are_named(each_gdb):
+    wrong = {
+        "tensor list -min-size big": "not a size",
+        "tensor list -dtype real": "not a dtype",
+        "tensor list -device gpu": "not a device",
+        "tensor list x": "Usage",
+        "tensor which x": "not a pointer",
+        'tensor which "fc.weight"': "not in memory",
+        'tensor print -shape 2 -dtype float32 "fc.weight"': "not in memory",
+        'tensor diff -rtol "a" x, x': "is not a number",
+        "tensor print {{1.0}, {2.0}}": "not a tensor",
+        'tensor save "fc.height" x.npy': "no tensor is named fc.height",
+    }
+    out = each_gdb.run(["tensor which 0", *start("training"), *wrong], FIXTURES / "model-gcc-O0")
     assert out["tensor which 0"] == "There is no process or core."
     for command, words in wrong.items():
         assert words in out[command]

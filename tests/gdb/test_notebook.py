@@ -148,7 +148,7 @@ def test_the_example_notebook(manager, gdb, browser):
     assert "weights.matmul" in browser.find_element("css selector", ".current").text
 
 
-def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
+def test_the_prompt_its_interruption_and_the_core_that_it_wrote(manager, gdb):
     kernel = Kernel(manager, gdb.home)
     kernel.run(f"{START}, '--forever', breakpoints={stop('attention')!r})")
     typed = ["up", "list", "p argc", "down", "p nothing", "python", "echo <b>\\n", "gcore core", ""]
@@ -190,6 +190,10 @@ def test_the_prompt_interrupts_cores_and_attaching(manager, gdb):
     assert (shown[0][:10], shown[-1]) == ("#0  attend", "(48, 48)\n")
     assert "No such file" in "".join(kernel.run("notebook.start('./missing')"))
 
+
+def test_attaching(manager, gdb):
+    kernel = Kernel(manager, gdb.home)
+    pid = kernel.run("import os; from tensorpeek import notebook; os.getpid()")[0]
     line = ["stdbuf", "-oL", ATTENTION, "--forever"]
     with subprocess.Popen(line, stdout=subprocess.PIPE) as child:
 

@@ -68,13 +68,6 @@ def test_every_gdb(each_gdb, scenes):
             "set $copy = *pointer",
             "p $copy",
             "torch-tensor-repr matrix",
-            *go("containers"),
-            "p vector",
-            "p map",
-            "p optional",
-            "p array",
-            *go("returning"),
-            "finish",
             *start("arguments"),
             "p self",
         ],
@@ -88,17 +81,25 @@ def test_every_gdb(each_gdb, scenes):
     assert out["torch-tensor-repr matrix"] == (
         "Python-level repr of matrix:\ntensor([[0., 1., 2.],\n        [3., 4., 5.]])"
     )
+    before_gdb_13 = MATRIX.replace("\n", " = {\n", 1) + "}"
+    assert out["p matrix"] == (MATRIX if each_gdb.version >= 13 else before_gdb_13)
+
+
+def test_containers_in_every_gdb(each_gdb, scenes):
+    out = each_gdb.run([*start("containers"), "p vector", "p map", "p optional", "p array"], scenes)
     assert (
         out["p vector"] == f"std::vector of length 2, capacity 2 = {{{counted(1)}, {counted(2)}}}"
     )
     assert out["p map"] == f"std::map with 1 element = {{[7] = {counted(3)}}}"
     assert counted(2) in out["p optional"]
     assert f"{counted(1)}, Tensor(undefined)" in out["p array"]
+
+
+def test_finish_in_every_gdb(each_gdb, scenes):
+    out = each_gdb.run([*start("returning"), "finish"], scenes)
     if each_gdb.version >= 13:
-        assert out["p matrix"] == MATRIX
-        assert out["finish"].endswith(f"Value returned is ${8} = {counted(2)}")
+        assert out["finish"].endswith(f"Value returned is $1 = {counted(4)}")
     else:
-        assert out["p matrix"] == MATRIX.replace("\n", " = {\n", 1) + "}"
         assert re.search(r"Value returned is \$\d+ = Tensor\(<.*>\)$", out["finish"])
 
 

@@ -41,11 +41,10 @@ def cards(browser):
 
 @pytest.mark.library_symbols(True)
 def test_a_stop_and_its_core(gdb, browser):
-    commands = ["tensor report live.html", "tensor save scores scores.npy", "p scores", "up"]
-    commands += ["tensor report 'from main.html'", "frame", "gcore core", "tensor report x.txt"]
+    commands = ["tensor report live.html", "tensor save scores scores.npy", "p scores"]
+    commands += ["gcore core", "tensor report x.txt"]
     out = gdb.run([*start("attention"), *commands], PROGRAM)
     gdb.run(["tensor report core.html"], PROGRAM, "core")
-    assert out["frame"].startswith("#1 ")
     assert out["tensor report x.txt"].startswith("Usage")
     scores, line = np.load(gdb.home / "scores.npy"), int(stop("attention").split(":")[1])
 
@@ -73,6 +72,12 @@ def test_a_stop_and_its_core(gdb, browser):
         assert browser.execute_script(LIT_LINE) == [True, line]
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert browser.get_log("browser") == []
+
+
+def test_the_page_follows_the_theme_and_opens_at_the_selected_frame(gdb, browser):
+    out = gdb.run([*start("attention"), "up", "tensor report 'from main.html'", "frame"], PROGRAM)
+    assert out["frame"].startswith("#1 ")
+    browser.get((gdb.home / "from main.html").as_uri())
 
     def brightness():
         colour = find(browser, "body")[0].value_of_css_property("background-color")

@@ -36,6 +36,7 @@ static const struct {
     {"array[i]", {TENSOR(0xe)}},
     {"x -full", {TENSOR(0xf)}},
     {"-offset", {TENSOR(0x10)}},
+    {"offset", INTEGER(2)},
     {"stale", {TENSOR(0x11), .caveat = "may be stale"}},
     {"stales[0]", {TENSOR(0x12)}},
     {"stales", {.indexes_as_in_c = true, .caveat = "may be stale"}},
@@ -228,7 +229,7 @@ EXAMPLES(print_takes_the_formats_of_gdb,
     {"tensor print /s x", "!Unknown format /s"})
 
 EXAMPLES(operands_are_counted,
-    {"tensor print", "!Usage: tensor print [OPTIONS] EXP."},
+    {"tensor print", "!Usage: tensor print EXP."},
     {"tensor list x", "!Usage: tensor list"},
     {"tensor diff x", "!Usage: tensor diff"},
     {"tensor diff x,", "!Usage: tensor diff"},
@@ -332,7 +333,7 @@ EXAMPLES(a_bad_view_is_refused,
     {"tensor print -shape 2 0.5", "!-shape needs a pointer"},
     {"tensor print -shape 2,3 -strides 1 data", "!as many strides as sizes"},
     {"tensor print -shape 2 -dtype qint8 data", "!needs a scale"},
-    {"print -p 7 --shape 4 0x20", "!is not a dtype"})
+    {"print -p 7 --shape 4 0x20", "!has no element type"})
 
 EXAMPLES(diff_takes_a_tensor_in_a_file,
     {"tensor diff x, a.npy[0]", "0xa file(a.npy)[0]"},

@@ -24,7 +24,7 @@ static const char *const verdicts[] = {"ok", "warn", "fail"};
 static void note(struct checkup *checkup, tpk_error *error)
 {
     if (!checkup->fatal)
-        checkup->fatal = error_keep_fatal(error);
+        checkup->fatal = error_drop_unless_fatal(error);
     else
         tpk_error_free(error);
 }

@@ -42,7 +42,7 @@ tpk_error *numpy_find_class(const struct reader *reader, const struct module *mo
             memcmp(constants + (name - of_constants.start), class_name, name_size) != 0)
             continue;
         *ret = of_data.start + at - types->name_offset;
-        TRY(error_keep_fatal(python_ancestor_named(types, *ret, "type", &metatype)));
+        TRY(error_drop_unless_fatal(python_ancestor_named(types, *ret, "type", &metatype)));
         if (metatype)
             return NULL;
     }
@@ -91,7 +91,7 @@ static tpk_error *recognise(const struct reader *reader, struct hit hit, uint64_
 {
     uint64_t address = hit.address - reader->python->types.type_offset;
     bool is_live = false;
-    TRY(error_keep_fatal(is_live_array(reader, address, &is_live)));
+    TRY(error_drop_unless_fatal(is_live_array(reader, address, &is_live)));
     *ret = is_live ? address : 0;
     return NULL;
 }

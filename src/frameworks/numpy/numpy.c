@@ -78,7 +78,7 @@ static tpk_error *find_release(const char *path, struct arena *arena, const char
     *ret = strcmp(path_base(folder), "core") == 0 ? "1" : NULL;
     AUTO_TEXT text = {0};
     if (!*ret)
-        TRY(error_keep_fatal(
+        TRY(error_drop_unless_fatal(
             file_read(arena_printf(arena, "%s/../version.py", folder), MAX_VERSION_FILE, &text)));
     const char *found = strstr(text_string(&text), marker);
     long major = found ? strtol(found + strlen(marker), NULL, 10) : 0;
@@ -156,9 +156,9 @@ static tpk_error *expect_array(const struct reader *reader, uint64_t address, co
     uint64_t base = 0, type;
     TRY(target_module_named(reader->target, NUMPY_MODULE, &module));
     if (module) {
-        TRY(error_keep_fatal(python_need(reader->python)));
+        TRY(error_drop_unless_fatal(python_need(reader->python)));
         if (reader->python->layout.fields)
-            TRY(error_keep_fatal(
+            TRY(error_drop_unless_fatal(
                 python_ancestor_named(&reader->python->types, address, NUMPY_ARRAY_CLASS, &base)));
     }
     if (!base)

@@ -154,7 +154,7 @@ static tpk_error *read_header(const struct reader *reader, struct lent value,
     const struct layout *layout = error ? &reader->own->layout : borrowed;
     if (error && !core)
         return error;
-    TRY(error_keep_fatal(error));
+    TRY(error_drop_unless_fatal(error));
     if (layout != borrowed)
         TRY(reader_need_layout(
             reader, &layouts,

@@ -66,7 +66,7 @@ static tpk_error *loaded_library(const struct reader *reader, const char **ret)
     DECODER(decoder);
     tpk_error *error = torch_identify(decoder->build);
     *ret = error ? NULL : decoder->build->install.library;
-    return error && error_is_missing_object(error) ? error_keep_fatal(error) : error;
+    return error && error_is_missing_object(error) ? error_drop_unless_fatal(error) : error;
 }
 
 static unsigned missed_parts(const void *details)
@@ -85,7 +85,7 @@ static tpk_error *read_value(const struct reader *reader, struct lent value, str
 static tpk_error *read_at(const struct reader *reader, uint64_t address, struct object *ret)
 {
     uint64_t impl = 0;
-    TRY(error_keep_fatal(torch_find_cxx_impl(reader->target, address, &impl)));
+    TRY(error_drop_unless_fatal(torch_find_cxx_impl(reader->target, address, &impl)));
     if (!impl)
         return error_new(TPK_NOT_FOUND, "no C++ tensor at 0x%" PRIx64, address);
     DECODER(decoder);
@@ -105,7 +105,8 @@ static tpk_error *refuse_if_not_loaded(const struct reader *reader, uint64_t add
         return NULL;
     tpk_error *error = python_need(reader->python);
     error = error ? error : python_type_of(types, address, &type);
-    TRY(error_keep_fatal(error ? error : python_type_name(types, type, reader->arena, &name)));
+    TRY(error_drop_unless_fatal(error ? error
+                                      : python_type_name(types, type, reader->arena, &name)));
     return name ? error_new(TPK_INVALID, "the Python object at 0x%" PRIx64 " is a %s, not an array",
                             address, name)
                 : NULL;
@@ -152,7 +153,7 @@ static tpk_error *read_arguments(const struct reader *reader, const struct call 
 static tpk_error *array_behind(const struct reader *reader, uint64_t word, uint64_t *ret)
 {
     uint64_t impl = 0;
-    TRY(error_keep_fatal(torch_find_cxx_impl(reader->target, word, &impl)));
+    TRY(error_drop_unless_fatal(torch_find_cxx_impl(reader->target, word, &impl)));
     if (!impl)
         return NULL;
     DECODER(decoder);
@@ -161,7 +162,7 @@ static tpk_error *array_behind(const struct reader *reader, uint64_t word, uint6
     if (error && tpk_error_code(error) == TPK_NO_LAYOUT)
         return error;
     *ret = error ? 0 : impl;
-    return error_keep_fatal(error);
+    return error_drop_unless_fatal(error);
 }
 
 const struct framework torch_framework = {

@@ -45,7 +45,8 @@ static tpk_error *find_witness(struct torch_build *build, const struct module *c
     TRY(target_symbol(build->target, c10, UNDEFINED_TENSOR_SYMBOL, &found));
     for (size_t i = 0; i < found.count; i++) {
         const struct cxx_class *class = NULL;
-        TRY(error_keep_fatal(rtti_class_of(build->target, found.symbols[i].address, &class)));
+        TRY(error_drop_unless_fatal(
+            rtti_class_of(build->target, found.symbols[i].address, &class)));
         if (class && class_is(class, "c10::UndefinedTensorImpl")) {
             build->witness =
                 (struct witness_tensor){found.symbols[i].address, build->install.class_size};

@@ -43,7 +43,7 @@ tpk_error *torch_layout_fits(const struct layout *layout, struct target *target,
     const struct cxx_class *class;
     tpk_error *error = rtti_class_of(target, counter, &class);
     if (error || !class_is(class, "c10::VariableVersion::VersionCounter")) {
-        TRY(error_keep_fatal(error));
+        TRY(error_drop_unless_fatal(error));
         return misfit("the version counter");
     }
     if (layout_has(layout, DISPATCH_KEYS) && layout_has(layout, BACKENDS) &&

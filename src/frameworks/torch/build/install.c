@@ -91,7 +91,7 @@ static tpk_error *read_neighbours(struct installation *install, struct arena *ar
     for (const struct version_file *file = version_files;
          file < version_files + COUNT(version_files); file++) {
         const char *place = file->place == BESIDE_LIBRARY ? directory : install->include_dir;
-        TRY(error_keep_fatal(read_version_file(install, file, place, arena)));
+        TRY(error_drop_unless_fatal(read_version_file(install, file, place, arena)));
     }
     return NULL;
 }

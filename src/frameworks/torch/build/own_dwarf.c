@@ -62,7 +62,7 @@ static tpk_error *resolve(struct torch_build *build, struct dwarf_source *source
     if (error && !error_is_fatal(error))
         source->standing = USELESS;
     if (error && tpk_error_code(error) == TPK_NOT_FOUND)
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     return arena_keep_cause(&build->arena, error, &build->dwarf_problem);
 }
 

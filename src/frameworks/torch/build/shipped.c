@@ -30,7 +30,7 @@ static tpk_error *load_by_build_id(struct layout *layout, const struct installat
     for (const struct dirent *file;
          listing && !error && !layout->properties && (file = readdir(listing));)
         if (starts_with(file->d_name, "torch-"))
-            error = error_keep_fatal(take_if_built_as(
+            error = error_drop_unless_fatal(take_if_built_as(
                 layout, arena_printf(&arena, "%s/%s", directory, file->d_name), install->build_id));
     if (listing)
         closedir(listing);

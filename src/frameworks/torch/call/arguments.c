@@ -32,10 +32,10 @@ static tpk_error *read_argument(struct attempt *attempt, const char *type_name, 
     tpk_error *error = parameter_read(decoder, type, value, ret);
     /* A missing layout says nothing against this reading. */
     if (error && tpk_error_code(error) == TPK_NO_LAYOUT)
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     if (error && attempt->tolerant && error_is_missing_object(error)) {
         *ret = text_object(arena_printf(decoder->arena, "<%s>", tpk_error_message(error)));
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     }
     return error;
 }
@@ -99,7 +99,7 @@ tpk_error *torch_read_arguments(struct decoder *decoder, const struct call *call
         found.readings[found.count].hidden = hidden;
         tpk_error *error = try_reading(&attempt, &signature, &found.readings[found.count]);
         found.count += !error;
-        TRY(error_keep_fatal(error));
+        TRY(error_drop_unless_fatal(error));
     }
     if (found.count == 0)
         return error_new(TPK_INVALID, "the registers do not hold what its parameters call for");

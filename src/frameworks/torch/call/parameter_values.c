@@ -190,7 +190,7 @@ tpk_error *read_dimname_parameter(struct decoder *decoder, const struct paramete
     tpk_error *error = torch_dim_name(decoder, record_unsigned(&dimname, DIMNAME_SYMBOL), &name);
     /* The table of names may be out of reach, so a failure says nothing against the place. */
     if (error)
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     *ret =
         text_object(strcmp(name, "*") == 0 ? "None" : arena_printf(decoder->arena, "\"%s\"", name));
     return NULL;

@@ -90,14 +90,15 @@ static tpk_error *consider_cxx(struct forest *forest, uint64_t address)
     decoder.arena = &scratch;
     const struct cxx_class *class;
     uint64_t base = 0;
-    TRY(error_keep_fatal(rtti_cast(decoder.target, address, "torch::nn::Module", &class, &base)));
+    TRY(error_drop_unless_fatal(
+        rtti_cast(decoder.target, address, "torch::nn::Module", &class, &base)));
     /* A destroyed module is left with the vtable of its base class, torch::nn::Module itself. */
     if (base != address || class_is(class, "torch::nn::Module"))
         return NULL;
     struct object module;
     tpk_error *error = read_module(&decoder, address, &module);
     if (error && tpk_error_code(error) != TPK_NO_LAYOUT)
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     return note_problem(forest, error ? error : add_cxx_members(forest, &decoder, &module));
 }
 
@@ -131,7 +132,7 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
     FOR_EACH (struct dict_item, item, items) {
         const char *key = "";
         uint64_t type = 0;
-        TRY(error_keep_fatal(python_string(python, item->key, &scratch, &key)));
+        TRY(error_drop_unless_fatal(python_string(python, item->key, &scratch, &key)));
         for (size_t i = 0; i < COUNT(names); i++) {
             if (strcmp(key, names[i]) != 0)
                 continue;
@@ -152,8 +153,8 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
 static tpk_error *consider_dict(struct forest *forest, uint64_t dict)
 {
     AUTO_ARRAY items = {0};
-    TRY(error_keep_fatal(python_dict_items(forest->decoder->reader->python, dict, LEAST_ATTRIBUTES,
-                                           MOST_ATTRIBUTES, &items)));
+    TRY(error_drop_unless_fatal(python_dict_items(forest->decoder->reader->python, dict,
+                                                  LEAST_ATTRIBUTES, MOST_ATTRIBUTES, &items)));
     FOR_EACH (struct dict_item, item, &items)
         if (ARRAY_FIND(&forest->marks, uint64_t, item->key))
             return note_problem(forest, add_python_module(forest, dict, &items));
@@ -169,7 +170,7 @@ static tpk_error *find_marks(struct forest *forest, const struct array *hits)
         AUTO_ARENA scratch = {0};
         const char *text = "";
         uint64_t string = hit->address - layout_size(&python->layout, PY_ASCII);
-        TRY(error_keep_fatal(python_string(python, string, &scratch, &text)));
+        TRY(error_drop_unless_fatal(python_string(python, string, &scratch, &text)));
         if (strcmp(text, MARK) == 0)
             TRY(ARRAY_PUSH(&forest->marks, uint64_t, string));
     }

@@ -22,7 +22,7 @@ static tpk_error *add_words(const struct reader *reader, struct inventory *inven
     /* A program without Python has no Python modules, so no names are missing for that reason. */
     tpk_error *error = python_need(reader->python);
     TRY(error && tpk_error_code(error) == TPK_NOT_FOUND
-            ? error_keep_fatal(error)
+            ? error_drop_unless_fatal(error)
             : arena_keep_cause(inventory->arena, error, &inventory->names_problem));
     const struct array *vtables = &decoder->build->tensor_vtables;
     TRY(array_append(words, vtables->items, vtables->count, sizeof(uint64_t)));
@@ -70,12 +70,12 @@ static tpk_error *recognise(const struct reader *reader, struct hit hit, uint64_
     /* A vtable's address also lies about in stacks and tables, and in freed memory that has been
      * partly written over. */
     if (error || !has_references(&impl) || !torch_members_agree(&impl))
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     error = check_belongings(decoder, &impl);
     /* A library that is missing says nothing against this tensor. */
     if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
         *ret = hit.address;
-    return error_keep_fatal(error);
+    return error_drop_unless_fatal(error);
 }
 
 static tpk_error *open_tensor(const struct reader *reader, uint64_t address, const tpk_tensor **ret)
@@ -167,7 +167,7 @@ static tpk_error *has_device_type(const struct reader *reader, const char *name,
     for (const struct enumerator *type = build->layout.fields[DEVICE_TYPES].enumerators;
          type && !*ret; type = type->next) {
         const char *own = NULL;
-        TRY(error_keep_fatal(torch_device(build, type->value, -1, reader->arena, &own)));
+        TRY(error_drop_unless_fatal(torch_device(build, type->value, -1, reader->arena, &own)));
         *ret = own && strcmp(own, name) == 0;
     }
     return NULL;

@@ -96,7 +96,7 @@ static tpk_error *name_grad_fn(struct decoder *decoder, const struct autograd *s
             tensor->grad_fn = arena_printf(decoder->arena, "unknown: %s", tpk_error_message(error));
             tensor->grad_fn_is_remark = true;
         }
-        return error_keep_fatal(error);
+        return error_drop_unless_fatal(error);
     }
     return NULL;
 }

@@ -54,7 +54,7 @@ static tpk_error *search_module(struct decoder *decoder, const struct module *mo
         if (!words[i] || !item_size || length % item_size || length / item_size < BUILT_IN_SYMBOLS)
             continue;
         const char *name = NULL;
-        TRY(error_keep_fatal(look_up(decoder, table, symbol, &name)));
+        TRY(error_drop_unless_fatal(look_up(decoder, table, symbol, &name)));
         if (name) {
             decoder->build->symbol_table = table;
             break;
@@ -114,5 +114,5 @@ tpk_error *torch_read_names(struct decoder *decoder, struct torch_tensor *tensor
         text_printf(&tuple, "<%s>", tpk_error_message(error));
     }
     tensor_add_text(&tensor->base, IN_SUMMARY, "names", text_move(&tuple, decoder->arena));
-    return error_keep_fatal(error);
+    return error_drop_unless_fatal(error);
 }

@@ -14,10 +14,10 @@ tpk_error *torch_find_cxx_impl(struct target *target, uint64_t address, uint64_t
             *ret = address;
         if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
             return error;
-        TRY(error_keep_fatal(error));
+        TRY(error_drop_unless_fatal(error));
         error = target_read_word(target, address, &address);
         if (error)
-            return error_keep_fatal(error);
+            return error_drop_unless_fatal(error);
     }
     return NULL;
 }
@@ -53,16 +53,16 @@ static tpk_error *explain_absence(struct decoder *decoder, uint64_t address, uin
     struct target *target = decoder->target;
     const struct cxx_class *class = NULL;
     uint64_t impl = 0;
-    TRY(error_keep_fatal(rtti_class_of(target, address, &class)));
+    TRY(error_drop_unless_fatal(rtti_class_of(target, address, &class)));
     if (class)
         return error_new(TPK_CORRUPT, NO_TENSOR ", but a %.80s", address, class_name(class));
-    TRY(error_keep_fatal(torch_find_cxx_impl(target, word, &impl)));
+    TRY(error_drop_unless_fatal(torch_find_cxx_impl(target, word, &impl)));
     if (impl)
         return error_new(TPK_CORRUPT,
                          NO_TENSOR ", but a pointer to the Tensor at 0x%" PRIx64
                                    ", such as a vector<Tensor> or a stable tensor begins with",
                          address, word);
-    TRY(error_keep_fatal(rtti_class_of(target, word, &class)));
+    TRY(error_drop_unless_fatal(rtti_class_of(target, word, &class)));
     if (class)
         return error_new(TPK_CORRUPT, NO_TENSOR ", but a pointer to a %.80s", address,
                          class_name(class));

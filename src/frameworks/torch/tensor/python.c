@@ -47,7 +47,7 @@ tpk_error *python_subclass_of(struct decoder *decoder, uint64_t impl, const char
     tpk_error *error = read_subclass(decoder, impl, ret);
     if (error && tpk_error_code(error) != TPK_NO_LAYOUT)
         *ret = arena_printf(decoder->arena, "<%s>", tpk_error_message(error));
-    return error_keep_fatal(error);
+    return error_drop_unless_fatal(error);
 }
 
 tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t *ret)

@@ -25,7 +25,7 @@ static tpk_error *finish(struct torch_tensor *torch, const struct sparsity *spar
     if (error && tpk_error_code(error) == TPK_CORRUPT)
         tensor_add_text(tensor, IN_SUMMARY, "invalid",
                         arena_printf(tensor->arena, "<%s>", tpk_error_message(error)));
-    return error_keep_fatal(error);
+    return error_drop_unless_fatal(error);
 }
 
 tpk_error *decode_coo(struct decoder *decoder, const struct record *impl,
