@@ -51,8 +51,12 @@ static tpk_error *parse_filter(tpk_invocation *invocation)
     if (options[OPTION_DEVICE])
         filter->device =
             plain_device(lower_case(arena, without_quotes(arena, options[OPTION_DEVICE])));
-    return options[OPTION_LIMIT]
-               ? parse_integer(invocation->front_end, options[OPTION_LIMIT], &filter->limit)
+    if (!options[OPTION_LIMIT])
+        return NULL;
+    TRY(parse_integer(invocation->front_end, options[OPTION_LIMIT], &filter->limit));
+    /* In gdb, -1 is the usual way to say "no limit". */
+    return filter->limit < 0 && !invocation->front_end
+               ? usage_mistake(invocation, "the limit is negative")
                : NULL;
 }
 
@@ -212,8 +216,10 @@ static tpk_error *add_text(struct run *run, const void *result, struct text *out
                     listing->only_infinite, listing->only_infinite == 1 ? "s" : "");
     const struct row *unscanned = listing->unscanned.items;
     if (unscanned)
-        text_printf(out, "\n%zu could not be scanned for NaNs, such as 0x%" PRIx64 ": %s.",
-                    listing->unscanned.count, unscanned->entry->address, unscanned->cause);
+        text_printf(out, "\n%zu could not be scanned for %s, such as 0x%" PRIx64 ": %s.",
+                    listing->unscanned.count,
+                    has_option(run->invocation, OPTION_NAN) ? "NaNs" : "infinities",
+                    unscanned->entry->address, unscanned->cause);
     add_census_limits(out, &run->census, listing->rows.count == 0);
     return NULL;
 }

@@ -24,7 +24,10 @@ static bool has_octal_number(const char *text)
         bool starts_number =
             at == text || !(is_identifier_character(at[-1]) || strchr(".$", at[-1]));
         const char *after_zeros = at + strspn(at, "0");
-        if (starts_number && after_zeros > at && *after_zeros >= '1' && *after_zeros <= '9')
+        bool is_exponent =
+            at - text > 2 && strchr("+-", at[-1]) && strchr("eE", at[-2]) && strchr(digits, at[-3]);
+        if (starts_number && !is_exponent && after_zeros > at && *after_zeros >= '1' &&
+            *after_zeros <= '9')
             return true;
     }
     return false;
@@ -70,8 +73,6 @@ static tpk_error *evaluate_or_fail(const struct tpk_front_end *front_end, const 
 
 tpk_error *parse_integer(const struct tpk_front_end *front_end, const char *text, int64_t *ret)
 {
-    if (front_end)
-        TRY(refuse_unlike_python(text));
     if (parse_integer_literal(text, ret))
         return NULL;
     if (!front_end)
@@ -84,6 +85,14 @@ tpk_error *parse_integer(const struct tpk_front_end *front_end, const char *text
     *ret = value.kind == TPK_VALUE_UNSIGNED && value.word > INT64_MAX ? INT64_MAX
                                                                       : (int64_t)value.word;
     return NULL;
+}
+
+/* An integer in a place where the user may be thinking in Python. */
+static tpk_error *parse_index(const struct tpk_front_end *front_end, const char *text, int64_t *ret)
+{
+    if (front_end)
+        TRY(refuse_unlike_python(text));
+    return parse_integer(front_end, text, ret);
 }
 
 tpk_error *parse_real(const struct tpk_front_end *front_end, const char *text, double *ret)
@@ -118,7 +127,7 @@ tpk_error *parse_integer_list(const struct tpk_front_end *front_end, struct aren
     *count = 0;
     for (size_t i = 0; i < items.count; i++)
         if (*items.items[i])
-            TRY(parse_integer(front_end, items.items[i], &values[(*count)++]));
+            TRY(parse_index(front_end, items.items[i], &values[(*count)++]));
     *ret = values;
     return NULL;
 }
@@ -206,7 +215,7 @@ static tpk_error *add_slice_item(const struct tpk_front_end *front_end, struct a
         text_add(out, i ? ":" : "");
         if (!*bounds.items[i] || strcmp(bounds.items[i], "None") == 0)
             continue;
-        TRY(parse_integer(front_end, without_brackets(arena, bounds.items[i], "("), &bound));
+        TRY(parse_index(front_end, without_brackets(arena, bounds.items[i], "("), &bound));
         text_printf(out, "%" PRId64, bound);
     }
     return NULL;
@@ -217,6 +226,8 @@ tpk_error *parse_slice(const struct tpk_front_end *front_end, struct arena *aren
 {
     /* In Python, x[(0, 1)] is x[0, 1], and x[0,] is x[0]. */
     struct pieces items = split_at(arena, without_brackets(arena, text, "("), ',');
+    if (items.count == 1) /* The parentheses may hold a colon that is C's, as in x[(a ? 0 : 1)]. */
+        items = split_at(arena, text, ',');
     if (items.count > 1 && !*items.items[items.count - 1])
         items.count--;
     AUTO_TEXT out = {0};

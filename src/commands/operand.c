@@ -53,7 +53,8 @@ static tpk_error *parse_name(const struct operand_rules *rules, const char *name
 /* Whether text that the debugger could not evaluate is worth a search of the heap. */
 static bool looks_like_a_name(const char *text)
 {
-    return !strpbrk(text, "()*&>$+=") && (!strchr(text, ' ') || strstr(text, " in module "));
+    return !strpbrk(text, "()*&>$+=") && !strchr(text, '[') == !strchr(text, ']') &&
+           (!strchr(text, ' ') || strstr(text, " in module "));
 }
 
 static tpk_error *refuse_slice_of(const char *base, const char *subscript, struct arena *arena)

@@ -93,13 +93,29 @@ static tpk_error *take_format(tpk_invocation *invocation, const char *word)
     return NULL;
 }
 
-/* Stores the options, and leaves only the other words in *words. */
-static tpk_error *take_options(tpk_invocation *invocation, struct pieces *words)
+/* The white space after the word in a debugger's line, less the one space that join_words puts
+ * back; a file's name may have several. Moves *line past the word. */
+static const char *surplus_space(struct arena *arena, const char **line, const char *word)
 {
+    const char *found = *line ? strstr(*line, word) : NULL;
+    if (!found)
+        return "";
+    *line = found + strlen(word);
+    size_t spaces = strspn(*line, " ");
+    return spaces > 1 && (*line)[spaces] && (*line)[spaces] != '-'
+               ? arena_printf(arena, "%*s", (int)spaces - 1, "")
+               : "";
+}
+
+/* Stores the options, and leaves only the other words in *words. `line` is NULL in the program. */
+static tpk_error *take_options(tpk_invocation *invocation, const char *line, struct pieces *words)
+{
+    struct arena *arena = &invocation->arena;
     size_t kept = 0;
     bool options_ended = false;
     for (size_t at = 0; at < words->count; at++) {
         const char *word = words->items[at];
+        const char *surplus = surplus_space(arena, &line, word);
         enum option_id id = OPTION_COUNT;
         if (!options_ended && strcmp(word, "--") == 0) {
             options_ended = true;
@@ -113,7 +129,7 @@ static tpk_error *take_options(tpk_invocation *invocation, struct pieces *words)
         if (!options_ended)
             TRY(identify_option(invocation, word, kept > 0, at + 1 == words->count, &id));
         if (id == OPTION_COUNT)
-            words->items[kept++] = word;
+            words->items[kept++] = arena_printf(arena, "%s%s", word, surplus);
         else
             TRY(take_option(invocation, id, *words, &at));
     }
@@ -255,11 +271,11 @@ static tpk_error *parse_operands(tpk_invocation *invocation, struct pieces opera
                : parse_tensors(invocation, operands.items, pattern == TWO_TENSORS ? 2 : 1);
 }
 
-static tpk_error *parse_words(tpk_invocation *invocation, struct pieces words)
+static tpk_error *parse_words(tpk_invocation *invocation, const char *line, struct pieces words)
 {
     struct pieces operands;
     TRY(arena_check(&invocation->arena));
-    TRY(take_options(invocation, &words));
+    TRY(take_options(invocation, line, &words));
     if (!invocation->front_end &&
         has_option(invocation, OPTION_PID) == has_option(invocation, OPTION_CORE))
         return error_new(TPK_INVALID, "give either --pid N or --core FILE");
@@ -312,7 +328,7 @@ tpk_error *tpk_private_parse(const struct tpk_front_end *front_end, const char *
     return finish(invocation,
                   command_is_function(command)
                       ? parse_function(invocation, arena_copy(arena, line), second)
-                      : parse_words(invocation, split_words(arena, line)),
+                      : parse_words(invocation, line, split_words(arena, line)),
                   ret);
 }
 
@@ -326,7 +342,7 @@ tpk_error *invocation_from_words(const struct command *command, struct pieces wo
     struct pieces copy = {ARENA_NEW(&invocation->arena, const char *, words.count), words.count};
     for (size_t i = 0; copy.items && i < words.count; i++)
         copy.items[i] = arena_copy(&invocation->arena, words.items[i]);
-    return finish(invocation, parse_words(invocation, copy), ret);
+    return finish(invocation, parse_words(invocation, NULL, copy), ret);
 }
 
 bool tpk_private_has_option(const tpk_invocation *invocation, const char *name)

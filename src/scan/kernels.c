@@ -398,7 +398,19 @@ AVX2 INLINE void sum_32_bit_integers(const int32_t *values, int64_t count, struc
     fold_moments(&moments, ret);
 }
 
-/* The extremes are exact, and each value's distance from the shift is rounded once. */
+/* Replaces the rounded sum with an exact one, of `count` values that add up to `total`. The shift
+ * moves to their mean, since a long double could not hold the sum of their distances from another.
+ */
+static void use_exact_total(struct sums *sums, __int128 total, int64_t count)
+{
+    long double scatter = sums->squares - sums->sum * sums->sum / (long double)count;
+    sums->shift = (long double)(total / count);
+    sums->sum = (long double)(total % count);
+    sums->squares = scatter + sums->sum * sums->sum / (long double)count;
+}
+
+/* The extremes and the sum are exact. For the squares, each value's distance from the first is
+ * rounded once. */
 AVX2 INLINE void sum_64_bit_integers(const int64_t *values, int64_t count, struct sums *ret,
                                      enum number_format format)
 {
@@ -406,13 +418,15 @@ AVX2 INLINE void sum_64_bit_integers(const int64_t *values, int64_t count, struc
     struct moments moments = {0};
     __m256i min[2] = {_mm256_set1_epi64x(first), _mm256_set1_epi64x(first)},
             max[2] = {min[0], min[0]};
-    __v4di zeros = {0};
+    __v4di zeros = {0}, low_halves = {0}, high_halves = {0};
     for (int64_t i = 0; i < count; i += 8) {
 #pragma GCC unroll 2
         for (int64_t half = 0; half < 2; half++) {
             __m256i loaded = load_vector(values + i + 4 * half);
             zeros -= (__v4di)(loaded == 0);
             loaded ^= flip;
+            low_halves += loaded & 0xffffffff;
+            high_halves += _mm256_srli_epi64(loaded ^ INT64_MIN, 32);
             min[half] =
                 _mm256_blendv_epi8(min[half], loaded, _mm256_cmpgt_epi64(min[half], loaded));
             max[half] =
@@ -426,6 +440,10 @@ AVX2 INLINE void sum_64_bit_integers(const int64_t *values, int64_t count, struc
     *ret = (struct sums){.zeros = total_64(zeros), .shift = (long double)first - (long double)flip};
     FOLD_EXTREMES(ret, min[0], max[0], -(long double)flip);
     fold_moments(&moments, ret);
+    /* The halves are of unsigned numbers, so each signed one was raised by 2^63. */
+    __int128 total = ((__int128)total_64(high_halves) << 32) + total_64(low_halves);
+    use_exact_total(ret, format == FORMAT_UINT64 ? total : total + (__int128)INT64_MIN * count,
+                    count);
 }
 
 #define KERNEL(name, loop, format)                                              \

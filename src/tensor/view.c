@@ -235,7 +235,8 @@ tpk_error *tensor_index_at(const tpk_tensor *tensor, uint64_t address, const int
     *index = NULL;
     if (!tensor->numel)
         return NULL;
-    if (!tensor->byte_strides || !tensor->data || !tensor_extent(tensor, &extent))
+    if (!tensor->byte_strides || !tensor->data || !tensor->dtype->size ||
+        !tensor_extent(tensor, &extent))
         return error_new(TPK_INVALID, "the places of its elements are not known");
     struct index_search search = {.tensor = tensor,
                                   .index = ARENA_NEW(tensor->arena, int64_t, (size_t)tensor->rank)};

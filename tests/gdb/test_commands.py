@@ -84,6 +84,17 @@ def test_which_gives_the_index_in_a_reversed_view(ask, job):
     assert "[995, 0]" in row
 
 
+def test_which_finds_an_array_whose_dtype_is_not_decoded(ask, job):
+    [answer] = ask("which -json {field}")
+    found = [(each["address"], each["bytes"]) for each in json.loads(answer)["tensors"]]
+    assert found == [(job.facts["records"], 41 * 5)]
+
+
+def test_the_mean_of_huge_integers_that_cancel(ask):
+    [answer] = ask("stats -json {cancelling}")
+    assert json.loads(answer)["mean"] == pytest.approx(5 * 998 / 1000, rel=1e-12)
+
+
 def test_a_misspelt_option_is_named_wherever_it_stands(ask):
     answers = ask("info -jsn {halves}", "info {halves} -jsn", status=2)
     assert ["option" in each and "-jsn" in each for each in answers] == [True, True]

@@ -37,6 +37,8 @@ static const struct {
     {"x -full", {TENSOR(0xf)}},
     {"-offset", {TENSOR(0x10)}},
     {"offset", INTEGER(2)},
+    {"i ? 0 : 1", INTEGER(0)},
+    {"(int)1e-05", INTEGER(0)},
     {"stale", {TENSOR(0x11), .caveat = "may be stale"}},
     {"stales[0]", {TENSOR(0x12)}},
     {"stales", {.indexes_as_in_c = true, .caveat = "may be stale"}},
@@ -180,7 +182,9 @@ EXAMPLES(a_value_follows_a_space_or_an_equals_sign,
     {"tensor print -precision n x", "precision=n 0xa"},
     {"tensor print --precision=2 x", "precision=2 0xa"},
     {"list --core=a=b", "core=a=b"},
-    {"list --pid 7 --limit -1", "pid=7 limit=-1"},
+    {"tensor list -limit -1", "limit=-1"},
+    {"tensor list -limit 01", "limit=01"},
+    {"list --pid 7 --limit -1", "!negative"},
     {"tensor list -limit", "!-limit needs a value"},
     {"list --pid 7 --json=1", "!--json takes no value"})
 
@@ -208,6 +212,12 @@ EXAMPLES(two_dashes_end_the_options,
     {"tensor print -json -- -offset", "json 0x10"},
     {"tensor print -- -json", "name(-json)"},
     {"save -p 7 -- w -out.npy", "pid=7 name(w) to(-out.npy)"})
+
+EXAMPLES(spaces_count_only_within_a_files_name,
+    {"tensor save   x   out.npy  ", "0xa to(out.npy)"},
+    {"tensor diff x  ,   y   -json", "json 0xa 0xb"},
+    {"tensor diff x   y", "0xa 0xb"},
+    {"tensor diff x, dir/a  b.npy", "0xa name(dir/a  b.npy)"})
 
 EXAMPLES(an_unknown_option_is_named,
     {"tensor print -jsno x", "!Unknown option -jsno.  Try \"help tensor print\"."},
@@ -276,6 +286,8 @@ EXAMPLES(a_bad_slice_is_refused,
     {"tensor print x[0.5]", "!0.5 is not an integer"},
     {"tensor print x[absent]", "!No symbol."},
     {"tensor print x[010]", "!octal"},
+    {"tensor print x[(i ? 0 : 1)]", "0xa[0]"},
+    {"tensor print x[(int)1e-05]", "0xa[0]"},
     {"tensor print x[[0, 1]]", "!is a sequence"},
     {"tensor print x[0, (0, 1)]", "!is a sequence"},
     {"print -p 7 0x10000[i]", "!'i' is not a number"},
@@ -471,6 +483,7 @@ void add_grammar_tests(TCase *tests)
     ADD_EXAMPLES(tests, an_option_may_follow_the_operand);
     ADD_EXAMPLES(tests, a_dash_may_be_a_minus_sign);
     ADD_EXAMPLES(tests, two_dashes_end_the_options);
+    ADD_EXAMPLES(tests, spaces_count_only_within_a_files_name);
     ADD_EXAMPLES(tests, an_unknown_option_is_named);
     ADD_EXAMPLES(tests, the_program_reads_one_debuggee);
     ADD_EXAMPLES(tests, print_takes_the_formats_of_gdb);

@@ -104,20 +104,38 @@ static tpk_error *open_array(const struct reader *reader, uint64_t address, cons
     return NULL;
 }
 
-/* An array does not record the buffer that it views, so its memory is what its elements span. */
+/* An array does not record the buffer that it views, so its memory is what its elements span. That
+ * is worked out from the array itself, since a tensor of an undecoded dtype has no element size. */
+static tpk_error *measure(const struct reader *reader, const tpk_tensor *tensor,
+                          struct entry *entry)
+{
+    struct record array, dtype;
+    int64_t *strides = NULL;
+    TRY(record_read(&array, reader->target, &reader->own->layout, ARRAY, entry->address));
+    TRY(record_read(&dtype, reader->target, &reader->own->layout, DTYPE,
+                    record_unsigned(&array, DESCR)));
+    TRY(reader_dims(reader, record_unsigned(&array, STRIDES), tensor->rank, sizeof(int64_t),
+                    &strides));
+    struct extent extent = {0, record_signed(&dtype, ITEM_SIZE)};
+    bool is_sane =
+        extent.high >= 0 && !__builtin_mul_overflow(tensor->numel, extent.high, &entry->bytes);
+    for (int dim = 0; dim < tensor->rank && is_sane; dim++)
+        is_sane = extent_widen(&extent, tensor->shape[dim], strides[dim]);
+    uint64_t data = record_unsigned(&array, DATA);
+    entry->lacks_storage = !is_sane || !data;
+    if (!entry->lacks_storage)
+        entry->memory =
+            (struct address_range){data + (uint64_t)extent.low, data + (uint64_t)extent.high};
+    return NULL;
+}
+
 static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor,
                            struct inventory *inventory, struct entry *entry)
 {
-    (void)reader;
-    struct extent extent;
     const char *subclass = tensor_attribute(tensor, "subclass");
     entry->kind = subclass ? inventory_keep(inventory, subclass) : NULL;
     entry->device = entry->memory_device = "cpu";
-    entry->lacks_storage = tensor->numel && !tensor->dtype->size;
-    if (tensor->numel && tensor->dtype->size && tensor->data && tensor_extent(tensor, &extent))
-        entry->memory = (struct address_range){tensor->data + (uint64_t)extent.low,
-                                               tensor->data + (uint64_t)extent.high};
-    return NULL;
+    return tensor->numel ? measure(reader, tensor, entry) : NULL;
 }
 
 const struct array_source numpy_arrays = {
