@@ -42,8 +42,26 @@ def _add_number(value: gdb.Value, described: binding.Value) -> None:
         described.element_type = encode(type_.target().strip_typedefs().unqualified())
 
 
+def _describe_integer(value: gdb.Value) -> binding.Value:
+    """Indices and addresses are most of what is evaluated, and need few of the questions."""
+    number = int(value)
+    return binding.Value(
+        kind=binding.SIGNED if number < 0 else binding.UNSIGNED,
+        word=number,
+        type=encode(value.type),
+        node=ctypes.pointer(subjects.at_address(number).node.to_c()),
+    )
+
+
 def _describe(value: gdb.Value) -> binding.Value:
     type_ = plain_type(value)
+    if (
+        value.type.code == gdb.TYPE_CODE_INT
+        and type_.sizeof <= 8
+        and value.address is None
+        and not value.is_optimized_out
+    ):
+        return _describe_integer(value)
     inner = type_.target() if type_.code in _INDIRECT else type_
     described = binding.Value(
         type=encode(value.type),

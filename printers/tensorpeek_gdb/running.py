@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
 import os
 import tempfile
-from typing import Any, Iterator
+from typing import Any
 
 import gdb
 
@@ -21,78 +20,98 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="tensorpeek-")
 
 
-class FrontEnd:
-    """Its public methods are the callbacks of struct tpk_front_end."""
+class Invocation:
+    """A parsed command, for a `with` block. It turns gdb's errors into ones with no traceback."""
 
     def __init__(self, arguments: dict[str, gdb.Value]) -> None:
         """`arguments` are values that gdb has already, by the names that stand for them."""
-        self._arguments = arguments
-        self._given: list[Any] = []  # The library points into these until the command is over.
+        self.arguments = arguments
+        self.answers: list[object] = []  # The library points into these until the block ends.
+        self.handle = ctypes.c_void_p()
 
-    def _give(self, pointer: Any, answer: object) -> bool:
-        self._given.append(answer)
-        pointer[0] = answer
-        return True
+    def __enter__(self) -> Invocation:
+        _invocations.append(self)
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        _invocations.pop()
+        lib.tpk_private_free_invocation(self.handle)
+        if isinstance(error, (gdb.error, KeyboardInterrupt)):
+            raise Error(str(error) or "Quit") from None
+
+    def parse(self, name: str, line: str, second: bytes | None = None) -> None:
+        texts = encode(name), encode(line), second
+        binding.call(lib.tpk_private_parse, _FRONT_END, *texts, ctypes.byref(self.handle))
+
+    def run(self, chosen: binding.Settings) -> tuple[binding.Outcome, str]:
+        def attempt(session: ctypes.c_void_p) -> tuple[binding.Outcome, str]:
+            outcome = binding.Outcome()
+            binding.call(lib.tpk_private_run, session, self.handle, chosen, outcome)
+            return outcome, binding.take_text(outcome.text) if outcome.text else ""
+
+        return probe.with_layouts(attempt)
+
+
+# The innermost is last. They nest when an operand calls a function such as $tensor_size.
+_invocations: list[Invocation] = []
+
+
+def _give(pointer: Any, answer: object) -> bool:
+    _invocations[-1].answers.append(answer)
+    pointer[0] = answer
+    return True
+
+
+class FrontEnd:
+    """The callbacks of struct tpk_front_end."""
 
     def evaluate(self, expression: bytes, value: Any) -> bool:
-        return self._give(value, expressions.evaluate(os.fsdecode(expression), self._arguments))
+        arguments = _invocations[-1].arguments
+        return _give(value, expressions.evaluate(os.fsdecode(expression), arguments))
 
     def list_frames(self, query: Any, stop: Any) -> bool:
-        return self._give(stop, frames.list_frames(query[0]))
+        return _give(stop, frames.list_frames(query[0]))
 
     def temporary_folder(self, path: Any) -> bool:
-        return self._give(path, os.fsencode(_temporary_folder().name))
+        return _give(path, os.fsencode(_temporary_folder().name))
 
 
-@contextlib.contextmanager
-def _parsed(
-    name: str, line: str, second: str | None, arguments: dict[str, gdb.Value]
-) -> Iterator[ctypes.c_void_p]:
-    front_end = binding.front_end_of(FrontEnd(arguments))
-    invocation = ctypes.c_void_p()
-    try:
-        texts = encode(name), encode(line), second and encode(second)
-        binding.call(lib.tpk_private_parse, front_end, *texts, ctypes.byref(invocation))
-        yield invocation
-    except gdb.error as error:
-        raise Error(str(error)) from None
-    except KeyboardInterrupt:
-        raise Error("Quit") from None
-    finally:
-        lib.tpk_private_free_invocation(invocation)
+_FRONT_END = binding.front_end_of(FrontEnd())
 
 
-def _settings_for_text() -> binding.Settings:
-    width = gdb.parameter("width")
-    is_terminal = os.isatty(1) and os.environ.get("TERM", "dumb") != "dumb"
-    chosen = binding.Settings(
-        print=options.for_print(options.of_gdb()),
+@functools.lru_cache(maxsize=1)
+def _own_settings(_changes: int) -> binding.Settings:
+    """Those that come from `set tensor` alone. They are shared, and must not be changed."""
+    return binding.Settings(
         repr=options.for_repr(),
         page=options.for_print({"max_elements": options.DEFAULT_PRINT_ELEMENTS}),
         threads=settings.threads.number,
-        width=width if isinstance(width, int) else 80,
-        colour=is_terminal and bool(gdb.parameter("style enabled")),
     )
+
+
+def _all_settings() -> binding.Settings:
+    """With gdb's, which take longer to fetch than a small tensor does to print."""
+    chosen = binding.Settings.from_buffer_copy(_own_settings(settings.Setting.changes))
+    width = gdb.parameter("width")
+    is_terminal = os.isatty(1) and os.environ.get("TERM", "dumb") != "dumb"
+    chosen.print = options.for_print(options.of_gdb())
+    chosen.width = width if isinstance(width, int) else 80
+    chosen.colour = is_terminal and bool(gdb.parameter("style enabled"))
     budget.grant(chosen.print, None)
     return chosen
 
 
-def _run(invocation: ctypes.c_void_p, chosen: binding.Settings) -> tuple[binding.Outcome, str]:
-    def attempt(handle: ctypes.c_void_p) -> tuple[binding.Outcome, str]:
-        outcome = binding.Outcome()
-        binding.call(lib.tpk_private_run, handle, invocation, chosen, outcome)
-        return outcome, binding.take_text(outcome.text) if outcome.text else ""
-
-    return probe.with_layouts(attempt)
-
-
 def command(name: str, line: str) -> str:
-    with progress.shown(), _parsed(name, line, None, {}) as invocation:
+    with progress.shown(), Invocation({}) as invocation:
+        invocation.parse(name, line)
         if name == "tensor doctor":
-            return doctor.run(lib.tpk_private_has_option(invocation, b"json"))
+            return doctor.run(lib.tpk_private_has_option(invocation.handle, b"json"))
         if name == "tensor probe":
-            return probe.run_asked(lib.tpk_private_has_option(invocation, b"types"))
-        return _run(invocation, _settings_for_text())[1]
+            return probe.run_asked(lib.tpk_private_has_option(invocation.handle, b"types"))
+        # PyTorch's own commands imitate repr(), so gdb's settings do not bear on them.
+        is_repr = name.startswith("torch-")
+        chosen = _own_settings(settings.Setting.changes) if is_repr else _all_settings()
+        return invocation.run(chosen)[1]
 
 
 def function(name: str, values: tuple[gdb.Value, ...]) -> gdb.Value:
@@ -102,8 +121,9 @@ def function(name: str, values: tuple[gdb.Value, ...]) -> gdb.Value:
     type_ = plain_type(values[0]) if first else None
     if type_ is not None and type_.code == gdb.TYPE_CODE_ARRAY and type_.target().sizeof == 1:
         first = values[0].string()
-    with _parsed(name, first, "$arg1" if len(values) > 1 else None, arguments) as invocation:
-        outcome = _run(invocation, binding.Settings(threads=settings.threads.number))[0]
+    with Invocation(arguments) as invocation:
+        invocation.parse(name, first, b"$arg1" if len(values) > 1 else None)
+        outcome = invocation.run(_own_settings(settings.Setting.changes))[0]
     if outcome.kind == binding.REAL:
         return gdb.Value(outcome.real)
     is_signed = outcome.kind == binding.SIGNED

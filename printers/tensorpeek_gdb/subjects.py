@@ -188,6 +188,12 @@ def known_type(named: gdb.Type) -> gdb.Type | None:
     return None
 
 
+def at_address(number: int, caveat: str = "") -> Subject:
+    word = number % 2**64
+    own = handles.entry_of(word) if issued.has_handles else None
+    return Subject(own or Node(nodes.ADDRESS, word), caveat)
+
+
 def of_any(value: gdb.Value) -> Subject:
     """Returns the subject for any value that a command accepts as EXP, or raises an error."""
     type_ = plain_type(value)
@@ -202,8 +208,7 @@ def of_any(value: gdb.Value) -> Subject:
     if known is not None:
         return Subject(_entry(value.dereference(), known), caveat)
     if type_.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR):
-        word = int(value) % 2**64
-        return Subject(handles.entry_of(word) or Node(nodes.ADDRESS, word), caveat)
+        return at_address(int(value), caveat)
     if is_found_by_address(type_) and value.address:
         return Subject(Node(nodes.ADDRESS, int(value.address)), caveat)
     raise Error(f"a value of type {value.type} is not a tensor")
