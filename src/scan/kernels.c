@@ -404,7 +404,8 @@ AVX2 INLINE void sum_32_bit_integers(const int32_t *values, int64_t count, struc
 static void use_exact_total(struct sums *sums, __int128 total, int64_t count)
 {
     long double scatter = sums->squares - sums->sum * sums->sum / (long double)count;
-    sums->shift = (long double)(total / count);
+    __int128 whole_mean = total / count;
+    sums->shift = (long double)whole_mean;
     sums->sum = (long double)(total % count);
     sums->squares = scatter + sums->sum * sums->sum / (long double)count;
 }

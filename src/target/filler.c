@@ -78,8 +78,11 @@ bool holes_mean_unwritten(const struct core *core)
 static struct filler find_filler(const struct core *core, const struct core_segment *segment)
 {
     uint64_t base = segment->offset, size = segment->held_end - segment->start;
-    if (!segment->writable && !core_file_at(core, segment->start) && size > MOST_READ_ONLY_BYTES &&
-        is_zero(core, base, base + MOST_READ_ONLY_BYTES))
+    /* gcore records a mapping that the process could not read at all, such as one that stands for a
+     * device's memory, as read-only zeros. */
+    uint64_t sampled = size < MOST_READ_ONLY_BYTES ? size : MOST_READ_ONLY_BYTES;
+    if (!segment->writable && !core_file_at(core, segment->start) &&
+        is_zero(core, base, base + sampled))
         return (struct filler){0, 0};
     struct filler filler = {size, size};
     while (filler.doubtful > 0) {
