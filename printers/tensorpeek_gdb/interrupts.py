@@ -60,7 +60,7 @@ def _may_defer() -> bool:
     return now - first < _PATIENCE
 
 
-def _forget_deferrals() -> None:
+def _forget_deferrals(_event: object = None) -> None:
     _first_and_last_deferral[:] = 0.0, 0.0
 
 
