@@ -81,13 +81,16 @@ def _slot(value: gdb.Value) -> int | None:
         return None
 
 
-def _symbols(block: gdb.Block | None) -> Iterator[gdb.Symbol]:
+def symbols_in(block: gdb.Block | None) -> Iterator[gdb.Symbol]:
+    """Yields the symbols of a block and of those around it, out to its function's."""
     while block is not None and not block.is_static:
-        for symbol in block:
-            is_object = symbol.type is not None and symbol.type.strip_typedefs().code in _OBJECTS
-            if is_object and symbol.needs_frame:
-                yield symbol
+        yield from block
         block = None if block.function else block.superblock
+
+
+def _is_local_object(symbol: gdb.Symbol) -> bool:
+    is_object = symbol.type is not None and symbol.type.strip_typedefs().code in _OBJECTS
+    return is_object and symbol.needs_frame
 
 
 def _awaits_prologue(symbol: gdb.Symbol) -> bool:
@@ -105,7 +108,7 @@ def _find_pending(frame: gdb.Frame, position: gdb.Symtab_and_line) -> Iterator[P
         return
     path = position.symtab.fullname()
     in_prologue = frame.newer() is None and position.pc == int(function.value().address or 0)
-    for symbol in _symbols(frame.block()):
+    for symbol in filter(_is_local_object, symbols_in(frame.block())):
         last, certain = symbol.line, True
         if symbol.is_argument:
             if not (in_prologue and _awaits_prologue(symbol)):

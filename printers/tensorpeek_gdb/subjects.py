@@ -15,7 +15,6 @@ from .nodes import Node
 from .value_types import (
     REFERENCES,
     TENSOR_TYPES,
-    address_in_memory,
     is_found_by_address,
     is_python_object,
     module_access,
@@ -78,17 +77,6 @@ def referent(value: gdb.Value) -> gdb.Value:
     if value.is_optimized_out:
         raise OptimizedOutError
     return value.referenced_value()
-
-
-def pointer_in(value: gdb.Value) -> int | None:
-    """Returns the address that a pointer, an integer or an array stands for; else None."""
-    code = plain_type(value).code
-    if code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ARRAY):
-        return None
-    pointer = address_in_memory(value) if code == gdb.TYPE_CODE_ARRAY else value
-    if pointer is None:
-        raise Error(f"that {value.type} is not in memory, so it has no address")
-    return int(pointer) % 2**64
 
 
 def _own_entry(value: gdb.Value) -> handles.Entry | None:

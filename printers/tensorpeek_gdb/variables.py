@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 import gdb
 
-from . import binding, subjects
+from . import binding, scope, subjects
 from .binding import Error, encode
 from .value_types import plain_type
 
@@ -62,20 +62,17 @@ def _describe(name: str, value: gdb.Value, in_full: bool) -> Iterator[binding.Va
             yield from _describe(path, member, in_full)
 
 
-def _symbols(block: gdb.Block | None, arguments_only: bool) -> Iterator[gdb.Symbol]:
-    while block is not None and not block.is_static:
-        for symbol in block:
-            is_plain = not symbol.name.startswith("__") and (
-                symbol.is_argument or symbol.is_variable
-            )
-            if symbol.is_argument if arguments_only else is_plain:
-                yield symbol
-        block = None if block.function else block.superblock
+def _is_wanted(symbol: gdb.Symbol, arguments_only: bool) -> bool:
+    if arguments_only:
+        return symbol.is_argument
+    return (symbol.is_argument or symbol.is_variable) and not symbol.name.startswith("__")
 
 
 def of_frame(frame: gdb.Frame, arguments_only: bool) -> Iterator[binding.Variable]:
     """The frame must have debug info, and be the selected one, since `scope` looks at that."""
-    for symbol in _symbols(frame.block(), arguments_only):
+    for symbol in scope.symbols_in(frame.block()):
+        if not _is_wanted(symbol, arguments_only):
+            continue
         try:
             yield from _describe(symbol.name, symbol.value(frame), in_full=arguments_only)
         except (gdb.error, Error) as error:

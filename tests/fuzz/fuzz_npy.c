@@ -2,8 +2,7 @@
 #include "base/file.h"
 #include "export/npy.h"
 #include "fuzz.h"
-#include "scan/diff.h"
-#include "scan/stats.h"
+#include "scans.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -12,15 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const tpk_tensor *tensor;
     REQUIRE(!file_open(input_as_file(data, size), &descriptor));
     tpk_error *error = npy_read(descriptor, &(tpk_tensor){.arena = &arena}, &tensor);
-    if (!error) {
-        struct tally tally;
-        struct difference difference;
-        REQUIRE(!tensor_stats(tensor, (struct scan_options){.threads = 1}, &tally));
-        REQUIRE(tally.finite + tally.nan + tally.inf == tensor->numel);
-        REQUIRE(!tensor_diff(tensor, tensor, (struct tolerance){0, 0}, &difference,
-                             (struct scan_options){1, false}));
-        REQUIRE(difference.count == 0);
-    }
+    if (!error)
+        require_consistent_scans(tensor);
     tpk_error_free(error);
     return 0;
 }

@@ -5,8 +5,7 @@
 #include "base/file.h"
 #include "fuzz.h"
 #include "import/tensor_file.h"
-#include "scan/diff.h"
-#include "scan/stats.h"
+#include "scans.h"
 
 static void check(const char *path, const char *key, const char *likely_key)
 {
@@ -20,13 +19,7 @@ static void check(const char *path, const char *key, const char *likely_key)
         REQUIRE(tpk_error_code(error) == TPK_INVALID && starts_with(message, path));
         REQUIRE(strcmp(message, printable(&arena, message)) == 0);
     } else if (tensor->dtype->kind != DTYPE_OPAQUE) {
-        struct tally tally;
-        struct difference difference;
-        REQUIRE(!tensor_stats(tensor, (struct scan_options){.threads = 1}, &tally));
-        REQUIRE(tally.finite + tally.nan + tally.inf == tensor->numel);
-        REQUIRE(!tensor_diff(tensor, tensor, (struct tolerance){0, 0}, &difference,
-                             (struct scan_options){1, false}));
-        REQUIRE(difference.count == 0);
+        require_consistent_scans(tensor);
     }
     tpk_error_free(error);
 }
