@@ -20,6 +20,7 @@ PYTHON ?= /usr/bin/python3
 # Expanded late, so that `make deps demo` can install them first.
 DEP_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags libdw libelf zlib jansson minizip)
 DEP_LIBS ?= $(shell $(PKG_CONFIG) --libs libdw libelf zlib jansson minizip)
+ZYDIS_LIBS ?= -lZydis
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
 ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNINGS) $(DEP_CFLAGS) \
@@ -28,7 +29,8 @@ ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNING
 ALL_LIBS = $(DEP_LIBS) -l:libstdc++.so.6 -lm -ldl -pthread $(LIBS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))
-CLI_SOURCES := $(filter src/cli/%,$(SOURCES))
+# Only the program writes debug info, so that gdb never loads a disassembler.
+CLI_SOURCES := $(filter src/cli/% src/debuginfo/% src/frameworks/torch/operators/%,$(SOURCES))
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(SOURCES))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -82,7 +84,7 @@ $(LIBRARY): $(LIB_OBJECTS) src/libtensorpeek.map
 
 $(PROGRAM): $(CLI_OBJECTS) $(LIB_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ALL_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ZYDIS_LIBS) $(ALL_LIBS) -o $@
 
 $(STAGED_DATA)/%.py: printers/%.py
 	@install -D -m 644 $< $@

@@ -27,6 +27,9 @@ const char *tpk_private_probed_framework(size_t index, const char **title, bool 
  * debuggee, which the caller frees; or NULL if the debuggee has not loaded that framework. */
 tpk_error *tpk_private_loaded_library(tpk_session *session, const char *framework, char **ret);
 
+/* Fails if the file at a library's path is known not to be the one that the debuggee has loaded. */
+tpk_error *tpk_private_check_library(tpk_session *session, const char *path);
+
 /* Gives the name of number `index` among the parts to probe without being asked, and that of its
  * framework; or NULL after the last. These are the quick parts that a request has needed and not
  * found since the session was last refreshed. The names are static. */
@@ -49,6 +52,9 @@ enum tpk_root {
      * to that; else 0. */
     TPK_ROOT_OF_CLASS,
     TPK_ROOT_INTEGERS, /* an array of `detail` longs */
+    /* A value of the type `class_name` in the debug info that we have written, which does not give
+     * its real members. */
+    TPK_ROOT_PARAMETER,
 };
 
 /* Something to show: a root, and the way down from it. Nothing is kept between calls, so each reads
@@ -136,7 +142,15 @@ struct tpk_frame {
     const char *library;  /* the path of the file that holds pc */
     const char *source;   /* the path of the source file */
     const char *architecture;
+    /* A library whose symbols the debugger has not read, and which holds pc or may do so. Without
+     * them it cannot find the frames further out. */
+    const char *unread_library;
     bool has_debug_info, source_is_newer;
+    /* Its debug info is what we have written for an operator. Then every argument but `this` has a
+     * node, and the function's result has this type, as the demangler spells it, and this size. */
+    bool is_operator;
+    const char *result_type;
+    uint64_t result_size;
     uint64_t entry, pc, sp;
     uint64_t end;              /* the caller's sp; 0 if unknown */
     const uint64_t *registers; /* those that the query names; 0 for one that is not known */
@@ -150,7 +164,7 @@ struct tpk_frame_query {
     /* Only the selected frame's arguments, printed in full; or else the arguments and locals, in
      * brief, with those members of structs that may hold arrays. */
     bool arguments_only;
-    bool selected_only; /* the other frames need no variables */
+    bool selected_only; /* the other frames need no variables, unless they are operators' */
     const char *const *register_names;
     size_t register_count;
 };

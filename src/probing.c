@@ -46,6 +46,20 @@ tpk_error *tpk_private_loaded_library(tpk_session *session, const char *framewor
     return text_take(&copy, ret);
 }
 
+tpk_error *tpk_private_check_library(tpk_session *session, const char *path)
+{
+    REQUEST(request, session);
+    const struct module *module = NULL;
+    TRY(target_module_named(request.reader.target, path_base(path), &module));
+    if (!module)
+        return NULL;
+    if (module->is_replaced)
+        return error_new(TPK_CORRUPT, "%s was replaced after the process loaded it", path);
+    AUTO_ELF file = ELF_FILE_CLOSED;
+    tpk_error *error = module_open(request.reader.target, module, &file, &(uint64_t){0});
+    return error && tpk_error_code(error) == TPK_CORRUPT ? error : error_drop_unless_fatal(error);
+}
+
 const char *tpk_private_missed_part(const tpk_session *session, size_t index,
                                     const char **framework)
 {

@@ -38,6 +38,8 @@ static tpk_error *read_root(const struct reader *reader, const struct tpk_node *
         value.name = node->class_name;
         TRY(check_variable(reader->target, node));
         return reader_read_any(reader, value, ret);
+    case TPK_ROOT_PARAMETER:
+        return frameworks_read_parameter(reader, node->class_name, node->address, ret);
     case TPK_ROOT_INTEGERS:
         return read_long_list(reader, node->address, node->detail, ret);
     default:

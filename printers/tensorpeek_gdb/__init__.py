@@ -6,18 +6,39 @@ other modules only when they are needed.
 
 import gdb
 
-from . import commands, lookup
+from . import commands, lookup, settings
 
 
-def _on_new_objfile(event: object = None) -> None:
+def _on_objfile(objfile: gdb.Objfile) -> None:
     lookup.guard_containers()
-    name = getattr(getattr(event, "new_objfile", None), "filename", None) or ""
-    if "/libc10" in name or (event is None and gdb.selected_inferior().pid):
-        from . import interrupts, stand_in  # noqa: F401  (they listen for Ctrl-C and for stops)
+    name = (objfile.filename or "").rpartition("/")[2]
+    if name.startswith(("libc10", "libtorch")):
+        from . import breakpoints, interrupts, stand_in  # noqa: F401  (they listen for events)
+
+        breakpoints.begin()
+    if name.startswith(("libtorch_cpu", "libtorch_cuda.", "libtorch_cuda-", "libtorch_python")):
+        from . import debug_info
+
+        debug_info.add_to(objfile)
+
+
+def _on_new_breakpoint(breakpoint_: gdb.Breakpoint) -> None:
+    from . import breakpoints
+
+    breakpoints.on_created(breakpoint_)
+
+
+def _on_all_objfiles() -> None:
+    for objfile in gdb.objfiles():
+        _on_objfile(objfile)
 
 
 gdb.pretty_printers.insert(0, lookup.PRINTERS)
 gdb.xmethods.insert(0, lookup.Matcher())  # type: ignore[attr-defined]
-gdb.events.new_objfile.connect(_on_new_objfile)
-_on_new_objfile()
+gdb.events.new_objfile.connect(lambda event: _on_objfile(event.new_objfile))
+gdb.events.breakpoint_created.connect(_on_new_breakpoint)
+settings.debug_info.on_change = _on_all_objfiles
+_on_all_objfiles()
+if gdb.selected_inferior().pid:  # PyTorch may be there, though gdb has not read its symbols.
+    from . import interrupts, stand_in  # noqa: F401
 commands.register()

@@ -137,8 +137,12 @@ class Frame(ctypes.Structure):
         ("library", c_char_p),
         ("source", c_char_p),
         ("architecture", c_char_p),
+        ("unread_library", c_char_p),
         ("has_debug_info", c_bool),
         ("source_is_newer", c_bool),
+        ("is_operator", c_bool),
+        ("result_type", c_char_p),
+        ("result_size", c_uint64),
         ("entry", c_uint64),
         ("pc", c_uint64),
         ("sp", c_uint64),
@@ -241,6 +245,7 @@ _FALLIBLE = {
     "tpk_private_complete": (c_char_p, c_char_p, c_void_p),
     "tpk_private_run": (c_void_p, c_void_p, POINTER(Settings), POINTER(Outcome)),
     "tpk_private_loaded_library": (c_void_p, c_char_p, c_void_p),
+    "tpk_private_check_library": (c_void_p, c_char_p),
 }
 _INFALLIBLE = {
     "tpk_error_message": (c_char_p, c_void_p),

@@ -8,7 +8,7 @@ from typing import Iterator
 
 import gdb
 
-from . import console, probe, program, session
+from . import console, probe, program, session, settings
 from .binding import Error
 from .lookup import PRINTERS
 
@@ -23,6 +23,8 @@ def _findings() -> Iterator[tuple[str, ...]]:
         yield "warn", "printers", f"loaded, but disabled: {', '.join(off)}", cure
     else:
         yield "ok", "printers", "loaded"
+    if not settings.debug_info.number:
+        yield "warn", "operators", "their debug info is turned off", "set tensor debug-info on"
     scripts = console.output_of("info auto-load")
     declined = re.findall(r"^(?:\S+:\s+)?No +(/.*?) *$", scripts, re.MULTILINE)
     for path in declined + re.findall(r'gdbinit file "(.*)" has not been loaded', scripts):

@@ -13,6 +13,7 @@ import gdb
 
 from . import binding, console, session, variables
 from .binding import encode
+from .value_types import is_operator
 
 _SYMBOL = re.compile(r"(.*?)(?: \+ (\d+))? in section \S+")
 
@@ -66,6 +67,18 @@ def _has_debug_info(frame: gdb.Frame) -> bool:
     return frame.function() is not None
 
 
+def _unread_library(frame: gdb.Frame) -> str:
+    """See unread_library in struct tpk_frame."""
+    library = gdb.solib_name(frame.pc())
+    if library:
+        return "" if any(each.username == library for each in gdb.objfiles()) else library
+    if "No symbol matches" not in console.output_of(f"info symbol {frame.pc():#x}"):
+        return ""
+    # gdb does not know the addresses of a library whose file it has not found.
+    missing = re.findall(r"^ +No +(/.*)", console.output_of("info sharedlibrary"), re.MULTILINE)
+    return str(missing[0]) if missing else ""
+
+
 def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> binding.Frame:
     """All but its variables."""
     position, sp = frame.find_sal(), _register(frame, "sp")
@@ -75,6 +88,10 @@ def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> bindin
     # An inlined function has the same stack pointer as its caller.
     outer_sps = (_register(outer, "sp") for outer in _outwards(frame))
     registers = [_register(frame, name) for name in register_names]
+    function = frame.function()
+    result = (
+        function.type.target() if function and function.type and is_operator(function) else None
+    )
     return binding.Frame(
         level=level,
         line=position.line,
@@ -83,6 +100,10 @@ def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> bindin
         library=encode(library or ""),
         source=encode(position.symtab.fullname() if has_source else ""),
         architecture=encode(frame.architecture().name()),
+        unread_library=encode(_unread_library(frame) if symbol == "??" else ""),
+        is_operator=result is not None,
+        result_type=encode("" if result is None else result.name or "void*"),
+        result_size=0 if result is None else result.sizeof,
         has_debug_info=_has_debug_info(frame),
         source_is_newer=has_source and _was_edited(position.symtab),
         entry=entry,
@@ -95,7 +116,11 @@ def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> bindin
 
 def _add_variables(frame: gdb.Frame, query: binding.FrameQuery, described: binding.Frame) -> None:
     frame.select()
-    every = variables.of_frame(frame, query.arguments_only)
+    every = (
+        variables.of_operator(frame)
+        if described.is_operator and query.arguments_only
+        else variables.of_frame(frame, query.arguments_only)
+    )
     found = list(itertools.islice(every, query.most_variables))
     described.variables = (binding.Variable * len(found))(*found)
     described.variable_count = len(found)
@@ -135,7 +160,8 @@ def list_frames(query: binding.FrameQuery) -> binding.Stop:
     frames = [_describe(frame, at, register_names) for at, frame in enumerate(window, first)]
     try:
         for frame, described in zip(window, frames):
-            if described.has_debug_info and (described.level == level or not query.selected_only):
+            is_wanted = described.level == level or described.is_operator or not query.selected_only
+            if described.has_debug_info and is_wanted:
                 _add_variables(frame, query, described)
     finally:
         selected.select()

@@ -10,6 +10,7 @@ from .value_types import (
     NAMESPACES,
     TENSOR_TYPES,
     is_python_object,
+    is_written,
     module_access,
     name_of,
     plain_type,
@@ -73,6 +74,10 @@ class Printers:
         type_ = plain_type(value)
         if type_.tag in TENSOR_TYPES:
             return self.subprinters[0].invoke(value) if self.subprinters[0].enabled else None
+        if is_written(type_):
+            return (
+                self._by_name["values"].invoke(value) if self._by_name["values"].enabled else None
+            )
         is_pointer = type_.code == gdb.TYPE_CODE_PTR
         if is_python_object(type_.target().strip_typedefs() if is_pointer else type_):
             from . import printer, subjects
@@ -105,8 +110,8 @@ PRINTERS = Printers()
 class Containers:
     """Wraps libstdc++'s printers for a container of tensors.
 
-    It keeps them from following the stale pointers of a local that is not initialized yet, and from
-    losing a Ctrl-C. gdb asks libstdc++'s printers before any global one, but asks the executable's
+    It keeps them from following the stale pointers of a local that is not initialized yet, from
+    losing a Ctrl-C, and from failing on the types in the debug info that we have written. gdb asks libstdc++'s printers before any global one, but asks the executable's
     first of all. So this one is registered with the executable.
     """
 
@@ -116,6 +121,10 @@ class Containers:
 
     def __call__(self, value: gdb.Value) -> Any:
         name = plain_type(value).tag or ""
+        if name.startswith("std::") and is_written(plain_type(value)):
+            from . import printer
+
+            return (PRINTERS.enabled and PRINTERS(value)) or printer.TextPrinter("{...}")
         holds_tensors = name.startswith("std::") and ("at::Tensor" in name or "c10::IValue" in name)
         if not (holds_tensors and PRINTERS.enabled) or self._is_asking_others:
             return None
@@ -155,12 +164,12 @@ class Matcher:
         self.enabled = True
         names = (
             "sizes strides size stride dim numel scalar_type key_set defined is_contiguous data_ptr"
-            " requires_grad grad operator[] operator->"
+            " requires_grad grad operator[] operator-> operator* has_value value"
         )
         self.methods = [Method(name) for name in names.split(" ")]
 
     def match(self, class_type: gdb.Type, method_name: str) -> object:
-        if not (class_type.tag or "").startswith(NAMESPACES):
+        if not ((class_type.tag or "").startswith(NAMESPACES) or is_written(class_type)):
             return None
         if not any(each.name == method_name and each.enabled for each in self.methods):
             return None

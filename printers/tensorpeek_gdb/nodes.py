@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import binding, probe
 from .binding import lib
 
-ADDRESS, TYPED, OF_CLASS, INTEGERS = range(4)
+ADDRESS, TYPED, OF_CLASS, INTEGERS, PARAMETER = range(5)
 
 
 class Node(NamedTuple):

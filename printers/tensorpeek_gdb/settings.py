@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import gdb
 
+TYPE_CHECKING = False  # Importing typing would slow gdb's start.
+if TYPE_CHECKING:
+    from typing import Callable
+
 
 class Prefix(gdb.Command):
     """A command that only has subcommands."""
@@ -46,6 +50,7 @@ class Setting(gdb.Parameter):
         self.value = self._accepted = self._default = default
         self._what = what
         self._most = most
+        self.on_change: Callable[[], None] = lambda: None
         ALL.append(self)
 
     @property
@@ -65,6 +70,7 @@ class Setting(gdb.Parameter):
             raise gdb.GdbError(f"tensor {self.name} can be at most {self._most}.")
         self._accepted = value
         Setting.changes += 1
+        self.on_change()
         return ""
 
     def get_show_string(self, text: str) -> str:
@@ -120,6 +126,14 @@ probe = Setting(
     "automatic probing of unknown builds of PyTorch, NumPy and OpenCV",
     "When on, the default, the first tensor from an unknown build in a local process of yours\n"
     'runs the C++ compiler for some seconds.  "tensor probe" works either way.',
+)
+debug_info = Setting(
+    "debug-info",
+    gdb.PARAM_BOOLEAN,
+    True,
+    "the writing of debug info for PyTorch's operators",
+    "When on, the default, gdb knows the operators' parameters by name, also in released PyTorch.\n"
+    "gdb cannot unload it again, so turning it off counts from the next run.",
 )
 scan_budget = Setting(
     "scan-budget",

@@ -17,6 +17,7 @@ from .value_types import (
     TENSOR_TYPES,
     is_found_by_address,
     is_python_object,
+    is_written,
     module_access,
     name_of,
     plain_type,
@@ -131,6 +132,14 @@ def marks(caveat: str) -> str:
     return running + (f"<{caveat}> " if caveat else "")
 
 
+def as_parameter(value: gdb.Value) -> Node:
+    """Returns the node for a value whose type is from the debug info that we have written."""
+    if value.is_optimized_out:
+        raise OptimizedOutError
+    name = value.type.strip_typedefs().name or ""
+    return Node(nodes.PARAMETER, lent.address_of(value), class_name=name.encode())
+
+
 def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
     type_ = named.strip_typedefs()
     if type_.code == gdb.TYPE_CODE_PTR or is_python_object(type_):
@@ -138,6 +147,8 @@ def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
     own = _own_entry(value)
     if own is not None:
         return own
+    if is_written(type_):
+        return as_parameter(value)
     if type_.tag in TENSOR_TYPES or type_.code == gdb.TYPE_CODE_INT:
         word = _first_word(value)
         return handles.entry_of(word) or nodes.tensor_at(word, _address_to_watch(value))
@@ -166,6 +177,8 @@ def known_type(named: gdb.Type) -> gdb.Type | None:
     if named.strip_typedefs().code in REFERENCES:
         named = named.strip_typedefs().target()
     type_ = named.strip_typedefs()
+    if is_written(type_):
+        return named
     if type_.code != gdb.TYPE_CODE_STRUCT:
         return None
     if printer_of(name_of(named) or "") or module_access(type_) or _points_to_module(type_):

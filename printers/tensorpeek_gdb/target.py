@@ -10,7 +10,7 @@ from typing import Any
 
 import gdb
 
-from . import binding, console, cuda, lent, progress
+from . import binding, console, cuda, issued, lent, progress
 
 _TEXT_SECTION = re.compile(
     r"^\s*(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.text(?: in (.*))?$", re.MULTILINE
@@ -62,7 +62,7 @@ class Target:
         debug_files = {
             objfile.owner.filename: _local_path(objfile.filename)
             for objfile in gdb.objfiles()
-            if objfile.owner is not None and objfile.filename
+            if objfile.owner and objfile.filename and objfile.filename not in issued.debug_files
         }
         executable = self.inferior.progspace.filename or ""
         addresses = {executable: 0}

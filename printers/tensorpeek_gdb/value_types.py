@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gdb
 
+from . import issued
+
 TENSOR_TYPES = ("at::Tensor", "at::TensorBase")
 NAMESPACES = ("at::", "c10::", "torch::", "caffe2::")
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
@@ -13,6 +15,21 @@ def plain_type(value: gdb.Value) -> gdb.Type:
     """Returns the type of a value, or of what it refers to, without typedefs."""
     type_ = value.type.strip_typedefs()
     return type_.target().strip_typedefs() if type_.code in REFERENCES else type_
+
+
+def is_written(type_: gdb.Type) -> bool:
+    """Whether a type is from the debug info that we have written, and only the library can read it.
+
+    A tensor there is like any other. So are plain numbers, and a struct with no namespace.
+    """
+    if not issued.debug_files or "::" not in (type_.name or "") or type_.name in TENSOR_TYPES:
+        return False
+    return bool(type_.sizeof and type_.objfile and type_.objfile.filename in issued.debug_files)
+
+
+def is_operator(function: gdb.Symbol | None) -> bool:
+    """Whether a function is from the debug info that we have written."""
+    return function is not None and function.symtab.objfile.filename in issued.debug_files
 
 
 def address_in_memory(value: gdb.Value) -> gdb.Value | None:

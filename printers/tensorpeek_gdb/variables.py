@@ -78,3 +78,23 @@ def of_frame(frame: gdb.Frame, arguments_only: bool) -> Iterator[binding.Variabl
         except (gdb.error, Error) as error:
             texts = encode(symbol.name), encode(symbol.type), encode(f"<{error}>")
             yield binding.Variable(*texts, is_unread=True)
+
+
+def of_operator(frame: gdb.Frame) -> Iterator[binding.Variable]:
+    """The arguments of a frame whose debug info we have written, for the library to read itself."""
+    for symbol in scope.symbols_in(frame.block()):
+        if not symbol.is_argument:
+            continue
+        variable = binding.Variable(encode(symbol.name), encode(symbol.type), b"")
+        try:
+            value = subjects.referent(symbol.value(frame))
+            if value.is_optimized_out:
+                raise subjects.OptimizedOutError
+            if symbol.name == "this":
+                variable.text, variable.is_pointer = encode(f"{int(value):#x}"), True
+            else:
+                variable.node = ctypes.pointer(subjects.as_parameter(value).to_c())
+        except (gdb.error, Error) as error:
+            variable.text, variable.is_unread = encode(f"<{error}>"), True
+            variable.is_optimized_out = isinstance(error, subjects.OptimizedOutError)
+        yield variable

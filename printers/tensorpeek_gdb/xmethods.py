@@ -10,6 +10,7 @@ import gdb
 from . import handles, nodes, subjects
 from .binding import Error
 from .nodes import Node
+from .value_types import is_written
 
 _RESULT_TYPES = {
     "size": "long",
@@ -60,7 +61,8 @@ class Worker:
             return result.type
         if isinstance(subjects.of_known(result).entry, str):
             return gdb.lookup_type("double")  # So that `t.defined() && t[0] > 1` can be false.
-        if subjects.printer_of(self._class_type.tag or "") != "lists":
+        is_list = subjects.printer_of(self._class_type.tag or "") == "lists"
+        if not (is_list or is_written(self._class_type)):
             return self.get_result_type(result, *arguments).pointer()  # As for sizes().
         _pretended.append(result)
         return result.type
@@ -117,14 +119,38 @@ class HolderArrow:
         return this.cast(self._class_type.pointer())["impl_"]["_M_ptr"]
 
 
-def workers_for(class_type: gdb.Type, method: str) -> list[Worker] | HolderArrow | None:
-    if method == "operator->":
-        return (
-            HolderArrow(class_type)
-            if (class_type.tag or "").startswith("torch::nn::ModuleHolder<")
-            else None
-        )
-    group = subjects.printer_of(class_type.tag or "")
+class OptionalAccess:
+    """Answers has_value(), value(), `*` and `->` for an optional parameter of an operator."""
+
+    def __init__(self, class_type: gdb.Type, method: str) -> None:
+        self._class_type = class_type
+        self._method = method
+
+    def get_arg_types(self) -> None:
+        return None
+
+    def get_result_type(self, _this: gdb.Value) -> gdb.Type:
+        held = self._class_type["is_set" if self._method == "has_value" else "held"].type
+        assert held is not None
+        return held.pointer() if self._method == "operator->" else held
+
+    def __call__(self, this: gdb.Value) -> gdb.Value:
+        if self._method == "has_value":
+            return this["is_set"]
+        if not this["is_set"]:
+            return handles.reference_for("<it is nullopt>", self._class_type)
+        return this["held"].address if self._method == "operator->" else this["held"]
+
+
+def workers_for(class_type: gdb.Type, method: str) -> object:
+    tag, is_parameter = class_type.tag or "", is_written(class_type)
+    if method == "operator->" and tag.startswith("torch::nn::ModuleHolder<"):
+        return HolderArrow(class_type)
+    if method in ("has_value", "value", "operator*", "operator->"):
+        is_optional = is_parameter and any(each.name == "held" for each in class_type.fields())
+        return OptionalAccess(class_type, method) if is_optional else None
+    # Only the library can tell whether a parameter is a tensor, a list or neither.
+    group = "at::Tensor" if is_parameter else subjects.printer_of(tag)
     indexed = method in ("size", "operator[]")
     if not (group == "at::Tensor" or (indexed and group in ("accessors", "lists"))):
         return None

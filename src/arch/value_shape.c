@@ -27,6 +27,8 @@ static struct value_shape combine(struct value_shape first, struct value_shape s
     size_t offset = overlap ? 0 : offset_of_second(first, second);
     whole.alignment = larger(first.alignment, second.alignment);
     whole.size = round_up(larger(first.size, offset + second.size), whole.alignment);
+    whole.padding =
+        whole.size - larger(first.size - first.padding, offset + second.size - second.padding);
     whole.integer_bytes = first.integer_bytes;
     if (offset < MASK_BITS)
         whole.integer_bytes |= second.integer_bytes << offset;

@@ -13,21 +13,22 @@ struct value_shape {
     /* The type has a copy constructor or a destructor of its own, so a caller passes the address of
      * a copy. */
     bool by_address;
+    size_t padding; /* how many bytes at its end belong to no member */
 };
 
 /* Initialisers for tables. INTEGERS_SHAPE is a struct of integers or pointers, under 64 bytes. */
-#define INTEGERS_SHAPE(size, alignment)                     \
-    {                                                       \
-        size, alignment, (UINT64_C(1) << (size)) - 1, false \
+#define INTEGERS_SHAPE(size, alignment)                        \
+    {                                                          \
+        size, alignment, (UINT64_C(1) << (size)) - 1, false, 0 \
     }
 #define INTEGER_SHAPE(size) INTEGERS_SHAPE(size, size)
-#define FLOAT_SHAPE(size)    \
-    {                        \
-        size, size, 0, false \
+#define FLOAT_SHAPE(size)       \
+    {                           \
+        size, size, 0, false, 0 \
     }
 #define BY_ADDRESS_SHAPE(size, alignment) \
     {                                     \
-        size, alignment, 0, true          \
+        size, alignment, 0, true, 0       \
     }
 
 /* Whether enough is known to say where an argument of this shape travels. */

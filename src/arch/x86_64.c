@@ -12,9 +12,6 @@ const char *const x86_64_register_names[X86_64_REGISTERS] = {
     "rdi", "rsi", "rdx", "rcx",  "r8",   "r9",   "rax",  "r10",  "r11",  "rbx",  "rbp", "r12",
     "r13", "r14", "r15", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7"};
 
-static const char *const *const integer_names = x86_64_register_names;
-static const char *const *const float_names = x86_64_register_names + X86_64_FIRST_FLOAT;
-
 const char *describe_hidden_arguments(int hidden)
 {
     static const char *const places[] = {"there is no return slot and no `this`",
@@ -57,7 +54,7 @@ static bool is_integer_class(struct value_shape shape, size_t eightbyte)
 /* A value is never split between registers and the stack. If it does not fit, the registers that
  * remain stay free for later arguments. */
 static bool take_registers(struct argument_cursor *cursor, struct value_shape shape,
-                           const char **place, struct passed_value *ret)
+                           struct argument_place *ret)
 {
     if (shape.size > X86_64_MAX_IN_REGISTERS)
         return false;
@@ -67,35 +64,59 @@ static bool take_registers(struct argument_cursor *cursor, struct value_shape sh
     if (cursor->integers_used + integers > X86_64_INTEGER_REGISTERS ||
         cursor->floats_used + (count - integers) > X86_64_FLOAT_REGISTERS)
         return false;
-    *place = integers ? integer_names[cursor->integers_used] : float_names[cursor->floats_used];
-    *ret = (struct passed_value){.in_registers = true};
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word = is_integer_class(shape, i) ? cursor->integers[cursor->integers_used++]
-                                                   : cursor->floats[cursor->floats_used++];
-        memcpy(ret->bytes + i * EIGHTBYTE, &word, EIGHTBYTE);
-    }
+    ret->register_count = count;
+    for (size_t i = 0; i < count; i++)
+        ret->registers[i] = is_integer_class(shape, i) ? cursor->integers_used++
+                                                       : X86_64_FIRST_FLOAT + cursor->floats_used++;
     return true;
 }
 
-static struct passed_value take_stack(struct argument_cursor *cursor, struct value_shape shape)
+struct argument_place place_next_argument(struct argument_cursor *cursor, struct value_shape shape)
 {
-    while (cursor->stack_used % shape.alignment)
+    static const struct value_shape pointer = INTEGER_SHAPE(EIGHTBYTE);
+    struct value_shape travelling = shape.by_address ? pointer : shape;
+    struct argument_place place = {0};
+    if (take_registers(cursor, travelling, &place))
+        return place;
+    while (cursor->stack_used % travelling.alignment)
         cursor->stack_used += EIGHTBYTE;
-    uint64_t address = cursor->entry_sp + RETURN_ADDRESS_SIZE + cursor->stack_used;
-    cursor->stack_used += count_eightbytes(shape) * EIGHTBYTE;
-    return value_in_memory(address);
+    place.stack_offset = cursor->stack_used;
+    cursor->stack_used += count_eightbytes(travelling) * EIGHTBYTE;
+    return place;
+}
+
+bool is_returned_in_memory(struct value_shape shape)
+{
+    return shape.by_address || shape.size > X86_64_MAX_IN_REGISTERS;
+}
+
+static struct passed_value value_at_place(const struct argument_cursor *cursor,
+                                          struct argument_place place)
+{
+    if (!place.register_count)
+        return value_in_memory(cursor->entry_sp + RETURN_ADDRESS_SIZE + place.stack_offset);
+    struct passed_value value = {.in_registers = true};
+    for (size_t i = 0; i < place.register_count; i++) {
+        size_t number = place.registers[i];
+        uint64_t word = number < X86_64_FIRST_FLOAT ? cursor->integers[number]
+                                                    : cursor->floats[number - X86_64_FIRST_FLOAT];
+        memcpy(value.bytes + i * EIGHTBYTE, &word, EIGHTBYTE);
+    }
+    return value;
+}
+
+static const char *name_of_place(struct argument_place place)
+{
+    bool second_is_lower = place.register_count > 1 && place.registers[1] < place.registers[0];
+    return place.register_count ? x86_64_register_names[place.registers[second_is_lower]] : "stack";
 }
 
 tpk_error *next_argument(struct argument_cursor *cursor, struct target *target,
                          struct value_shape shape, const char **place, struct passed_value *ret)
 {
-    static const struct value_shape pointer = INTEGER_SHAPE(EIGHTBYTE);
-    struct value_shape travelling = shape.by_address ? pointer : shape;
-    struct passed_value value;
-    if (!take_registers(cursor, travelling, place, &value)) {
-        *place = "stack";
-        value = take_stack(cursor, travelling);
-    }
+    struct argument_place found = place_next_argument(cursor, shape);
+    struct passed_value value = value_at_place(cursor, found);
+    *place = name_of_place(found);
     if (shape.by_address) {
         uint64_t address;
         TRY(value_read(target, value, &address, sizeof(address)));

@@ -65,7 +65,20 @@ struct argument_cursor {
     uint64_t stack_used;
 };
 
-/* Finds the next argument, whose shape must be placeable and not that of a vector or long double.
+/* Where an argument is at a function's entry; or where its address is, if it is passed so. */
+struct argument_place {
+    size_t register_count; /* 0 if it is on the stack */
+    size_t registers[2];   /* indexes into x86_64_register_names, one for each eight bytes */
+    uint64_t stack_offset; /* from the end of the return address */
+};
+
+/* Places the next argument, whose shape must be placeable and not that of a vector or long double.
+ * Of the cursor, this uses only the counts. */
+struct argument_place place_next_argument(struct argument_cursor *cursor, struct value_shape shape);
+/* Whether a result goes to a return slot, whose address is a hidden first argument. */
+bool is_returned_in_memory(struct value_shape shape);
+
+/* Places the next argument as place_next_argument does, and gives its value.
  * For one that is passed by address, `ret` is the object itself. `place` gets a static string:
  * "stack", or the name of a register. Of two registers it names the first integer one, if any. */
 tpk_error *next_argument(struct argument_cursor *cursor, struct target *target,

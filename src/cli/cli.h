@@ -20,7 +20,8 @@ struct subcommand {
     tpk_error *(*run)(int argc, char **argv, struct arena *arena);
 };
 
-extern const struct subcommand gdb_command, setup_command, layout_command, doctor_command;
+extern const struct subcommand gdb_command, setup_command, layout_command, debug_info_command,
+    doctor_command;
 
 /* Runs one of the library's commands on a process or a core. argv[0] is its name. */
 struct command;

@@ -16,8 +16,9 @@ static const struct subcommand complete_command = {
     complete,
 };
 
-static const struct subcommand *const subcommands[] = {
-    &gdb_command, &setup_command, &doctor_command, &layout_command, &complete_command};
+static const struct subcommand *const subcommands[] = {&gdb_command,        &setup_command,
+                                                       &doctor_command,     &layout_command,
+                                                       &debug_info_command, &complete_command};
 
 static enum exit_status answer_status;
 
@@ -34,10 +35,10 @@ static void print_usage(FILE *stream)
           stream);
     for (const struct command *const *command = command_table; *command; command++)
         if ((*command)->program_name)
-            fprintf(stream, "  %-9s %s\n", (*command)->program_name, (*command)->summary);
+            fprintf(stream, "  %-10s %s\n", (*command)->program_name, (*command)->summary);
     fputs("\n", stream);
     for (size_t i = 0; i < COUNT(subcommands); i++)
-        fprintf(stream, "  %-9s %s\n", subcommands[i]->name, subcommands[i]->summary);
+        fprintf(stream, "  %-10s %s\n", subcommands[i]->name, subcommands[i]->summary);
     fputs("\n`tensorpeek help COMMAND` tells more; `tensorpeek --version` gives the release.\n",
           stream);
 }

@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "commands/frames.h"
-#include "format/describe.h"
+#include "commands/candidates.h"
 #include "object/show.h"
 
 enum {
-    MAX_FRAMES = 16, /* that are searched for candidates */
+    MAX_FRAMES = 64, /* that are searched for operators */
     ITEMS_SEARCHED = 16,
     MAX_SEARCH_DEPTH = 3,
 };
@@ -16,17 +15,28 @@ enum {
 /* An argument that the debug info declares. */
 struct declared {
     const struct tpk_variable *variable;
-    bool is_read; /* by us, into `value` */
+    const char *text; /* the debugger's; for an operator only the reason, if there is no value */
+    bool is_read;     /* by us, into `value` */
     struct object value;
 };
 
-struct arguments {
+/* The arguments of a frame that has debug info. */
+struct declared_frame {
     const struct tpk_frame *frame;
-    struct declared *declared;     /* one per variable of the frame */
-    struct call_readings readings; /* from the registers, if there is no debug info */
-    const char *why_candidates;    /* NULL if the arguments are answer enough */
-    struct array candidates;
-    struct tpk_print_options options;
+    struct declared *declared; /* one per variable of the frame */
+    bool any_is_tensor, any_is_lost;
+};
+
+struct arguments {
+    struct declared_frame own;
+    /* From the registers: if there is no debug info, and at the entry of an operator. */
+    struct call_readings readings;
+
+    /* If the frame's own arguments are not answer enough, this says why, and the rest is set. */
+    const char *why_more;
+    struct declared_frame operators[2]; /* the innermost and the outermost on the stack */
+    size_t operator_count;
+    struct candidates candidates;
 };
 
 static tpk_error *parse(tpk_invocation *invocation)
@@ -53,72 +63,97 @@ static tpk_error *find_tensor(const struct object *object, int depth, bool *ret)
     return NULL;
 }
 
-static tpk_error *read_declared(struct run *run, struct arguments *arguments)
+static tpk_error *read_variable(struct run *run, struct declared_frame *frame,
+                                struct declared *declared)
 {
-    const struct tpk_frame *frame = arguments->frame;
-    bool any_is_tensor = false, any_is_lost = false;
-    arguments->declared = ARENA_NEW(run->arena, struct declared, frame->variable_count);
+    const struct tpk_variable *variable = declared->variable;
+    const char *cause = NULL;
+    frame->any_is_lost |= variable->is_optimized_out &&
+                          (!frame->frame->is_operator || strstr(variable->type, "Tensor"));
+    if (variable->caveat)
+        run_add_caveat(run,
+                       (struct caveat){.text = arena_printf(run->arena, "%s: %s", variable->name,
+                                                            variable->caveat)});
+    declared->text = variable->text;
+    if (!variable->node)
+        return NULL;
+    TRY(arena_keep_cause(run->arena,
+                         request_resolve(run->request, variable->node, &declared->value), &cause));
+    declared->is_read = !cause;
+    if (cause && frame->frame->is_operator)
+        declared->text = arena_printf(run->arena, "<%s>", cause);
+    /* A damaged tensor is a tensor still, and the text says what is wrong with it. */
+    frame->any_is_tensor |= cause && !variable->is_pointer;
+    return cause ? NULL : find_tensor(&declared->value, 0, &frame->any_is_tensor);
+}
+
+static tpk_error *read_declared(struct run *run, const struct tpk_frame *frame,
+                                struct declared_frame *ret)
+{
+    *ret = (struct declared_frame){
+        frame, .declared = ARENA_NEW(run->arena, struct declared, frame->variable_count)};
     TRY(arena_check(run->arena));
     for (size_t i = 0; i < frame->variable_count; i++) {
-        struct declared *declared = &arguments->declared[i];
-        const struct tpk_variable *variable = declared->variable = &frame->variables[i];
-        any_is_lost |= variable->is_optimized_out;
-        if (variable->caveat)
-            run_add_caveat(run,
-                           (struct caveat){.text = arena_printf(run->arena, "%s: %s",
-                                                                variable->name, variable->caveat)});
-        if (!variable->node)
-            continue;
-        tpk_error *error = request_resolve(run->request, variable->node, &declared->value);
-        declared->is_read = !error;
-        /* A damaged tensor is a tensor still, and the debugger's text says what is wrong with it.
-         */
-        any_is_tensor |= error && !variable->is_pointer;
-        TRY(error ? error_drop_unless_fatal(error)
-                  : find_tensor(&declared->value, 0, &any_is_tensor));
+        ret->declared[i].variable = &frame->variables[i];
+        TRY(read_variable(run, ret, &ret->declared[i]));
     }
-    if (any_is_lost || !any_is_tensor)
-        arguments->why_candidates =
-            any_is_lost ? "Some arguments are optimized out" : "No argument is a tensor";
     return NULL;
 }
 
-static tpk_error *read_registers(struct run *run, struct arguments *arguments)
+static bool has_this(const struct tpk_frame *frame)
 {
-    const struct tpk_frame *frame = arguments->frame;
+    return frame->variable_count && strcmp(frame->variables[0].name, "this") == 0;
+}
+
+static tpk_error *read_registers(struct run *run, const struct tpk_frame *frame,
+                                 struct call_readings *ret)
+{
     if (frame->level > 0)
         return error_new(TPK_INVALID, "their places are known only at the function's entry");
     if (!frame_is_x86_64(frame))
         return error_new(TPK_INVALID, "only the calling convention of x86-64 is known");
-    struct call call = {frame->symbol, frame->entry, frame->pc, frame->sp,
-                        argument_registers_of(frame->registers)};
-    return frameworks_read_arguments(&run->request->reader, &call, &arguments->readings);
+    struct call call = {frame->symbol,
+                        frame->entry,
+                        frame->pc,
+                        frame->sp,
+                        argument_registers_of(frame->registers),
+                        frame->is_operator ? frame->result_type : NULL,
+                        frame->result_size,
+                        has_this(frame)};
+    return frameworks_read_arguments(&run->request->reader, &call, ret);
 }
 
-static bool takes_a_tensor(const char *signature)
+static tpk_error *read_own(struct run *run, const struct tpk_frame *frame,
+                           struct arguments *arguments)
 {
-    for (size_t i = 0; i < FRAMEWORK_COUNT; i++) {
-        const char *type = frameworks[i]->tensor_type;
-        for (const char *at = type ? strstr(signature, type) : NULL; at;
-             at = strstr(at + 1, type)) {
-            const char *end = at + strlen(type);
-            end += starts_with(end, "Base") ? strlen("Base") : 0;
-            if (!is_identifier_character(*end))
-                return true;
-        }
-    }
-    return false;
+    struct declared_frame *own = &arguments->own;
+    const char *cause = NULL;
+    TRY(read_declared(run, frame, own));
+    if (!frame->has_debug_info || frame->is_operator)
+        TRY(arena_keep_cause(run->arena, read_registers(run, frame, &arguments->readings), &cause));
+    if (arguments->readings.count)
+        return NULL;
+    if (!frame->has_debug_info)
+        arguments->why_more = arena_printf(run->arena, "The arguments cannot be read: %s", cause);
+    else if (own->any_is_lost || !own->any_is_tensor)
+        arguments->why_more =
+            own->any_is_lost ? "Some arguments are optimized out" : "No argument is a tensor";
+    return NULL;
 }
 
-/* After `catch throw` or an abort the innermost frames are the C++ runtime's. So the search goes
- * outwards, to the first function that takes a tensor. */
-static tpk_error *search_outwards(struct run *run, struct array *candidates)
+/* The innermost operator is nearest to the fault, and the outermost is the one that the user
+ * called. */
+static tpk_error *find_operators(struct run *run, struct arguments *arguments)
 {
     const struct tpk_stop *stop = run->invocation->details;
-    for (size_t i = stop->selected; i < stop->frame_count; i++) {
-        TRY(find_candidates(run, &stop->frames[i], candidates));
-        if (candidates->count && takes_a_tensor(stop->frames[i].symbol))
-            break;
+    for (size_t i = stop->selected + 1; i < stop->frame_count; i++) {
+        struct declared_frame found = {0};
+        if (stop->frames[i].is_operator)
+            TRY(read_declared(run, &stop->frames[i], &found));
+        if (!found.any_is_tensor || found.any_is_lost)
+            continue;
+        arguments->operator_count += arguments->operator_count < COUNT(arguments->operators);
+        arguments->operators[arguments->operator_count - 1] = found;
     }
     return NULL;
 }
@@ -127,34 +162,29 @@ static tpk_error *compute(struct run *run, void *result)
 {
     struct arguments *arguments = result;
     const struct tpk_stop *stop = run->invocation->details;
-    struct tpk_print_options options = run->settings.print;
-    options.scan_budget = NULL;
-    TRY(print_options_settle(&options, &arguments->options));
-    arguments->frame = &stop->frames[stop->selected];
-    if (arguments->frame->has_debug_info) {
-        TRY(read_declared(run, arguments));
-    } else {
-        const char *cause = NULL;
-        TRY(arena_keep_cause(run->arena, read_registers(run, arguments), &cause));
-        if (cause)
-            arguments->why_candidates =
-                arena_printf(run->arena, "The arguments cannot be read: %s", cause);
-    }
-    return arguments->why_candidates ? search_outwards(run, &arguments->candidates) : NULL;
+    const struct tpk_frame *frame = &stop->frames[stop->selected];
+    TRY(read_own(run, frame, arguments));
+    if (arguments->why_more)
+        TRY(find_operators(run, arguments));
+    /* The text has no use for candidates where it has names. A script may still count on them. */
+    bool is_named = arguments->operator_count || (frame->is_operator && !arguments->why_more);
+    if (is_named ? has_option(run->invocation, OPTION_JSON) && !arguments->readings.count
+                 : arguments->why_more != NULL)
+        TRY(candidates_search(run, !is_named && !arguments->own.any_is_tensor,
+                              &arguments->candidates));
+    return NULL;
 }
 
 static const char *function_of(const struct tpk_frame *frame)
 {
-    return frame->has_debug_info ? frame->function : frame->symbol;
+    return frame->has_debug_info && !frame->is_operator ? frame->function : frame->symbol;
 }
 
-static tpk_error *add_value(const struct arguments *arguments, const struct object *value,
-                            struct text *out)
+/* The name of a reading's nth argument, or NULL. */
+static const char *name_in_reading(const struct tpk_frame *frame, size_t nth)
 {
-    AUTO_TEXT text = {0};
-    TRY(show_object(value, TPK_STYLE_FULL, &arguments->options, &text, NULL));
-    text_add_indented(out, text_string(&text), 2);
-    return text_check(&text);
+    nth += has_this(frame);
+    return nth < frame->variable_count ? frame->variables[nth].name : NULL;
 }
 
 static bool points_to_tensor(const struct declared *declared)
@@ -163,21 +193,22 @@ static bool points_to_tensor(const struct declared *declared)
            declared->value.form == OBJECT_TENSOR;
 }
 
-static tpk_error *add_declared(const struct arguments *arguments, struct text *out)
+static tpk_error *add_declared(const struct run *run, const struct declared_frame *frame,
+                               struct text *out)
 {
-    for (size_t i = 0; i < arguments->frame->variable_count; i++) {
-        const struct declared *declared = &arguments->declared[i];
+    for (size_t i = 0; i < frame->frame->variable_count; i++) {
+        const struct declared *declared = &frame->declared[i];
         text_printf(out, "\n  %s: ", declared->variable->name);
-        text_add_indented(out, declared->variable->text, 2);
-        if (points_to_tensor(declared)) {
-            text_add(out, " -> ");
-            TRY(add_value(arguments, &declared->value, out));
-        }
+        text_add_indented(out, declared->text, 2);
+        text_add(out, points_to_tensor(declared) ? " -> " : "");
+        if (points_to_tensor(declared) || (frame->frame->is_operator && declared->is_read))
+            TRY(add_argument_value(run, &declared->value, out));
     }
     return NULL;
 }
 
-static tpk_error *add_readings(const struct arguments *arguments, struct text *out)
+static tpk_error *add_readings(const struct run *run, const struct arguments *arguments,
+                               struct text *out)
 {
     const struct call_readings *readings = &arguments->readings;
     if (readings->count > 1)
@@ -186,46 +217,18 @@ static tpk_error *add_readings(const struct arguments *arguments, struct text *o
                  "reading fits.");
     for (size_t i = 0; i < readings->count; i++) {
         const struct reading *reading = &readings->readings[i];
-        text_printf(out, readings->count > 1 ? "\nIf %s:" : "\nThe one reading that fits: %s.",
-                    describe_hidden_arguments(reading->hidden));
+        if (readings->count > 1)
+            text_printf(out, "\nIf %s:", describe_hidden_arguments(reading->hidden));
+        if (reading->this_class)
+            text_printf(out, "\n  this (%s): %s at 0x%" PRIx64,
+                        x86_64_register_names[reading->hidden - 1], reading->this_class,
+                        reading->this_address);
         for (size_t nth = 0; nth < readings->argument_count; nth++) {
-            text_printf(out, "\n  arg%zu (%s): ", nth, reading->arguments[nth].place);
-            TRY(add_value(arguments, &reading->arguments[nth].value, out));
+            const char *name = name_in_reading(arguments->own.frame, nth);
+            text_printf(out, "\n  %s (%s): ", name ? name : arena_printf(run->arena, "arg%zu", nth),
+                        reading->arguments[nth].place);
+            TRY(add_argument_value(run, &reading->arguments[nth].value, out));
         }
-    }
-    return NULL;
-}
-
-/* A candidate that turns out to be damaged becomes a text with the cause. */
-static tpk_error *read_candidate(struct run *run, const struct candidate *candidate,
-                                 struct object *ret)
-{
-    const char *cause = NULL;
-    TRY(arena_keep_cause(
-        run->arena, frameworks_read_at(&run->request->reader, candidate->address, ret), &cause));
-    if (cause)
-        *ret = text_object(arena_printf(run->arena, "<%s>", cause));
-    return NULL;
-}
-
-static tpk_error *add_candidates(struct run *run, const struct arguments *arguments,
-                                 struct text *out)
-{
-    text_printf(out, "\n%s.\n%s", arguments->why_candidates,
-                arguments->candidates.count
-                    ? "Candidates (live tensors that registers and the stack point to; some may be "
-                      "left over):"
-                    : "No register or stack slot here points to a live tensor.");
-    const struct tpk_frame *frame = NULL;
-    FOR_EACH (struct candidate, candidate, &arguments->candidates) {
-        struct object tensor;
-        if (candidate->frame != frame)
-            text_printf(out, "\n#%" PRId64 " %s", candidate->frame->level,
-                        candidate->frame->symbol);
-        frame = candidate->frame;
-        text_printf(out, "\n  0x%" PRIx64 " (%s): ", candidate->address, candidate->place);
-        TRY(read_candidate(run, candidate, &tensor));
-        TRY(add_value(arguments, &tensor, out));
     }
     return NULL;
 }
@@ -251,12 +254,22 @@ static bool is_users_own(const char *name)
 static tpk_error *add_text(struct run *run, const void *result, struct text *out)
 {
     const struct arguments *arguments = result;
-    const struct tpk_frame *frame = arguments->frame;
+    const struct tpk_frame *frame = arguments->own.frame;
     text_add(out, function_of(frame));
-    TRY(frame->has_debug_info ? add_declared(arguments, out) : add_readings(arguments, out));
-    if (arguments->why_candidates)
-        TRY(add_candidates(run, arguments, out));
-    if (!frame->has_debug_info && is_users_own(path_base(frame->library)))
+    TRY(arguments->readings.count ? add_readings(run, arguments, out)
+                                  : add_declared(run, &arguments->own, out));
+    if (arguments->why_more)
+        text_printf(out, "\n%s.%s", arguments->why_more,
+                    arguments->operator_count ? "\nIt was called from:" : "");
+    for (size_t i = 0; i < arguments->operator_count; i++) {
+        const struct declared_frame *caller = &arguments->operators[i];
+        text_printf(out, "\n#%" PRId64 " %s", caller->frame->level, caller->frame->function);
+        TRY(add_declared(run, caller, out));
+    }
+    if (arguments->why_more && !arguments->operator_count)
+        TRY(candidates_add_text(run, &arguments->candidates, out));
+    if (!frame->has_debug_info && !*frame->unread_library &&
+        is_users_own(path_base(frame->library)))
         text_printf(out,
                     "\n%s has no debug info here. For names and lines, compile it with -g: for an "
                     "extension, extra_compile_args=[\"-g\"], or extra_cflags=[\"-g\"] in load().",
@@ -264,12 +277,14 @@ static tpk_error *add_text(struct run *run, const void *result, struct text *out
     return NULL;
 }
 
-static tpk_error *add_declared_json(const struct arguments *arguments, struct json *json)
+static tpk_error *add_declared_json(const struct declared_frame *frame, struct json *json)
 {
     json_begin_object(json, NULL);
+    json_put_integer(json, "frame", frame->frame->level);
+    json_put_string(json, "function", function_of(frame->frame));
     json_begin_array(json, "arguments");
-    for (size_t i = 0; i < arguments->frame->variable_count; i++) {
-        const struct declared *declared = &arguments->declared[i];
+    for (size_t i = 0; i < frame->frame->variable_count; i++) {
+        const struct declared *declared = &frame->declared[i];
         const struct tpk_variable *variable = declared->variable;
         json_begin_object(json, NULL);
         json_put_string(json, "name", variable->name);
@@ -290,13 +305,16 @@ static tpk_error *add_declared_json(const struct arguments *arguments, struct js
     return NULL;
 }
 
-static tpk_error *add_reading_json(const struct reading *reading, size_t count, struct json *json)
+static tpk_error *add_reading_json(const struct arguments *arguments, const struct reading *reading,
+                                   struct json *json)
 {
     json_begin_object(json, NULL);
     json_put_integer(json, "hidden", reading->hidden);
+    json_put_string(json, "this", reading->this_class);
     json_begin_array(json, "arguments");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < arguments->readings.argument_count; i++) {
         json_begin_object(json, NULL);
+        json_put_string(json, "name", name_in_reading(arguments->own.frame, i));
         json_put_string(json, "place", reading->arguments[i].place);
         json_put_string(json, "type", reading->arguments[i].type);
         TRY(show_object_json(&reading->arguments[i].value, json, "value"));
@@ -310,38 +328,32 @@ static tpk_error *add_reading_json(const struct reading *reading, size_t count, 
 static tpk_error *add_json(struct run *run, const void *result, struct json *json)
 {
     const struct arguments *arguments = result;
-    json_put_string(json, "function", function_of(arguments->frame));
+    json_put_string(json, "function", function_of(arguments->own.frame));
     json_begin_array(json, "readings");
-    if (arguments->frame->has_debug_info)
-        TRY(add_declared_json(arguments, json));
+    if (arguments->own.frame->has_debug_info && !arguments->readings.count)
+        TRY(add_declared_json(&arguments->own, json));
     for (size_t i = 0; i < arguments->readings.count; i++)
-        TRY(add_reading_json(&arguments->readings.readings[i], arguments->readings.argument_count,
-                             json));
+        TRY(add_reading_json(arguments, &arguments->readings.readings[i], json));
     json_end_array(json);
-    json_begin_array(json, "candidates");
-    FOR_EACH (struct candidate, candidate, &arguments->candidates) {
-        struct object tensor;
-        TRY(read_candidate(run, candidate, &tensor));
-        json_begin_object(json, NULL);
-        json_put_integer(json, "frame", candidate->frame->level);
-        json_put_string(json, "place", candidate->place);
-        TRY(show_object_json(&tensor, json, "tensor"));
-        json_end_object(json);
-    }
+    json_begin_array(json, "operators");
+    for (size_t i = 0; i < arguments->operator_count; i++)
+        TRY(add_declared_json(&arguments->operators[i], json));
     json_end_array(json);
-    return NULL;
+    return candidates_add_json(run, &arguments->candidates, json);
 }
 
 static void release(void *result)
 {
-    array_free(&((struct arguments *)result)->candidates);
+    array_free(&((struct arguments *)result)->candidates.items);
 }
 
 const struct command args_command = {
     .gdb_name = "tensor args",
     .summary = "Show the selected frame's arguments, even where it has no debug info.",
-    .help = "\nAt a function's entry they are read from its registers, going by its name."
-            "\nElsewhere the live tensors that the frame points to are listed as candidates.",
+    .help =
+        "\nAt a function's entry they are read from its registers, going by its name."
+        "\nElsewhere it shows the operators on the stack, or else the live tensors that the frame"
+        "\npoints to.",
     .options = WITH(JSON),
     .parse = parse,
     .result_size = sizeof(struct arguments),

@@ -28,62 +28,95 @@ bool frame_is_x86_64(const struct tpk_frame *frame)
     return strcmp(frame->architecture, X86_64_NAME) == 0;
 }
 
-/* Gives the address of the tensor that a word leads to, if it is not a candidate yet; else 0. */
-static tpk_error *new_tensor_behind(struct run *run, uint64_t word, const struct array *candidates,
-                                    uint64_t *ret)
-{
-    *ret = 0;
-    if (word >= LOWEST_POINTER && word % WORD == 0)
-        TRY(frameworks_array_behind(&run->request->reader, word, ret));
-    FOR_EACH (struct candidate, known, candidates)
-        if (known->address == *ret)
-            *ret = 0;
-    return NULL;
-}
+/* A register or a slot of the stack. */
+struct frame_word {
+    uint64_t value;
+    const char *register_name; /* NULL for a slot */
+    uint64_t slot;
+};
 
-static tpk_error *search_registers(struct run *run, const struct tpk_frame *frame,
-                                   struct array *candidates)
+static tpk_error *list_words(struct run *run, const struct tpk_frame *frame, struct array *words)
 {
-    for (size_t i = frame->level == 0 ? 0 : X86_64_FIRST_CALLEE_SAVED; i < X86_64_FIRST_FLOAT;
-         i++) {
-        uint64_t address;
-        TRY(new_tensor_behind(run, frame->registers[i], candidates, &address));
-        if (address)
-            TRY(ARRAY_PUSH(candidates, struct candidate, address, frame, x86_64_register_names[i]));
-    }
-    return NULL;
-}
-
-static tpk_error *search_stack(struct run *run, const struct tpk_frame *frame,
-                               struct array *candidates)
-{
+    for (size_t i = frame->level == 0 ? 0 : X86_64_FIRST_CALLEE_SAVED; i < X86_64_FIRST_FLOAT; i++)
+        TRY(ARRAY_PUSH(words, struct frame_word, frame->registers[i],
+                       .register_name = x86_64_register_names[i]));
     uint64_t start = frame->sp - (frame->level == 0 ? X86_64_RED_ZONE : 0),
              length = frame->end > start ? frame->end - start : WORD;
     size_t count = (length < MAX_FRAME_BYTES ? length : MAX_FRAME_BYTES) / WORD;
-    AUTO_FREE uint64_t *words = malloc(count * WORD + 1);
-    if (!words)
+    AUTO_FREE uint64_t *stack = malloc(count * WORD + 1);
+    if (!stack)
         return error_no_memory();
-    tpk_error *error = target_read(run->request->reader.target, start, words, count * WORD);
+    tpk_error *error = target_read(run->request->reader.target, start, stack, count * WORD);
     if (error)
         return error_drop_unless_fatal(error);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address, slot = start + i * WORD;
-        TRY(new_tensor_behind(run, words[i], candidates, &address));
-        if (!address)
-            continue;
-        bool is_below = slot < frame->sp;
-        const char *place = arena_printf(run->arena, "sp%c0x%" PRIx64, is_below ? '-' : '+',
-                                         is_below ? frame->sp - slot : slot - frame->sp);
-        TRY(ARRAY_PUSH(candidates, struct candidate, address, frame, place));
+    for (size_t i = 0; i < count; i++)
+        TRY(ARRAY_PUSH(words, struct frame_word, stack[i], .slot = start + i * WORD));
+    return NULL;
+}
+
+static tpk_error *add_candidate(struct run *run, struct candidate candidate,
+                                const struct frame_word *word, struct array *candidates)
+{
+    FOR_EACH (struct candidate, known, candidates)
+        if (known->address == candidate.address)
+            return NULL;
+    uint64_t sp = candidate.frame->sp;
+    bool is_below = word->slot < sp;
+    candidate.place = word->register_name
+                          ? word->register_name
+                          : arena_printf(run->arena, "sp%c0x%" PRIx64, is_below ? '-' : '+',
+                                         is_below ? sp - word->slot : word->slot - sp);
+    return array_append(candidates, &candidate, 1, sizeof(candidate));
+}
+
+static tpk_error *search_words(struct run *run, const struct tpk_frame *frame,
+                               struct array *candidates)
+{
+    AUTO_ARRAY words = {0};
+    TRY(list_words(run, frame, &words));
+    FOR_EACH (struct frame_word, word, &words) {
+        uint64_t address = 0;
+        if (word->value >= LOWEST_POINTER && word->value % WORD == 0)
+            TRY(frameworks_array_behind(&run->request->reader, word->value, &address));
+        if (address)
+            TRY(add_candidate(run, (struct candidate){address, .frame = frame}, word, candidates));
     }
     return NULL;
 }
 
 tpk_error *find_candidates(struct run *run, const struct tpk_frame *frame, struct array *candidates)
 {
-    tpk_error *error = search_registers(run, frame, candidates);
-    error = error ? error : search_stack(run, frame, candidates);
+    tpk_error *error = search_words(run, frame, candidates);
     /* Most of these words lead to unrelated memory, which running threads are free to change. */
     target_forget_reads(run->request->reader.target);
     return error;
+}
+
+/* Of the tensors that share a storage, gives the largest one. */
+static const struct entry *owner_of_data(const struct run *run, uint64_t address)
+{
+    const struct entry *largest = NULL;
+    FOR_EACH (struct entry, entry, &run->census.inventory.entries)
+        if (entry->memory.start <= address && address < entry->memory.end &&
+            (!largest || entry->bytes > largest->bytes))
+            largest = entry;
+    return largest;
+}
+
+tpk_error *find_data_candidates(struct run *run, const struct tpk_frame *frame,
+                                struct array *candidates)
+{
+    AUTO_ARRAY words = {0};
+    TRY(list_words(run, frame, &words));
+    tpk_error *error = run_take_census(run, false);
+    if (error)
+        return error_drop_unless_fatal(error);
+    FOR_EACH (struct frame_word, word, &words) {
+        const struct entry *entry =
+            word->value >= LOWEST_POINTER ? owner_of_data(run, word->value) : NULL;
+        if (entry)
+            TRY(add_candidate(run, (struct candidate){entry->address, frame, .is_by_data = true},
+                              word, candidates));
+    }
+    return NULL;
 }

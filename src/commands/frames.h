@@ -15,8 +15,12 @@ struct candidate {
     uint64_t address;
     const struct tpk_frame *frame;
     const char *place; /* such as "rbx" or "sp+0x18" */
+    bool is_by_data;   /* what is there points into its data, as in a compiled kernel */
 };
 
 /* Appends a struct candidate for each tensor that the frame points to, unless the array has it. */
 tpk_error *find_candidates(struct run *run, const struct tpk_frame *frame,
                            struct array *candidates);
+/* The same for the tensors whose data the frame points into. This searches the heap. */
+tpk_error *find_data_candidates(struct run *run, const struct tpk_frame *frame,
+                                struct array *candidates);

@@ -10,6 +10,10 @@ struct call {
     const char *signature; /* the demangled name, with the parameters' types */
     uint64_t entry, pc, sp;
     struct argument_registers registers;
+    /* If the result's type is not NULL, these tell which hidden arguments there are. */
+    const char *result_type;
+    uint64_t result_size;
+    bool has_this;
 };
 
 struct argument {
@@ -22,6 +26,9 @@ struct argument {
  * reading is what the arguments are if there are `hidden` of those. */
 struct reading {
     int hidden;
+    /* If the last hidden argument is an object with a vtable, which is then `this`: its class. */
+    const char *this_class;
+    uint64_t this_address;
     struct argument arguments[MAX_PARAMETERS];
 };
 

@@ -48,6 +48,9 @@ struct framework {
     /* For a function with no debug info: reads its arguments, going by the types in its name. */
     tpk_error *(*read_arguments)(const struct reader *reader, const struct call *call,
                                  struct call_readings *ret);
+    /* Reads a value in memory of one of those types, which is spelled as the demangler does. */
+    tpk_error *(*read_parameter)(const struct reader *reader, const char *type_name,
+                                 uint64_t address, struct object *ret);
     /* Gives the address of the live array that a word from a register or the stack leads to, or 0.
      */
     tpk_error *(*array_behind)(const struct reader *reader, uint64_t word, uint64_t *ret);

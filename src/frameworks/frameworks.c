@@ -176,6 +176,17 @@ tpk_error *frameworks_read_arguments(const struct reader *reader, const struct c
     return error_new(TPK_INVALID, "no library here knows the types of its parameters");
 }
 
+tpk_error *frameworks_read_parameter(const struct reader *reader, const char *type_name,
+                                     uint64_t address, struct object *ret)
+{
+    for (size_t i = 0; i < FRAMEWORK_COUNT; i++) {
+        struct reader own = reader_at(reader, i);
+        if (frameworks[i]->read_parameter)
+            return frameworks[i]->read_parameter(&own, type_name, address, ret);
+    }
+    return error_new(TPK_INVALID, "no library here knows the type %.200s", type_name);
+}
+
 tpk_error *frameworks_array_behind(const struct reader *reader, uint64_t word, uint64_t *ret)
 {
     *ret = 0;

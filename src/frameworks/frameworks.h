@@ -39,9 +39,11 @@ tpk_error *frameworks_gradient(const struct reader *reader, const tpk_tensor *te
 tpk_error *frameworks_call_method(const struct reader *reader, const struct object *object,
                                   const char *method, const int64_t *argument, uint64_t result[2]);
 
-/* See read_arguments and array_behind in struct framework. */
+/* See read_arguments, read_parameter and array_behind in struct framework. */
 tpk_error *frameworks_read_arguments(const struct reader *reader, const struct call *call,
                                      struct call_readings *ret);
+tpk_error *frameworks_read_parameter(const struct reader *reader, const char *type_name,
+                                     uint64_t address, struct object *ret);
 tpk_error *frameworks_array_behind(const struct reader *reader, uint64_t word, uint64_t *ret);
 
 /* The library whose shipped layouts have this name, which may also be "python"; or NULL. */

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* From libstdc++, whose demangler works on the stack: hence the bound on names. */
-char *cxa_demangle(const char *mangled, char *buffer, size_t *length,
-                   int *status) __asm__("__cxa_demangle");
+#include "target/type_name.h"
 
 enum {
     MAX_MANGLED = 512,
@@ -34,13 +32,10 @@ static tpk_error *read_name(struct target *target, uint64_t type_info, struct ar
 {
     char mangled[MAX_MANGLED];
     TRY(read_mangled_name(target, type_info, mangled));
-    int status = 0;
     /* GCC marks types of internal linkage with a star. */
-    AUTO_FREE char *name = cxa_demangle(mangled + (mangled[0] == '*'), NULL, NULL, &status);
-    if (!name)
-        return status == -1 ? error_no_memory() : error_new(TPK_CORRUPT, "not a type name");
-    *ret = arena_copy(arena, name);
-    return arena_check(arena);
+    *ret = demangle(mangled + (mangled[0] == '*'), arena);
+    TRY(arena_check(arena));
+    return *ret ? NULL : error_new(TPK_CORRUPT, "not a type name");
 }
 
 struct bases {

@@ -4,6 +4,23 @@
 
 #include "base/text.h"
 
+/* From libstdc++, whose demangler works on the stack: hence the bound on names. */
+char *cxa_demangle(const char *mangled, char *buffer, size_t *length,
+                   int *status) __asm__("__cxa_demangle");
+
+enum {
+    MAX_MANGLED = 1024,
+};
+
+const char *demangle(const char *mangled, struct arena *arena)
+{
+    int status = 0;
+    AUTO_FREE char *name =
+        strlen(mangled) < MAX_MANGLED ? cxa_demangle(mangled, NULL, NULL, &status) : NULL;
+    arena->failed |= status == -1;
+    return name ? arena_copy(arena, name) : NULL;
+}
+
 static int nesting(char character)
 {
     return (character == '<' || character == '(') - (character == '>' || character == ')');

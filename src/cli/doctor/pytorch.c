@@ -1,5 +1,6 @@
 /* Which PyTorch this is, and where its layout will come from. */
 #include "cli/cli.h"
+#include "cli/debug_cache.h"
 #include "cli/doctor/checkup.h"
 #include "cli/locate.h"
 #include "cli/probe.h"
@@ -87,6 +88,30 @@ static void check_probe(struct checkup *checkup, const struct installation *inst
     }
 }
 
+/* This writes the file if it is not there, as gdb would, since only that shows whether it can be.
+ */
+static void check_operators(struct checkup *checkup, const struct installation *install)
+{
+    const char *library = libtorch_cpu_beside(install->library, checkup->arena);
+    struct written_info info;
+    if (!library)
+        return;
+    tpk_error *error = debug_info_for(library, false, checkup->arena, &info);
+    if (error) {
+        found(checkup, WARNING, "operators", "their parameters get no names: %s",
+              tpk_error_message(error));
+        cure(checkup, "mend that, or set XDG_CACHE_HOME to a folder that you can write");
+    } else if (info.shortfall) {
+        found(checkup, WARNING, "operators",
+              "only those of at::_ops get names for their parameters: %s", info.shortfall);
+        cure(checkup, "install this build's headers beside it");
+    } else {
+        found(checkup, FINE, "operators", "%zu functions get names for their parameters, from %s",
+              info.function_count, info.path);
+    }
+    tpk_error_free(error);
+}
+
 void check_pytorch(struct checkup *checkup, const char *given)
 {
     struct installation install;
@@ -109,4 +134,5 @@ void check_pytorch(struct checkup *checkup, const char *given)
     else
         found(checkup, FINE, "layout",
               has_dwarf ? "from its own debug info" : "shipped with tensorpeek");
+    check_operators(checkup, &install);
 }

@@ -1,15 +1,17 @@
 /* PyTorch as a framework. Its work is done in the subfolders:
  *
- *   build/    which build of PyTorch the debuggee has, and the layouts of its structs
- *   tensor/   from the address of a TensorImpl to a tensor
- *   types/    the C++ types that travel with tensors, such as IValue and torch::nn::Module
- *   call/     the arguments of a function that has no debug info
- *   heap/     finding every live tensor, and the modules that name them */
+ *   build/      which build of PyTorch the debuggee has, and the layouts of its structs
+ *   tensor/     from the address of a TensorImpl to a tensor
+ *   types/      the C++ types that travel with tensors, such as IValue and torch::nn::Module
+ *   call/       the arguments of a function that has no debug info
+ *   operators/  the names and types of its operators' parameters, for the debug info that we write
+ *   heap/       finding every live tensor, and the modules that name them */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "frameworks/framework.h"
 #include "frameworks/torch/call/arguments.h"
+#include "frameworks/torch/call/parameter_types.h"
 #include "frameworks/torch/heap/tensors.h"
 #include "frameworks/torch/tensor/methods.h"
 #include "frameworks/torch/tensor/open.h"
@@ -150,6 +152,16 @@ static tpk_error *read_arguments(const struct reader *reader, const struct call 
     return torch_read_arguments(decoder, call, ret);
 }
 
+static tpk_error *read_parameter(const struct reader *reader, const char *type_name,
+                                 uint64_t address, struct object *ret)
+{
+    const struct parameter_type *type;
+    DECODER(decoder);
+    TRY(torch_need(decoder->build, PART_CORE));
+    TRY(parameter_type_named(dialect_of(decoder), arena_copy(reader->arena, type_name), &type));
+    return parameter_read(decoder, type, value_in_memory(address), ret);
+}
+
 static tpk_error *array_behind(const struct reader *reader, uint64_t word, uint64_t *ret)
 {
     uint64_t impl = 0;
@@ -181,6 +193,7 @@ const struct framework torch_framework = {
     .gradient = gradient,
     .call_method = call_method,
     .read_arguments = read_arguments,
+    .read_parameter = read_parameter,
     .array_behind = array_behind,
     .arrays = &torch_tensors,
     .probe = &torch_recipe,

@@ -72,7 +72,7 @@ static tpk_error *read_version_file(struct installation *install, const struct v
     return NULL;
 }
 
-static const char *find_headers(const char *library_dir, struct arena *arena)
+const char *torch_find_headers(const char *library_dir, struct arena *arena)
 {
     const char *parent = path_directory(arena, library_dir);
     const char *grandparent = path_directory(arena, parent);
@@ -87,7 +87,7 @@ static const char *find_headers(const char *library_dir, struct arena *arena)
 static tpk_error *read_neighbours(struct installation *install, struct arena *arena)
 {
     const char *directory = path_directory(arena, install->library);
-    install->include_dir = find_headers(directory, arena);
+    install->include_dir = torch_find_headers(directory, arena);
     for (const struct version_file *file = version_files;
          file < version_files + COUNT(version_files); file++) {
         const char *place = file->place == BESIDE_LIBRARY ? directory : install->include_dir;

@@ -10,4 +10,7 @@
 /* Whether a path has the name of libc10, or a name that a wheel's repair tool has given it. */
 bool is_c10_library(const char *path);
 
+/* Gives the include folder that belongs to the libraries in a folder, or NULL if there is none. */
+const char *torch_find_headers(const char *library_dir, struct arena *arena);
+
 extern const struct probe_recipe torch_recipe;

@@ -20,7 +20,7 @@ static tpk_error *read_argument(struct attempt *attempt, const char *type_name, 
 {
     struct decoder *decoder = attempt->decoder;
     const struct parameter_type *type = NULL;
-    TRY(parameter_type_named(decoder, type_name, &type));
+    TRY(parameter_type_named(dialect_of(decoder), type_name, &type));
     attempt->lost |= !shape_is_placeable(type->shape);
     if (attempt->lost) {
         *place = "?";
@@ -40,6 +40,24 @@ static tpk_error *read_argument(struct attempt *attempt, const char *type_name, 
     return error;
 }
 
+/* A return slot may hold a leftover object, so the class must also be the function's own. */
+static tpk_error *find_this(struct attempt *attempt, const struct signature *signature,
+                            struct reading *reading)
+{
+    const struct cxx_class *class = NULL;
+    uint64_t address = reading->hidden ? attempt->cursor.integers[reading->hidden - 1] : 0;
+    int length = (int)(unqualified(signature->name) - signature->name) - (int)strlen("::");
+    reading->this_class = NULL;
+    if (address && length > 0)
+        TRY(error_drop_unless_fatal(rtti_class_of(attempt->decoder->target, address, &class)));
+    if (class && class_derives_from(class, arena_printf(attempt->decoder->arena, "%.*s", length,
+                                                        signature->name))) {
+        reading->this_class = class_name(class);
+        reading->this_address = address;
+    }
+    return NULL;
+}
+
 static tpk_error *try_reading(struct attempt *attempt, const struct signature *signature,
                               struct reading *reading)
 {
@@ -51,7 +69,7 @@ static tpk_error *try_reading(struct attempt *attempt, const struct signature *s
         argument->type = signature->parameters[i];
         TRY(read_argument(attempt, argument->type, &argument->place, &argument->value));
     }
-    return NULL;
+    return find_this(attempt, signature, reading);
 }
 
 /* What the name itself says of the hidden arguments. */
@@ -64,10 +82,20 @@ static void bound_hidden(const struct signature *signature, int *least, int *mos
         "at::", "at::native::", "at::cpu::", "at::meta::", "at::redispatch::", "torch::"};
     for (size_t i = 0; i < COUNT(namespaces); i++)
         in_namespace |= scope == strlen(namespaces[i]) && starts_with(name, namespaces[i]);
-    bool kernel =
-        strstr(name, "::structured_") && (strcmp(own, "impl") == 0 || strcmp(own, "meta") == 0);
-    *least = signature->is_const || kernel;
-    *most = kernel || (in_namespace && !signature->is_const && !strstr(own, "::")) ? 1 : MAX_HIDDEN;
+    bool is_kernel = strstr(name, "::structured_") != NULL;
+    bool is_impl = is_kernel && strcmp(own, "impl") == 0; /* which returns nothing */
+    *least = signature->is_const || is_impl || (is_kernel && strcmp(own, "meta") == 0);
+    *most =
+        is_impl || (in_namespace && !signature->is_const && !strstr(own, "::")) ? 1 : MAX_HIDDEN;
+}
+
+static tpk_error *count_hidden(struct decoder *decoder, const struct call *call, int *ret)
+{
+    const struct parameter_type *result;
+    TRY(parameter_type_named(dialect_of(decoder), call->result_type, &result));
+    struct value_shape shape = {.size = call->result_size, .by_address = result->shape.by_address};
+    *ret = call->has_this + is_returned_in_memory(shape);
+    return NULL;
 }
 
 tpk_error *torch_read_arguments(struct decoder *decoder, const struct call *call,
@@ -82,6 +110,10 @@ tpk_error *torch_read_arguments(struct decoder *decoder, const struct call *call
     if (signature.count == 0)
         return error_new(TPK_INVALID, "it has no parameters");
     bound_hidden(&signature, &least, &most);
+    if (call->result_type) {
+        TRY(count_hidden(decoder, call, &least));
+        most = least;
+    }
     struct call_readings found = {ARENA_NEW(decoder->arena, struct reading, MAX_HIDDEN + 1), 0,
                                   signature.count};
     if (!found.readings)
@@ -94,7 +126,7 @@ tpk_error *torch_read_arguments(struct decoder *decoder, const struct call *call
                        .entry_sp = call->sp + pushed,
                        .integers_used = (size_t)hidden},
             /* An earlier reading may fit only by a leftover in the return slot. */
-            .tolerant = found.count > 0,
+            .tolerant = found.count > 0 || call->result_type,
         };
         found.readings[found.count].hidden = hidden;
         tpk_error *error = try_reading(&attempt, &signature, &found.readings[found.count]);

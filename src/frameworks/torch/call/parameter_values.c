@@ -208,6 +208,20 @@ tpk_error *read_generator(struct decoder *decoder, uint64_t address, struct obje
     return NULL;
 }
 
+/* A SymBool is a bool, and then a pointer that is set if it stands for an expression instead. */
+tpk_error *read_symbool(struct decoder *decoder, uint64_t address, struct object *ret)
+{
+    struct {
+        uint8_t value;
+        uint64_t expression;
+    } symbool;
+    TRY(target_read(decoder->target, address, &symbool, sizeof(symbool)));
+    if (!symbool.expression && symbool.value > 1)
+        return error_new(TPK_CORRUPT, "not a bool");
+    *ret = symbool.expression ? text_object("<symbolic>") : bool_object(symbool.value);
+    return NULL;
+}
+
 /* Strings */
 
 static tpk_error *read_characters(struct decoder *decoder, uint64_t data, uint64_t length,
@@ -357,6 +371,33 @@ tpk_error *read_std_array(struct decoder *decoder, const struct parameter_type *
     return read_array(decoder, type->item, value, items, ret);
 }
 
+static tpk_error *read_tuple_item(const struct object *list, int64_t index, struct object *ret)
+{
+    const struct array_context *tuple = list->context;
+    const struct tuple_item *item = &tuple->item->tuple_items[index];
+    return parameter_read(tuple->decoder, item->type, value_member(tuple->first, item->offset),
+                          ret);
+}
+
+tpk_error *read_tuple(struct decoder *decoder, const struct parameter_type *type,
+                      struct passed_value value, struct object *ret)
+{
+    struct array_context *context = ARENA_NEW(decoder->arena, struct array_context, 1);
+    if (!context)
+        return error_no_memory();
+    *context = (struct array_context){decoder, type, value};
+    *ret = (struct object){
+        .form = OBJECT_LIST,
+        .text = arena_printf(decoder->arena, "tuple(length=%zu)", type->tuple_length),
+        .arena = decoder->arena,
+        .items = {.count = (int64_t)type->tuple_length},
+        .read_child = read_tuple_item,
+        .context = context,
+        .brackets = "()",
+    };
+    return check_first_items(ret);
+}
+
 /* A list whose items are a word each. */
 static tpk_error *read_words(struct decoder *decoder, const char *title, uint64_t data,
                              uint64_t count, plain_reader *read_item, struct object *ret)
@@ -378,6 +419,13 @@ static tpk_error *read_vector_of_tensors(struct decoder *decoder, uint64_t addre
 tpk_error *read_tensor_vector(struct decoder *decoder, uint64_t address, struct object *ret)
 {
     return read_vector_of_tensors(decoder, address, read_handle, ret);
+}
+
+tpk_error *read_long_vector(struct decoder *decoder, uint64_t address, struct object *ret)
+{
+    struct span items;
+    TRY(vector_read(decoder->target, address, WORD, &items));
+    return read_words(decoder, "vector", items.data, (uint64_t)items.count, read_long, ret);
 }
 
 tpk_error *read_ivalue_vector(struct decoder *decoder, uint64_t address, struct object *ret)

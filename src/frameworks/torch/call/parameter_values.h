@@ -15,6 +15,11 @@ struct parameter_type;
 typedef tpk_error *parameter_reader(struct decoder *decoder, const struct parameter_type *type,
                                     struct passed_value value, struct object *ret);
 
+struct tuple_item {
+    const struct parameter_type *type;
+    size_t offset;
+};
+
 /* A type with neither reader is not decoded. */
 struct parameter_type {
     const char *name;
@@ -26,6 +31,9 @@ struct parameter_type {
     /* For an optional, an array, a reference or a pointer: the type that it holds. */
     const struct parameter_type *item;
     size_t item_offset, flag_offset; /* in an optional */
+
+    const struct tuple_item *tuple_items;
+    size_t tuple_length;
 };
 
 /* `ret` is the text "<its type>" if the value is not decoded, and also after a failure. A list
@@ -39,7 +47,8 @@ parameter_reader read_dtype_parameter, read_layout_parameter, read_memory_format
     read_device_parameter, read_stream_parameter, read_key_set_parameter, read_dimname_parameter;
 parameter_reader read_c10_string_view, read_std_string_view;
 plain_reader read_generator, read_dim_vector, read_tensor_vector, read_ivalue_vector,
-    read_tensor_list_ref;
+    read_long_vector, read_tensor_list_ref, read_symbool;
+parameter_reader read_tuple;
 
 /* These need `item`. */
 parameter_reader read_reference, read_pointer, read_optional_ref, read_flagged_optional,

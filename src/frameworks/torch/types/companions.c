@@ -136,10 +136,11 @@ static tpk_error *read_maybe_owned(struct decoder *decoder, struct lent value, s
     return read_handle(decoder, value.address, ret);
 }
 
-static tpk_error *read_stable_tensor(struct decoder *decoder, struct lent value, struct object *ret)
+/* A stable tensor is a shared_ptr to an at::Tensor. */
+tpk_error *read_stable_handle(struct decoder *decoder, uint64_t address, struct object *ret)
 {
     uint64_t handle;
-    TRY(reader_unsigned(decoder->reader, value, "ath_._M_ptr", &handle));
+    TRY(target_read_word(decoder->target, address, &handle));
     return handle ? read_handle(decoder, handle, ret) : error_new(TPK_CORRUPT, "moved from");
 }
 
@@ -155,7 +156,7 @@ static const struct companion {
     {"at::TensorRef", "wrappers", read_handle, NULL},
     {"c10::MaybeOwned<at::Tensor>", "wrappers", NULL, read_maybe_owned},
     {"c10::MaybeOwned<at::TensorBase>", "wrappers", NULL, read_maybe_owned},
-    {"torch::stable::Tensor", "wrappers", NULL, read_stable_tensor},
+    {"torch::stable::Tensor", "wrappers", read_stable_handle, NULL},
     {"c10::optional<", "wrappers", NULL, read_c10_optional},
     {"c10::OptionalArrayRef<", "wrappers", NULL, read_optional_array},
     {"c10::ArrayRef<", "lists", NULL, read_array_ref},

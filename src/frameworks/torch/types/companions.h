@@ -17,7 +17,7 @@ tpk_error *companion_read(struct decoder *decoder, struct lent value, struct obj
  * describe it. */
 typedef tpk_error *plain_reader(struct decoder *decoder, uint64_t address, struct object *ret);
 
-plain_reader read_handle, read_long, read_symint; /* companions.c */
+plain_reader read_handle, read_stable_handle, read_long, read_symint; /* companions.c */
 plain_reader read_scalar, read_options, read_device, read_type_meta, read_key_set,
     read_storage;                               /* values.c */
 plain_reader read_ivalue, read_list, read_dict; /* ivalue.c */
