@@ -111,8 +111,9 @@ class Containers:
     """Wraps libstdc++'s printers for a container of tensors.
 
     It keeps them from following the stale pointers of a local that is not initialized yet, from
-    losing a Ctrl-C, and from failing on the types in the debug info that we have written. gdb asks libstdc++'s printers before any global one, but asks the executable's
-    first of all. So this one is registered with the executable.
+    losing a Ctrl-C, and from failing on the types in the debug info that we have written. gdb
+    asks libstdc++'s printers before any global one, but asks the executable's first of all. So
+    this one is registered with the executable.
     """
 
     name = "tensorpeek-locals"

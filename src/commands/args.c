@@ -177,7 +177,10 @@ static tpk_error *compute(struct run *run, void *result)
 
 static const char *function_of(const struct tpk_frame *frame)
 {
-    return frame->has_debug_info && !frame->is_operator ? frame->function : frame->symbol;
+    /* The symbol has the parameters' types too. A stripped library has none for an operator's cold
+     * part. */
+    bool has_better_symbol = frame->is_operator && starts_with(frame->symbol, frame->function);
+    return frame->has_debug_info && !has_better_symbol ? frame->function : frame->symbol;
 }
 
 /* The name of a reading's nth argument, or NULL. */

@@ -175,10 +175,11 @@ class Gdb:
             line += ["-iex", command]
         return [str(word) for word in (*line, *arguments)]
 
-    def run(self, commands, *target):
+    def run(self, commands, *target, timeout=600):
         line = ["-batch"]
         for index, command in enumerate([*commands, ""]):
             line += ["-ex", f"echo \\n@@{index}@@\\n", "-ex", command]
-        done = run(*self.command_line(*line, *target), env=self.env, cwd=self.home, check=False)
+        line = self.command_line(*line, *target)
+        done = run(*line, env=self.env, cwd=self.home, check=False, timeout=timeout)
         self.guard.check()
         return Transcript(commands, done.stdout)

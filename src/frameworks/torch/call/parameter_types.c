@@ -63,6 +63,7 @@ static const struct parameter_type simple_types[] = {
     /* These are decoded only behind a reference or a pointer. An IListRef by value goes by address
      * in old releases and on the stack in new ones, and no layout tells which. */
     {"c10::IListRef<at::Tensor>", .read_in_memory = read_tensor_list_ref},
+    {"torch::autograd::Node", .read_in_memory = read_node},
     {"at::TensorIterator", .read_in_memory = read_iterator},
     {"at::TensorIteratorBase", .read_in_memory = read_iterator},
     {"torch::autograd::AutogradContext", .read_in_memory = read_context},

@@ -208,6 +208,15 @@ tpk_error *read_generator(struct decoder *decoder, uint64_t address, struct obje
     return NULL;
 }
 
+tpk_error *read_node(struct decoder *decoder, uint64_t address, struct object *ret)
+{
+    const struct cxx_class *class = NULL;
+    TRY(expect_class(decoder->target, address, "torch::autograd::Node", &class));
+    *ret =
+        text_object(arena_printf(decoder->arena, "%s at 0x%" PRIx64, class_name(class), address));
+    return NULL;
+}
+
 /* A SymBool is a bool, and then a pointer that is set if it stands for an expression instead. */
 tpk_error *read_symbool(struct decoder *decoder, uint64_t address, struct object *ret)
 {

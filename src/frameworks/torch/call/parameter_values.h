@@ -47,7 +47,7 @@ parameter_reader read_dtype_parameter, read_layout_parameter, read_memory_format
     read_device_parameter, read_stream_parameter, read_key_set_parameter, read_dimname_parameter;
 parameter_reader read_c10_string_view, read_std_string_view;
 plain_reader read_generator, read_dim_vector, read_tensor_vector, read_ivalue_vector,
-    read_long_vector, read_tensor_list_ref, read_symbool;
+    read_long_vector, read_tensor_list_ref, read_symbool, read_node;
 parameter_reader read_tuple;
 
 /* These need `item`. */
