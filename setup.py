@@ -39,10 +39,11 @@ class BuildWithMake(build_py):
     def run(self) -> None:
         super().run()
         modules = "libdw libelf zlib jansson minizip"
-        if subprocess.run(f"pkg-config --exists {modules}", shell=True).returncode:
+        zydis = "echo '#include <Zydis/Zydis.h>' | ${CC:-cc} $CFLAGS -E - >/dev/null"
+        if subprocess.run(f"pkg-config --exists {modules} && {zydis}", shell=True).returncode:
             raise SystemExit(
-                "tensorpeek needs make, gcc, pkg-config, libdw-dev, zlib1g-dev, libjansson-dev"
-                " and libminizip-dev to build"
+                "tensorpeek needs make, gcc, pkg-config, libdw-dev, zlib1g-dev, libjansson-dev,"
+                " libminizip-dev and libzydis-dev to build"
             )
         prefix = Path(self.build_lib, "tensorpeek/prefix").resolve()
         shutil.rmtree(prefix, ignore_errors=True)

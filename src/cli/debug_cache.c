@@ -91,6 +91,7 @@ static tpk_error *read_trailer(const char *path, struct trailer *ret)
     return error_new(TPK_CORRUPT, "%s is damaged", path);
 }
 
+/* If `contents` is NULL, this only finds out what the file would describe. */
 static tpk_error *make_contents(const struct sources *sources, struct text *contents,
                                 struct trailer *ret)
 {
@@ -100,16 +101,19 @@ static tpk_error *make_contents(const struct sources *sources, struct text *cont
     CLEANUP(library_code_free) struct library_code code = {0};
     CLEANUP(described_functions_free) struct array functions = {0};
     const char *shortfall;
-    size_t count;
     TRY(elf_file_open(&library, sources->library, ELF_C_READ_MMAP));
     TRY(elf_file_open(&cpu, sources->libtorch_cpu, ELF_C_READ_MMAP));
     TRY(library_code_read(&code, &library, is_operator_symbol));
     TRY(describe_operators(&code, (struct operator_sources){&cpu, sources->include_folder}, &arena,
                            &functions, &shortfall));
-    TRY(make_separate_file(&code, &functions, contents, &count));
+    size_t count = functions.count;
+    if (contents)
+        TRY(make_separate_file(&code, &functions, contents, &count));
     *ret = (struct trailer){FORMAT, .function_count = (uint32_t)count};
     snprintf(ret->sources, sizeof(ret->sources), "%s", sources->identities);
     snprintf(ret->shortfall, sizeof(ret->shortfall), "%s", shortfall ? shortfall : "");
+    if (!contents)
+        return NULL;
     text_add_bytes(contents, (const char *)ret, sizeof(*ret));
     TRY(text_check(contents));
     ret->checksum = checksum_of(contents);
@@ -117,13 +121,20 @@ static tpk_error *make_contents(const struct sources *sources, struct text *cont
     return NULL;
 }
 
+static tpk_error *check_writable(const char *folder, struct arena *arena)
+{
+    while (!file_exists(folder) && strlen(folder) > 1)
+        folder = path_directory(arena, folder);
+    /* With the dot, a file in the place of a folder is refused too. */
+    return access(arena_printf(arena, "%s/.", folder), W_OK) == 0
+               ? NULL
+               : error_from_errno("cannot write in %s", folder);
+}
+
 static tpk_error *make_file(const struct sources *sources, const char *folder, const char *path,
                             struct trailer *ret)
 {
-    /* This comes first, so that a cache that cannot be written costs no time at each start. */
     TRY(make_directories(folder));
-    if (access(folder, W_OK) != 0)
-        return error_from_errno("cannot write in %s", folder);
     AUTO_TEXT contents = {0};
     TRY(make_contents(sources, &contents, ret));
     catch_interruptions(); /* Or a temporary file could be left behind. */
@@ -132,7 +143,7 @@ static tpk_error *make_file(const struct sources *sources, const char *folder, c
     return error;
 }
 
-tpk_error *debug_info_for(const char *library, bool force, struct arena *arena,
+tpk_error *debug_info_for(const char *library, enum cache_use use, struct arena *arena,
                           struct written_info *ret)
 {
     struct sources sources = {0};
@@ -150,8 +161,12 @@ tpk_error *debug_info_for(const char *library, bool force, struct arena *arena,
     bool was_damaged = error && tpk_error_code(error) == TPK_CORRUPT;
     bool is_current = !error && strcmp(trailer.sources, sources.identities) == 0;
     TRY(error_drop_unless_fatal(error));
-    if (force || !is_current)
-        TRY(make_file(&sources, folder, path, &trailer));
+    if (use == WRITE_ALWAYS || !is_current) {
+        /* This comes first, so that a cache that cannot be written costs no time at each start. */
+        TRY(check_writable(folder, arena));
+        TRY(use == WRITE_NEVER ? make_contents(&sources, NULL, &trailer)
+                               : make_file(&sources, folder, path, &trailer));
+    }
     *ret = (struct written_info){path, trailer.function_count,
                                  *trailer.shortfall ? arena_copy(arena, trailer.shortfall) : NULL,
                                  was_damaged};

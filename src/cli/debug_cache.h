@@ -14,8 +14,14 @@ struct written_info {
     bool was_damaged;      /* the cache had a damaged file, which has now been replaced */
 };
 
+enum cache_use {
+    WRITE_IF_NEEDED,
+    WRITE_ALWAYS,
+    WRITE_NEVER, /* but tell what would be written, or why it could not be */
+};
+
 /* Finds the file for a library, or makes it. The strings live in the arena. */
-tpk_error *debug_info_for(const char *library, bool force, struct arena *arena,
+tpk_error *debug_info_for(const char *library, enum cache_use use, struct arena *arena,
                           struct written_info *ret);
 
 /* Gives the path of the libtorch_cpu that is in the same folder as a library, or NULL. */

@@ -60,7 +60,7 @@ static tpk_error *run(int argc, char **argv, struct arena *arena)
     const char *library = NULL;
     struct written_info info;
     TRY(find_library(argv[optind], arena, &library));
-    TRY(debug_info_for(library, force, arena, &info));
+    TRY(debug_info_for(library, force ? WRITE_ALWAYS : WRITE_IF_NEEDED, arena, &info));
     const char *remark = remark_on(&info, arena);
     if (as_json)
         return print_json(&info, remark);

@@ -4,13 +4,20 @@ import sys
 import tempfile
 from pathlib import Path
 
+import debug_info
 import ide
 import listing
 import printing
 import scanning
 from harness import Gdb
 
-BENCHMARKS = {**printing.BENCHMARKS, **ide.BENCHMARKS, **scanning.BENCHMARKS, **listing.BENCHMARKS}
+BENCHMARKS = {
+    **printing.BENCHMARKS,
+    **debug_info.BENCHMARKS,
+    **ide.BENCHMARKS,
+    **scanning.BENCHMARKS,
+    **listing.BENCHMARKS,
+}
 
 
 def main(names):

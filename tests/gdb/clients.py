@@ -128,15 +128,19 @@ class Mi(Client):
 
 
 class Dap(Client):
-    def __init__(self, gdb, program, name):
+    def __init__(self, gdb, program, name=None, function=None, arguments=()):
+        """Runs to the line that is marked with a name, or to a function."""
         super().__init__(gdb, "--interpreter=dap")
         self._sequence = 0
         self._unclaimed = []
-        file, line = stop(name).split(":")
         self.ask("initialize", adapterID="test", supportsVariableType=True)
-        self.send("launch", program=str(program))
-        source = {"path": str(SOURCES / file)}
-        self.ask("setBreakpoints", source=source, breakpoints=[{"line": int(line)}])
+        self.send("launch", program=str(program), args=list(arguments))
+        if function:
+            self.ask("setFunctionBreakpoints", breakpoints=[{"name": function}])
+        else:
+            file, line = stop(name).split(":")
+            source = {"path": str(SOURCES / file)}
+            self.ask("setBreakpoints", source=source, breakpoints=[{"line": int(line)}])
         self.ask("configurationDone")
         event = self.wait_for(lambda message: message.get("event") in ("stopped", "exited"))
         thread = event["body"]["threadId"]

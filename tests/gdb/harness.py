@@ -133,6 +133,7 @@ class Gdb:
         self.prefix = prefix
         self.home = home
         self.cache = home / "cache"
+        self._share_debug_info()
         self.settings = ["breakpoint pending on", "width 0", "confirm off"]
         self.startup = [END_AT_A_CALL]
         self.env = {
@@ -142,6 +143,19 @@ class Gdb:
             "LC_ALL": "C.UTF-8",
             "OMP_NUM_THREADS": "1",
         }
+
+    def _share_debug_info(self):
+        """Or nearly every test would spend seconds on writing the operators' debug info."""
+        self.debug_info = self.cache / "tensorpeek/debug-info-1"
+        (BUILD / "test-debug-info").mkdir(exist_ok=True)
+        self.debug_info.parent.mkdir(parents=True, exist_ok=True)
+        if not self.debug_info.exists():
+            self.debug_info.symlink_to(BUILD / "test-debug-info")
+
+    def forget_debug_info(self):
+        """Switches to a cache of its own for the operators' debug info."""
+        self.debug_info.unlink()
+        return self
 
     @property
     def version(self):
@@ -156,6 +170,7 @@ class Gdb:
         """Switches to a private copy of the installation that lacks some shipped layouts."""
         if self.prefix == BUILD:
             self.prefix = self.home / "prefix"
+            self.settings.append("tensor debug-info off")  # A copy would write it all again.
             for folder in ("bin", "lib", "share"):
                 shutil.copytree(BUILD / folder, self.prefix / folder, symlinks=True)
         for path in self.layouts.glob(pattern):

@@ -7,13 +7,11 @@ from pathlib import Path
 from harness import BUILD, run
 
 PROGRAM = BUILD / "bin/tensorpeek"
-LOADED = (
-    "import torch; print(*(l.split()[-1] for l in open('/proc/self/maps') if 'libtorch_cpu' in l))"
-)
 
 
 def libtorch_cpu(python):
-    return Path(run(python, "-W", "ignore", "-c", LOADED).stdout.split()[-1])
+    script = "import importlib.util as u; print(u.find_spec('torch').origin)"
+    return (Path(run(python, "-c", script).stdout.strip()).parent / "lib/libtorch_cpu.so").resolve()
 
 
 def include_folder(library):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import run, start
+from harness import DEBIAN_PYTHON, FIXTURES, SOURCES, run, start
 
 MISMATCH = "import torch; torch.matmul(torch.ones(2, 3), torch.ones(4, 5))"
 CALLS = """
@@ -38,7 +38,8 @@ def readings(answer):
 
 
 @pytest.mark.slow_variants
-def test_mismatched_matrices(gdb, python):
+def test_mismatched_matrices_without_the_written_debug_info(gdb, python):
+    gdb.settings.append("tensor debug-info off")
     out = gdb.run(
         [
             "tbreak at::native::matmul(at::Tensor const&, at::Tensor const&)",
@@ -108,7 +109,7 @@ def test_optionals_lists_and_the_stack(gdb, python):
         commands += [f"tbreak at::{name}", "continue" if index else "run", "tensor args -json"]
     out = gdb.run(commands, "--args", python, "-c", CALLS)
     for arguments, answer in zip(expected.values(), out.all("tensor args -json")):
-        assert arguments in readings(json.loads(answer)), answer
+        assert readings(json.loads(answer)) == [arguments], answer
 
 
 def test_a_program_built_without_debug_info(gdb, scenes):
@@ -148,3 +149,42 @@ def test_a_frame_with_debug_info(gdb, scenes):
     out = gdb.run([*start("arguments"), "tensor args", "tensor args -json"], scenes)
     assert "\n  self: Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]\n" in out["tensor args"]
     assert readings(out.json("tensor args -json")) == [[(4,), (2, 3), (4,), (2,), "1"]]
+
+
+def test_hidden_arguments_and_nodes(gdb, recent_python):
+    script = "import torch; torch.zeros(2, requires_grad=True).sum().sqrt().backward()"
+    commands = ["tbreak torch::autograd::InputBuffer::add", "run", "tensor args"]
+    commands += ["tbreak torch::autograd::generated::SqrtBackward0::apply", "c", "tensor args"]
+    added, applied = gdb.run(commands, "--args", recent_python, "-c", script).all("tensor args")
+    assert "Undecided" not in added + applied
+    assert "\n  arg0 (rsi): 0\n  arg1 (rdx): Tensor(shape=[], dtype=float32) 1.\n" in added
+    assert "(r9): torch::autograd::generated::SqrtBackward0 at 0x" in added
+    assert "\n  this (rsi): torch::autograd::generated::SqrtBackward0 at 0x" in applied
+    assert "\n  grads (rdx): TensorList(length=1)\n    [0]: Tensor(shape=[]" in applied
+
+
+def test_the_search_goes_past_lambdas(gdb, recent_python):
+    gdb.settings.append("tensor debug-info off")
+    commands = ["run", "catch throw", "continue", "tensor args"]
+    out = gdb.run(commands, "--args", recent_python, SOURCES / "bad_index.py", "throw")
+    assert "Tensor(shape=[2], dtype=int64) [ 1, 77]" in out["tensor args"]
+    assert "Tensor(shape=[5, 2]" in out["tensor args"]
+
+
+def test_unread_symbols_are_named(gdb):
+    commands = ["run", "tbreak __cxa_throw", "sharedlibrary libstdc", "continue", "tensor args"]
+    program = ("--args", DEBIAN_PYTHON, SOURCES / "bad_index.py", "throw")
+    out = gdb.skip_library_symbols().run(commands, *program)
+    assert "gdb has not read the symbols of libtorch_cpu.so" in out["tensor args"]
+    assert "No register" not in out["tensor args"]
+
+
+def test_stable_tensors_pointers_and_compiled_kernels(gdb):
+    commands = ["break stable_kernel", "run", "tensor args", "continue", "tensor args -json"]
+    out = gdb.run(commands, FIXTURES / "bare_kernels")
+    assert "\n  arg0 (rdi): Tensor(shape=[4], dtype=int64) [" in out["tensor args"]
+    assert "\n  arg1 (rsi): Tensor(shape=[3], dtype=float32) [0., 1., 2.]" in out["tensor args"]
+    assert "\n  arg2 (rdx): 18446744073709551615" in out["tensor args"]
+    found = out.json("tensor args -json")["candidates"]
+    by_data = [each["tensor"]["shape"] for each in found if each["points_into_data"]]
+    assert sorted(by_data) == [[3], [4]]

@@ -1,13 +1,13 @@
-"""`tensor args` against the values really passed, for each parameter type of the operators."""
+"""`tensor args` and `print` against the values really passed, for each type of parameter."""
 
 import json
 import re
 from collections import defaultdict
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from harness import SOURCES, run
+from operators import libtorch_cpu
 
 INTEGER_REGISTERS = 6
 # Python cannot reach every operator, so each situation gets a few to choose from.
@@ -18,11 +18,6 @@ class Operator(NamedTuple):
     name: str
     symbol: str
     types: list  # of its `call`; `redispatch` takes a DispatchKeySet before them
-
-
-def libtorch_cpu(python):
-    script = "import importlib.util as u; print(u.find_spec('torch').origin)"
-    return Path(run(python, "-c", script).stdout.strip()).parent / "lib/libtorch_cpu.so"
 
 
 def split_parameters(text):
@@ -113,6 +108,13 @@ def true_reading(answer):
     return None
 
 
+def is_same_text(printed, shown, cxx_type):
+    """gdb writes plain numbers in its own way."""
+    if cxx_type in ("double", "signed char"):
+        return float(printed.split()[0]) == float(shown)
+    return printed.lower().split() == shown.lower().split()
+
+
 def ask_gdb(gdb, python, library, operators):
     records = [{**each._asdict(), "variants": variants(each.types)} for each in operators]
     (gdb.home / "operators.json").write_text(json.dumps(records))
@@ -138,6 +140,12 @@ def test_every_parameter_type(gdb, python, choose):
     for answer in answers:
         arguments = true_reading(answer)
         assert arguments, answer
+        assert len(answer["readings"]) == 1
+        assert [each["name"] for each in arguments[1:]] == answer["names"]
+        texts = re.split(r"\n  \w+ \(\w+\): ", answer["text"])[1:]
+        assert list(answer["printed"]) == [each["name"] for each in arguments]
+        for each, text in zip(arguments, texts):
+            assert is_same_text(answer["printed"][each["name"]], text, each["type"]), answer
         covered.update(situations([each["type"] for each in arguments[1:]]))
         for each in arguments:
             if each["value"] is None:

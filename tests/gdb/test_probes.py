@@ -74,7 +74,7 @@ def test_an_unknown_numpy_is_probed_once(gdb, release):
 
 def test_a_shipped_layout_needs_no_probe(gdb):
     assert_shows_the_array(gdb, run_numpy(gdb, [PRINT])[PRINT])
-    assert not gdb.cache.exists()
+    assert not (gdb.cache / "tensorpeek/v1").exists()
 
 
 def test_an_unknown_opencv_is_probed(gdb):

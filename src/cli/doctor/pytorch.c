@@ -88,15 +88,13 @@ static void check_probe(struct checkup *checkup, const struct installation *inst
     }
 }
 
-/* This writes the file if it is not there, as gdb would, since only that shows whether it can be.
- */
 static void check_operators(struct checkup *checkup, const struct installation *install)
 {
     const char *library = libtorch_cpu_beside(install->library, checkup->arena);
     struct written_info info;
     if (!library)
         return;
-    tpk_error *error = debug_info_for(library, false, checkup->arena, &info);
+    tpk_error *error = debug_info_for(library, WRITE_NEVER, checkup->arena, &info);
     if (error) {
         found(checkup, WARNING, "operators", "their parameters get no names: %s",
               tpk_error_message(error));
@@ -106,8 +104,8 @@ static void check_operators(struct checkup *checkup, const struct installation *
               "only those of at::_ops get names for their parameters: %s", info.shortfall);
         cure(checkup, "install this build's headers beside it");
     } else {
-        found(checkup, FINE, "operators", "%zu functions get names for their parameters, from %s",
-              info.function_count, info.path);
+        found(checkup, FINE, "operators", "%zu functions get names for their parameters",
+              info.function_count);
     }
     tpk_error_free(error);
 }
