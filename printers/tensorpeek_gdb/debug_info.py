@@ -7,7 +7,7 @@ import os
 
 import gdb
 
-from . import binding, issued, program, session, settings
+from . import binding, frame_filter, issued, program, session, settings  # noqa: F401
 from .binding import Error, lib
 
 _said: set[str] = set()

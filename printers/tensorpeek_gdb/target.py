@@ -82,8 +82,13 @@ class Target:
         self._mappings = None
 
     def threads_are_running(self) -> bool:
+        selected = gdb.selected_thread()
+        # Listing the threads makes gdb free its frames. Before gdb 13, that crashes it if it is
+        # printing a frame's arguments. In all-stop mode one stopped thread answers for all.
+        if selected is None or not (selected.is_running() or gdb.parameter("non-stop")):
+            return False
         running = [thread for thread in self.inferior.threads() if thread.is_running()]
-        if running != [gdb.selected_thread()]:
+        if running != [selected]:
             return bool(running)
         # gdb also calls a thread running while it evaluates a breakpoint's condition in it.
         try:

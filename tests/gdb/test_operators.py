@@ -16,6 +16,7 @@ torch.max(torch.arange(6.0).view(2, 3), 1, True)
 torch.max(torch.arange(6.0).view(2, 3), 1)
 torch.conv2d(torch.ones(1, 2, 4, 4), torch.ones(3, 2, 1, 1), None, (2, 1))
 torch.cat([torch.ones(2, 1), torch.ones(2, 2)], -1)
+torch.ones(2).nan_to_num(2.0)
 """
 SELF = "Tensor(shape=[4], dtype=float32) [1., 2., 3., 4.]"
 THROW = ("run", "catch throw", "continue", "bt", "frame function at::_ops::embedding::call")
@@ -64,8 +65,8 @@ def test_both_on_the_other_gdbs(each_gdb):
 
 def test_optionals_lists_kernels_and_a_second_run(gdb):
     questions = {
-        "p bias": "nullopt",
-        "p bias.has_value()": "false",
+        "p bias": "Tensor(undefined)",
+        "p bias.has_value() && !bias->defined()": "true",
         "p stride": "[2, 1]",
         "p stride.Data[0] * 10 + stride.Length": "22",
         "p padding[1]": "0",
@@ -73,22 +74,31 @@ def test_optionals_lists_kernels_and_a_second_run(gdb):
     }
     commands = ["break at::_ops::convolution::call", "run", *questions]
     commands += ["tbreak at::meta::structured_cat::meta", "continue", "p dim", "tensor args"]
-    commands += ["finish", "run", "p weight.dim()", "continue"]
+    commands += [
+        "finish",
+        "tbreak at::_ops::nan_to_num::call",
+        "continue",
+        "p nan.held + 1",
+        "p posinf",
+    ]
+    commands += ["run", "p weight.dim()", "continue"]
     out = gdb.run(commands, "--args", DEBIAN_PYTHON, "-c", CALLS)
     assert {question: out[question] for question in questions} == questions
     assert out["p dim"] == "-1"
     assert "\n  tensors (rdx): TensorList(length=2)\n" in out["tensor args"]
     assert "{dim = 1, valid = 0, all_contiguous = true, all_same_dtype = true," in out["finish"]
+    assert (out["p nan.held + 1"], out["p posinf"]) == ("3", "nullopt")
     assert out["p weight.dim()"] == "4"
     assert "exited normally" in out.all("continue")[-1]
 
 
 def test_a_core_after_a_segfault(gdb):
     core = crash(gdb, DEBIAN_PYTHON, "-X", "faulthandler", SOURCES / "bad_index.py", "crash")
-    function = "at::_ops::_convert_indices_from_csr_to_coo::call"
-    out = gdb.run(["bt", f"frame function {function}", "p crow_indices[2]"], DEBIAN_PYTHON, core)
-    assert f"{function} (crow_indices=Tensor(shape=[3], dtype=int64), col_indices=" in out["bt"]
-    assert out["p crow_indices[2]"] == str(1 << 40)
+    function = "at::_ops::embedding::call"
+    out = gdb.run(["bt", f"frame function {function}", "p indices"], DEBIAN_PYTHON, core)
+    assert "<signal handler called>" in out["bt"]
+    assert re.search(rf"{function} \(weight=Tensor\(shape=\[5, 2\].*, padding_idx=-1, ", out["bt"])
+    assert out["p indices"] == "Tensor(shape=[2], dtype=int64) [1, 3]"
 
 
 def test_the_users_own_types_and_conditions(each_gdb):

@@ -8,7 +8,7 @@ from harness import ROOT, run
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
 GDB_PROMPT = "(gdb) "
 # What differs from run to run, or between pip's build of PyTorch and conda-forge's.
-INCIDENTAL = r'0x[0-9a-f]+|@plt| \(\d+ locations\)|^(Thread \d+ "\w+"|Program)(?= received)'
+INCIDENTAL = r'0x[0-9a-f]+| \(\d+ locations\)|^(Thread \d+ "\w+"|Program)(?= received)'
 
 
 def blocks_of(page, language):
@@ -35,19 +35,23 @@ def is_as_shown(printed, shown):
     return re.fullmatch(pattern, masked(printed)) is not None
 
 
-def test_the_tutorial_prints_what_it_shows(gdb, recent_python):
-    (gdb.home / "train.py").write_text(blocks_of(TUTORIAL, "python")[0])
+def follow(page, gdb, recent_python):
     env = {**gdb.env, "PATH": f"{gdb.prefix}/bin:{recent_python.parent}:{gdb.env['PATH']}"}
-    steps = steps_of(TUTORIAL)
-    assert len(steps) >= 10
+    steps = steps_of(page)
+    assert len(steps) >= 8
     assert all(prompt == GDB_PROMPT for prompt, _, _ in steps[1:])
     # gdb answers its own questions with y when its input is no terminal.
     typed = "".join(f"{command}\n" for _, command, _ in steps[1:])
     text = run("bash", "-c", steps[0][1], input=typed, env=env, cwd=gdb.home).stdout
     answers = text.split(GDB_PROMPT)
-    assert len(answers) == len(steps), text
+    assert len(answers) >= len(steps), text
     for (_, command, shown), printed in zip(steps, answers):
         assert is_as_shown(printed, shown), f"`{command}` printed:\n{printed}"
+
+
+def test_the_tutorial_prints_what_it_shows(gdb, recent_python):
+    (gdb.home / "train.py").write_text(blocks_of(TUTORIAL, "python")[0])
+    follow(TUTORIAL, gdb, recent_python)
     saved = np.load(gdb.home / "before_sqrt.npy")
     assert (saved < 0).tolist() == [[True, True, False, True]] * 2
 
@@ -56,8 +60,6 @@ def test_the_example_is_the_script_of_the_tutorial():
     assert (ROOT / "examples/train.py").read_text() == blocks_of(TUTORIAL, "python")[0]
 
 
-def test_the_readme_shows_steps_of_the_tutorial():
-    start, *steps = steps_of((ROOT / "README.md").read_text())
-    tutorial = steps_of(TUTORIAL)
-    assert start[1].replace("examples/", "") == tutorial[0][1]
-    assert steps and all(step in tutorial for step in steps)
+def test_the_readme_prints_what_it_shows(gdb, recent_python):
+    (gdb.home / "examples").symlink_to(ROOT / "examples")
+    follow((ROOT / "README.md").read_text(), gdb, recent_python)

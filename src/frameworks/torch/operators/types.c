@@ -19,7 +19,10 @@ enum {
     }
 
 static const struct described_type void_pointer = {.tag = DW_TAG_pointer_type};
-static const struct described_type size_type = {DW_TAG_base_type, "unsigned long", WORD,
+/* gdb 13 aborts on arithmetic with a member of a value that is spread over registers, if the member
+ * has just the type that the arithmetic needs. So such members have a name of their own, or are
+ * const. */
+static const struct described_type size_type = {DW_TAG_base_type, "size_t", WORD,
                                                 .encoding = DW_ATE_unsigned};
 static const struct described_type short_type = {DW_TAG_base_type, "short", 2,
                                                  .encoding = DW_ATE_signed};
@@ -125,8 +128,8 @@ static tpk_error *describe_optional(struct operator_types *types,
 {
     struct arena *arena = types->dialect.arena;
     const struct operator_type *flag, *item;
-    TRY(operator_type_named(types, "bool", &flag));
-    TRY(operator_type_named(types, optional->item->name, &item));
+    TRY(operator_type_named(types, "bool const", &flag));
+    TRY(operator_type_named(types, arena_printf(arena, "%s const", optional->item->name), &item));
     *ret = (struct described_type){DW_TAG_structure_type, optional->name, optional->shape.size,
                                    .is_passed_by_address = optional->shape.by_address};
     *ret =
