@@ -2,13 +2,14 @@
 
 enum {
     RETURN_ADDRESS_SIZE = 8,
-    MAX_PART_SIZE = 1 << 20,
+    MAX_DECODED_BYTES = 1 << 20, /* for one function, with those that it tail-calls */
 };
 
 struct reading {
     struct body *body;
     const struct library_code *code;
     const struct unwind_tables *tables;
+    uint64_t bytes_left;
 };
 
 static tpk_error *cannot_follow(void)
@@ -33,17 +34,19 @@ static bool is_jump(const struct instruction *instruction)
 }
 
 /* Compilers keep no data among the code, so a part is decoded from start to end. */
-static tpk_error *decode_part(const struct reading *reading, struct code_range part)
+static tpk_error *decode_part(struct reading *reading, struct code_range part)
 {
     struct body *body = reading->body;
     struct cfa_rule cfa = {0};
-    if (part.end - part.start > MAX_PART_SIZE)
+    if (part.end - part.start > reading->bytes_left)
         return cannot_follow();
+    reading->bytes_left -= part.end - part.start;
     for (uint64_t address = part.start, rule_end = 0; address < part.end;) {
         struct step step = {.jump = NO_STEP, .landing_pad = NO_STEP};
         if (address >= rule_end)
             TRY(find_cfa_rule(reading->tables, address, &cfa, &rule_end));
-        if (!decode_instruction(section_from(reading->code->text, address), &step.instruction))
+        if (!decode_instruction(section_from(reading->code->text, address), &step.instruction) ||
+            step.instruction.length > part.end - address)
             return cannot_follow();
         step.instruction.cfa = cfa;
         address += step.instruction.length;
@@ -91,7 +94,7 @@ static bool jumps_back(const struct body *body, size_t first)
 
 /* A jump out of the known parts is either a tail call, or leads to a part that the compiler has set
  * aside. A stripped library has no name for such a part, so the code must tell which it is. */
-static tpk_error *follow_jump_out(const struct reading *reading, struct instruction jump)
+static tpk_error *follow_jump_out(struct reading *reading, struct instruction jump)
 {
     struct body *body = reading->body;
     if (!section_from(reading->code->text, jump.target).size) /* A stub, or a slot of the GOT. */
@@ -111,7 +114,7 @@ static tpk_error *follow_jump_out(const struct reading *reading, struct instruct
     return NULL;
 }
 
-static tpk_error *find_other_parts(const struct reading *reading)
+static tpk_error *find_other_parts(struct reading *reading)
 {
     struct body *body = reading->body;
     for (size_t i = 0; i < body->steps.count; i++) {
@@ -128,11 +131,15 @@ static tpk_error *check_computed_jumps(const struct body *body)
     bool has_jump = false, may_have_table = false;
     FOR_EACH (struct step, step, &body->steps) {
         const struct instruction *instruction = &step->instruction;
-        may_have_table |= instruction->may_read_switch;
+        const struct memory_operand *memory = &instruction->memory;
+        /* A `switch` has a table of offsets. A computed `goto` has one of addresses, and has built
+         * no frame if its jump looks like a tail call. */
+        if (memory->is_read && memory->index != NO_REGISTER)
+            may_have_table |= memory->size == sizeof(int32_t) ||
+                              (memory->size == sizeof(uint64_t) && has_no_frame(instruction->cfa));
         if (instruction->flow == FLOW_COMPUTED_JUMP) {
             has_jump = true;
-            may_have_table |=
-                !has_no_frame(instruction->cfa) || instruction->memory.index != NO_REGISTER;
+            may_have_table |= !has_no_frame(instruction->cfa) || memory->index != NO_REGISTER;
         }
     }
     return has_jump && may_have_table ? cannot_follow() : NULL;
@@ -195,7 +202,7 @@ static void mark_epilogues(struct body *body)
     }
 }
 
-static tpk_error *read_whole(const struct reading *reading)
+static tpk_error *read_whole(struct reading *reading)
 {
     struct body *body = reading->body;
     TRY(find_other_parts(reading));
@@ -208,17 +215,21 @@ static tpk_error *read_whole(const struct reading *reading)
 }
 
 /* No jump leads into a prologue, because it would build the frame again. The step that follows is
- * kept too, since gdb puts a function's breakpoint there, unless a loop begins with it. */
-static void keep_only_prologue(struct body *body)
+ * kept too, since gdb puts a function's breakpoint there, but not if a loop may begin with it. A
+ * loop may also begin with the pushes for a call, which look like more of the prologue. */
+static void keep_only_prologue(struct body *body, bool is_decoded)
 {
     size_t count = 0;
     while (count < body->steps.count && body_step(body, count)->instruction.builds_frame)
         count++;
-    bool begins_loop = false;
-    for (size_t i = 0; count < body->steps.count && i < body->steps.count; i++)
-        begins_loop |=
-            body_step(body, i)->instruction.target == body_step(body, count)->instruction.address;
-    body->steps.count = count + (count < body->steps.count && !begins_loop);
+    count += is_decoded && count < body->steps.count;
+    FOR_EACH (struct step, step, &body->steps) {
+        int32_t target =
+            is_jump(&step->instruction) ? step_at(body, step->instruction.target) : NO_STEP;
+        if (target != NO_STEP && (size_t)target < count)
+            count = (size_t)target;
+    }
+    body->steps.count = count;
     for (size_t i = 0; i < body->steps.count; i++)
         *body_step(body, i) = (struct step){body_step(body, i)->instruction, NO_STEP, NO_STEP,
                                             .falls_through = i + 1 < body->steps.count};
@@ -227,7 +238,7 @@ static void keep_only_prologue(struct body *body)
 tpk_error *body_read(struct body *body, const struct library_code *code,
                      const struct unwind_tables *tables, uint64_t entry)
 {
-    struct reading reading = {body, code, tables};
+    struct reading reading = {body, code, tables, MAX_DECODED_BYTES};
     struct code_range part;
     body->steps.count = body->call_sites.count = body->part_count = 0;
     TRY(find_code_part(tables, entry, &part, &body->call_sites));
@@ -235,9 +246,11 @@ tpk_error *body_read(struct body *body, const struct library_code *code,
         return error_new(TPK_CORRUPT, "its symbol and its unwind table disagree");
     tpk_error *error = decode_part(&reading, part);
     add_part(body, part);
-    error = error ? error : read_whole(&reading);
+    bool is_decoded = !error;
+    if (is_decoded)
+        error = read_whole(&reading);
     if (error)
-        keep_only_prologue(body);
+        keep_only_prologue(body, is_decoded);
     if (body->steps.count)
         body_step(body, 0)->starts_block = true;
     return error_drop_unless_fatal(error);

@@ -11,6 +11,7 @@
 
 enum {
     MAX_OBJECT_BIT = 7,
+    MAX_PASSES = 200,
     NO_HOLDER = -1,
 };
 
@@ -54,8 +55,6 @@ static int register_number(size_t index_in_names)
 
 static uint8_t new_piece(struct tracking *tracking, struct piece piece)
 {
-    if (tracking->piece_count == MAX_PIECE_NUMBERS)
-        return NO_PIECE;
     tracking->pieces[tracking->piece_count] = piece;
     return (uint8_t)tracking->piece_count++;
 }
@@ -112,7 +111,8 @@ static void begin_function(struct follower *follower, struct described_function 
     tracking->piece_count = NO_PIECE + 1;
     for (; count < function->parameter_count && count < COUNT(places); count++) {
         struct described_parameter *parameter = &function->parameters[count];
-        if (!shape_is_placeable(parameter->shape))
+        if (!shape_is_placeable(parameter->shape) ||
+            tracking->piece_count + MAX_PIECES > MAX_PIECE_NUMBERS)
             break;
         follower->arguments[count] = new_argument(tracking, parameter, &objects);
         places[count] = place_next_argument(&cursor, parameter->shape);
@@ -177,18 +177,22 @@ static void run_block(struct follower *follower, size_t first)
     }
 }
 
-/* Runs the blocks until nothing changes. That ends, because merging only ever loses knowledge. */
-static void settle(struct follower *follower)
+/* Runs the blocks until nothing changes. That ends, because merging only ever loses knowledge.
+ * Returns false if it takes far longer than for any compiler's code. */
+static bool settle(struct follower *follower)
 {
-    for (bool any_ran = true; any_ran;) {
-        any_ran = false;
+    for (int pass = 0; pass < MAX_PASSES; pass++) {
+        bool any_ran = false;
         for (size_t i = 0; i < follower->body.steps.count; i++) {
             if (body_step(&follower->body, i)->starts_block && block_at(follower, i)->is_due) {
                 run_block(follower, i);
                 any_ran = true;
             }
         }
+        if (!any_ran)
+            return true;
     }
+    return false;
 }
 
 /* Code that no known path reaches is presumably dead. In case it is not, it may do anything. */
@@ -350,10 +354,10 @@ static tpk_error *follow_function(struct follower *follower, const struct librar
     TRY(make_blocks(follower));
     if (body->steps.count) {
         arrive(follower, 0, &at_entry);
-        settle(follower);
+        bool has_settled = settle(follower);
         enter_unreached_code(follower);
-        settle(follower);
-        TRY(add_locations(follower));
+        if (has_settled && settle(follower))
+            TRY(add_locations(follower));
     }
     for (size_t i = 0; i < follower->argument_count; i++)
         TRY(close_location(&follower->arguments[i]));

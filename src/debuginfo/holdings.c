@@ -117,6 +117,9 @@ static void note_escapes(const struct tracking *tracking, const struct instructi
     let_registers_escape(holdings, instruction->reads);
     if (memory->is_read && operand_in_frame(instruction, &offset))
         let_slots_escape(&tracking->slots, offset, memory->size, holdings);
+    else if (memory->is_read && instruction->cfa.base != NO_REGISTER &&
+             address_registers(memory) & REGISTER_BIT(instruction->cfa.base))
+        let_slots_escape(&tracking->slots, INT32_MIN, UINT32_MAX, holdings); /* Any of them. */
 }
 
 static void note_writes(const struct tracking *tracking, const struct instruction *instruction,
@@ -129,6 +132,20 @@ static void note_writes(const struct tracking *tracking, const struct instructio
         overwrite_slots(tracking, offset, instruction->memory.size, holdings);
     if ((instruction->memory.is_written && !is_in_frame) || instruction->writes_other_memory)
         clear_exposed_slots(&tracking->slots, holdings);
+}
+
+static void note_call(const struct slots *slots, enum callee_kind callee, struct holdings *holdings)
+{
+    clear_exposed_slots(slots, holdings);
+    if (callee == CALLEE_OF_RUNTIME) {
+        clear_registers(holdings, ~CALLEE_SAVED);
+        return;
+    }
+    let_registers_escape(holdings, ARGUMENT_REGISTERS);
+    /* They may still point where they did: GCC keeps values in the caller-saved registers that it
+     * knows a callee to leave alone. */
+    for (uint32_t registers = ~CALLEE_SAVED; registers; registers &= registers - 1)
+        holdings->piece[__builtin_ctz(registers)] = NO_PIECE;
 }
 
 /* A call or a signal handler may overwrite whatever is below the stack pointer. */
@@ -160,12 +177,8 @@ void holdings_step(const struct tracking *tracking, const struct step *step,
     note_writes(tracking, instruction, holdings);
     if (to >= 0)
         set(holdings, (size_t)to, content);
-    if (instruction->flow == FLOW_CALL) {
-        if (step->callee != CALLEE_OF_RUNTIME)
-            let_registers_escape(holdings, ARGUMENT_REGISTERS);
-        clear_registers(holdings, ~CALLEE_SAVED);
-        clear_exposed_slots(&tracking->slots, holdings);
-    }
+    if (instruction->flow == FLOW_CALL)
+        note_call(&tracking->slots, step->callee, holdings);
     note_stack_pointer(&tracking->slots, step, holdings);
 }
 

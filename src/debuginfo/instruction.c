@@ -127,8 +127,6 @@ static void add_role(const ZydisDecodedInstruction *decoded, const ZydisDecodedO
     ret->builds_frame = reserves || ret->is_push || mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
                         (ret->copy_size && ret->copy_from == RSP && ret->copy_to == RBP);
     ret->may_free_stack = moves_stack && !ret->builds_frame && ret->flow != FLOW_CALL;
-    ret->may_read_switch = ret->memory.is_read && ret->memory.size == sizeof(int32_t) &&
-                           ret->memory.index != NO_REGISTER;
     if (mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
         operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
         operands[0].reg.value == operands[1].reg.value)

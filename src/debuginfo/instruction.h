@@ -68,9 +68,8 @@ struct instruction {
     int8_t copy_from, copy_to;
 
     bool is_padding, is_push;
-    bool builds_frame;    /* it is of a kind that prologues consist of */
-    bool may_free_stack;  /* it may move the stack pointer up */
-    bool may_read_switch; /* it loads as the code of a `switch` does from its table */
+    bool builds_frame;   /* it is of a kind that prologues consist of */
+    bool may_free_stack; /* it may move the stack pointer up */
 
     struct cfa_rule cfa; /* before it runs; decode_instruction leaves this for its caller */
 };

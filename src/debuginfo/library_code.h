@@ -29,8 +29,8 @@ enum callee_kind {
     CALLEE_UNKNOWN,
     CALLEE_NEVER_RETURNS,
     CALLEE_RETURNS_TWICE, /* as setjmp does */
-    CALLEE_OF_RUNTIME, /* a helper of the compiler's, which is given none of the program's objects
-                        */
+    /* A helper of the compiler's, which is given none of the program's objects. */
+    CALLEE_OF_RUNTIME,
 };
 
 struct library_code {

@@ -13,7 +13,9 @@ static tpk_error *list_covered_code(Dwarf *dwarf, struct array *ranges)
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
         Dwarf_Addr base, start, end;
-        for (ptrdiff_t next = 0; (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
+        /* The entry of a unit of an unknown kind is zeroed. */
+        for (ptrdiff_t next = 0;
+             unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
             TRY(ARRAY_PUSH(ranges, struct code_range, start, end));
     }
     ARRAY_SORT(ranges, struct code_range);
@@ -93,14 +95,16 @@ static tpk_error *write_image(struct image *image, const struct elf_file *librar
     add_section(image, ".debug_ranges", data, &dwarf->ranges);
     add_section(image, ".shstrtab", (Elf64_Shdr){.sh_type = SHT_STRTAB}, &image->names);
     text_repeat(out, 0, -out->length % sizeof(uint64_t));
-    Elf64_Half count = (Elf64_Half)(image->headers.length / sizeof(Elf64_Shdr));
+    size_t count = image->headers.length / sizeof(Elf64_Shdr);
+    if (count >= SHN_LORESERVE)
+        return error_new(TPK_CORRUPT, "it has too many sections");
     Elf64_Ehdr header = {.e_type = library->header.e_type,
                          .e_machine = library->header.e_machine,
                          .e_version = EV_CURRENT,
                          .e_shoff = out->length,
                          .e_ehsize = sizeof(header),
                          .e_shentsize = sizeof(Elf64_Shdr),
-                         .e_shnum = count,
+                         .e_shnum = (Elf64_Half)count,
                          .e_shstrndx = (Elf64_Half)(count - 1)};
     memcpy(header.e_ident, library->header.e_ident, sizeof(header.e_ident));
     text_add_bytes(out, text_string(&image->headers), image->headers.length);

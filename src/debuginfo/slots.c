@@ -72,8 +72,13 @@ static void note_step(struct frame_use *use, const struct step *step)
         use->bottom = -cfa.offset;
     if (only_manages_frame(step))
         return;
-    if (instruction->reads & REGISTER_BIT(cfa.base))
-        note_address_taken(use, -cfa.offset);
+    if (instruction->reads & REGISTER_BIT(cfa.base)) {
+        /* The locals lie below the frame pointer, and a sum may point anywhere. */
+        if (cfa.base == RSP && (instruction->copy_size || instruction->is_push))
+            note_address_taken(use, -cfa.offset);
+        else
+            expose_everything(use);
+    }
     if (operand_in_frame(instruction, &offset)) {
         if (memory->is_taken)
             note_address_taken(use, offset);
@@ -121,7 +126,7 @@ void find_slots(const struct body *body, const struct stack_argument *arguments,
     FOR_EACH (struct step, step, &body->steps) {
         int64_t offset;
         if (step->instruction.memory.is_read && operand_in_frame(&step->instruction, &offset) &&
-            offset >= use.bottom && offset < use.lowest_taken)
+            offset >= use.bottom && offset + PIECE_SIZE <= use.lowest_taken)
             add_slot(ret, (struct slot){.offset = (int32_t)offset});
     }
 }

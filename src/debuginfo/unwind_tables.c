@@ -147,9 +147,12 @@ static tpk_error *read_call_sites(struct section_bytes table, uint64_t start, st
     uint64_t encoding = take_bytes(&cursor, 1), length = take_uleb(&cursor);
     if (has_own_base || length > cursor.rest.size)
         return no_tables(start);
-    for (cursor.rest.size = length; cursor.rest.size && !cursor.failed;) {
+    cursor.rest.size = length;
+    for (uint64_t end = start; cursor.rest.size && !cursor.failed;) {
         uint64_t first = start + take_number(&cursor, encoding);
-        uint64_t end = first + take_number(&cursor, encoding);
+        cursor.failed |= first < end; /* They are in order, and do not overlap. */
+        end = first + take_number(&cursor, encoding);
+        cursor.failed |= end < first;
         uint64_t landing_pad = take_number(&cursor, encoding);
         take_uleb(&cursor); /* The action. */
         if (landing_pad)

@@ -8,6 +8,9 @@
 
 enum {
     MAX_HEADER_SIZE = 1 << 24,
+    /* These texts are copied for each line that follows. */
+    MAX_NAME_LENGTH = 256,
+    MAX_MEMBERS_LENGTH = 1024,
 };
 
 struct header_function {
@@ -96,13 +99,16 @@ static tpk_error *read_function(struct reading *reading, char *line)
 
 static tpk_error *read_line(struct reading *reading, char *line)
 {
-    if (starts_with(line, "struct ")) {
-        const char *name = after_specifier(line + strlen("struct "));
+    if (starts_with(line, "struct ") || starts_with(line, "class ")) {
+        const char *name = after_specifier(strchr(line, ' ') + 1);
+        int length = (int)strcspn(name, " :{;");
         reading->struct_name =
-            arena_printf(reading->arena, "%.*s", (int)strcspn(name, " :{;"), name);
+            length > MAX_NAME_LENGTH ? NULL : arena_printf(reading->arena, "%.*s", length, name);
         return NULL;
     }
     line += strspn(line, " ");
+    if (starts_with(line, "//"))
+        return NULL;
     if (strstr(line, "schema_str") && strchr(line, '"'))
         return read_schema(reading, line);
     if (strchr(line, '('))
@@ -114,6 +120,8 @@ static tpk_error *read_line(struct reading *reading, char *line)
     } else if (ends_with(line, ";") && strcmp(reading->kind->methods[0], "meta") == 0) {
         reading->members =
             arena_printf(reading->arena, "%s%s", reading->members ? reading->members : "", line);
+        if (strlen(reading->members) > MAX_MEMBERS_LENGTH)
+            return error_new(TPK_CORRUPT, "a struct has too many members");
     }
     return NULL;
 }

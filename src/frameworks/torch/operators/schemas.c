@@ -133,6 +133,8 @@ static const char *result_of(const char *results, const struct declaration *decl
     const char *items = "";
     size_t count = 0;
     for (results += *results == '('; *results && *results != ')'; count++) {
+        if (count == MAX_PARAMETERS)
+            return "?";
         size_t length = strcspn(results, ",");
         const char *item = arena_printf(arena, "%.*s", (int)length, results);
         if (ends_with(item, ")") && !strchr(item, '('))
