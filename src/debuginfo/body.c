@@ -151,7 +151,6 @@ static tpk_error *link_landing_pads(struct body *body)
         int32_t pad = step_at(body, site->landing_pad), first = step_at(body, site->calls.start);
         if (pad == NO_STEP || first == NO_STEP)
             return cannot_follow();
-        body_step(body, (size_t)pad)->is_landing_pad = true;
         body_step(body, (size_t)pad)->starts_block = true;
         for (size_t i = (size_t)first;
              i < body->steps.count && holds(site->calls, body_step(body, i)->instruction.address);
@@ -178,9 +177,7 @@ static tpk_error *link_step(const struct reading *reading, size_t index)
         step->callee = callee_kind_at(reading->code, instruction->target);
     if (step->callee == CALLEE_RETURNS_TWICE)
         return cannot_follow();
-    /* A landing pad expects an exception, so a call just before it cannot be one that returns. */
-    bool call_returns = instruction->flow == FLOW_CALL && step->callee != CALLEE_NEVER_RETURNS &&
-                        !(next && next->is_landing_pad);
+    bool call_returns = instruction->flow == FLOW_CALL && step->callee != CALLEE_NEVER_RETURNS;
     step->falls_through =
         next && next->instruction.address == instruction->address + instruction->length &&
         (call_returns || instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH);

@@ -14,7 +14,6 @@ struct step {
     int32_t landing_pad; /* where a call continues after an exception */
     bool falls_through;  /* control may pass to the next step */
     bool starts_block;   /* control may arrive otherwise than from the previous step */
-    bool is_landing_pad;
     bool is_in_epilogue; /* the function is left from here, with no branch or call on the way */
     enum callee_kind callee;
 };
