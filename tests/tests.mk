@@ -9,9 +9,18 @@ $(FIXTURES)/specimens.o: fixtures/specimens.cpp fixtures/specimens.h
 	@mkdir -p $(@D)
 	g++ -g -femit-class-debug-always $(TORCH_CXXFLAGS) -c $< -o $@
 
+# The unit tests look for this beside themselves. It is read, and never run.
+$(BUILD)/followed.so: fixtures/followed.S
+	@mkdir -p $(@D)
+	gcc -shared -nostdlib -Wl,-z,noseparate-code $< -o $@
+
+DEBUGINFO_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(CLI_OBJECTS))
+
 $(UNIT_OBJECTS): CPPFLAGS += -Ifixtures
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(LIB_OBJECTS) $(FIXTURES)/specimens.o
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ALL_LIBS) -lc10 $(shell $(PKG_CONFIG) --libs check) -o $@
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(DEBUGINFO_OBJECTS) $(LIB_OBJECTS) $(FIXTURES)/specimens.o \
+		| $(BUILD)/followed.so
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ZYDIS_LIBS) $(ALL_LIBS) -lc10 \
+		$(shell $(PKG_CONFIG) --libs check) -o $@
 
 check: ## run the tests
 	$(MAKE) -j$(JOBS) all fixtures $(BUILD)/unit-tests
@@ -30,6 +39,9 @@ ALLOCATORS := malloc calloc realloc aligned_alloc vasprintf
 $(BUILD)/bin/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(FUZZ_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(ALL_LIBS) -o $@
+
+$(BUILD)/bin/fuzz_library: $(DEBUGINFO_OBJECTS) | $(BUILD)/followed.so
+$(BUILD)/bin/fuzz_library: LIBS += $(ZYDIS_LIBS)
 
 $(BUILD)/bin/faults: $(BUILD)/obj/tests/fuzz/faults.o $(FUZZ_OBJECTS)
 	@mkdir -p $(@D)

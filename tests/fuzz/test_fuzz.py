@@ -138,6 +138,14 @@ def test_dwarf(tmp_path):
     fuzz("dwarf", seeds, 3000, tmp_path)
 
 
+def test_library(tmp_path):
+    source = SOURCES / "miniature.cpp"
+    flags = ["-O2", "-std=c++17", "-DLIBRARY", "-shared", "-fPIC"]
+    run("g++", *flags, source, "-o", "lib", cwd=tmp_path)
+    libraries = [PROGRAMS.parent / "followed.so", tmp_path / "lib"]
+    fuzz("library", [library.read_bytes() for library in libraries], 2000, tmp_path)
+
+
 def shrunk(core):
     """The same headers and notes, with 64 bytes of each segment."""
     start, count = struct.unpack_from("<Q", core, 32)[0], struct.unpack_from("<H", core, 56)[0]

@@ -15,11 +15,19 @@ static const struct {
     const char *name;
     void (*add_tests)(TCase *tests);
 } cases[] = {
-    {"callbacks", add_callbacks_tests}, {"calling_convention", add_calling_convention_tests},
-    {"census", add_census_tests},       {"cpython", add_cpython_tests},
-    {"dtype", add_dtype_tests},         {"format", add_format_tests},
-    {"grammar", add_grammar_tests},     {"json", add_json_tests},
-    {"layout", add_layout_tests},       {"scan", add_scan_tests},
+    {"callbacks", add_callbacks_tests},
+    {"calling_convention", add_calling_convention_tests},
+    {"census", add_census_tests},
+    {"cpython", add_cpython_tests},
+    {"declaration", add_declaration_tests},
+    {"dtype", add_dtype_tests},
+    {"follow", add_follow_tests},
+    {"format", add_format_tests},
+    {"grammar", add_grammar_tests},
+    {"headers", add_headers_tests},
+    {"json", add_json_tests},
+    {"layout", add_layout_tests},
+    {"scan", add_scan_tests},
     {"session", add_session_tests},
 };
 
