@@ -14,7 +14,7 @@ import re
 
 import gdb
 
-from . import console, issued
+from . import console, hooks, issued
 from .value_types import is_operator
 
 _WRAPPER = "tensor_condition"
@@ -23,7 +23,9 @@ _IS_NOT_C = re.compile(r"::|\b(true|false|nullptr)\b")
 _STRING = re.compile(r'"(\\.|[^"\\])*"')
 # Older gdbs keep a pending breakpoint's condition as part of what was typed.
 _PENDING = re.compile(r"<PENDING> +(?!.* (?:thread|task) \d)(.*?) if\b(.*)")
-_LOCATION = re.compile(r"^(\d+\.\d+) +y-? +(0x[0-9a-f]+) ", re.MULTILINE)
+_LOCATION = re.compile(r"^(\d+\.\d+) +[yn]-? +(0x[0-9a-f]+) ", re.MULTILINE)
+
+_TYPES = (gdb.BP_BREAKPOINT, getattr(gdb, "BP_HARDWARE_BREAKPOINT", None))
 
 _has_begun = False
 _is_mending = False
@@ -87,12 +89,21 @@ def _disable_stubs(breakpoint_: gdb.Breakpoint) -> None:
             if (breakpoint_.number, address) not in _disabled_stubs:
                 _disabled_stubs.add((breakpoint_.number, address))
                 gdb.execute(f"disable {name}")
+        # `save breakpoints` would record these by their numbers, which mean nothing in another gdb.
+        hooks.add("save hook-breakpoints", lambda: _switch_stubs("enable"))
+        hooks.add("save hookpost-breakpoints", lambda: _switch_stubs("disable"))
+
+
+def _switch_stubs(command: str) -> None:
+    for name, address in _LOCATION.findall(console.output_of("info breakpoints")):
+        if (int(name.partition(".")[0]), address) in _disabled_stubs:
+            gdb.execute(f"{command} {name}")
 
 
 def _mend(breakpoint_: gdb.Breakpoint, has_new_library: bool = False) -> None:
     """gdb reports every hit as a change too, so this must be quick when there is nothing to do."""
     global _is_mending
-    is_ordinary = breakpoint_.visible and breakpoint_.type == gdb.BP_BREAKPOINT
+    is_ordinary = breakpoint_.visible and breakpoint_.type in _TYPES
     if not (_has_begun and is_ordinary) or _is_mending:
         return
     _is_mending = True

@@ -7,8 +7,9 @@ import os
 
 import gdb
 
-from . import binding, frame_filter, issued, program, session, settings  # noqa: F401
+from . import binding, frame_filter, hooks, issued, program, session, settings  # noqa: F401
 from .binding import Error, lib
+from .value_types import is_operator
 
 _said: set[str] = set()
 # After a failure the other libraries of the same PyTorch are left alone, so that one line says why.
@@ -42,6 +43,12 @@ def _file_for(library: str) -> str:
     return str(answer["path"])
 
 
+def _refuse_until() -> None:
+    """In a function with no lines, `until` hangs gdb 13, and never stops in the others."""
+    if gdb.selected_thread() and is_operator(gdb.selected_frame().function()):
+        raise gdb.GdbError('An operator has no source lines.  Use "finish", "advance" or "nexti".')
+
+
 def add_to(objfile: gdb.Objfile) -> None:
     library = objfile.filename or ""
     folder = os.path.dirname(library)
@@ -53,6 +60,7 @@ def add_to(objfile: gdb.Objfile) -> None:
         path = _file_for(library)
         issued.debug_files.update((path, os.path.realpath(path)))
         objfile.add_separate_debug_file(path)
+        hooks.add("hook-until", _refuse_until)
     except (Error, gdb.error, KeyboardInterrupt) as error:
         _failed_folders.add(folder)
         _say_once(

@@ -10,7 +10,7 @@ import sys
 from typing import Any, Iterator
 
 import gdb
-from gdb.FrameDecorator import FrameDecorator, FrameVars
+from gdb.FrameDecorator import FrameDecorator, FrameVars  # type: ignore[attr-defined]
 
 from .value_types import is_operator
 

@@ -93,14 +93,19 @@ def member(handle: int, name: str) -> tuple[int, int, int, bytes] | None:
     return _members[handle, name]
 
 
-def _holds_a_pointer(type_: gdb.Type) -> bool:
+def holds_a_pointer(type_: gdb.Type) -> bool:
     type_ = type_.strip_typedefs()
     if type_.code == gdb.TYPE_CODE_ARRAY:
-        return _holds_a_pointer(type_.target())
+        return holds_a_pointer(type_.target())
     if type_.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
         return type_.code in (gdb.TYPE_CODE_PTR, *REFERENCES)
     fields = [each.type for each in type_.fields() if hasattr(each, "bitpos")]
-    return not type_.sizeof or any(each is None or _holds_a_pointer(each) for each in fields)
+    return not type_.sizeof or any(each is None or holds_a_pointer(each) for each in fields)
+
+
+def kept_bytes(value: gdb.Value) -> bytes:
+    value.fetch_lazy()
+    return _as_array(value).string("latin-1", length=value.type.sizeof).encode("latin-1")
 
 
 def _earlier_bytes(value: gdb.Value) -> bytes | None:
@@ -111,10 +116,10 @@ def _earlier_bytes(value: gdb.Value) -> bytes | None:
     size = value.type.sizeof
     if value.is_lazy or value.is_optimized_out or size <= 1:
         return None
-    kept = _as_array(value).string("latin-1", length=size).encode("latin-1")
+    kept = kept_bytes(value)
     if kept == bytes(gdb.selected_inferior().read_memory(int(value.address or 0), size)):
         return None
-    if _holds_a_pointer(value.type):
+    if holds_a_pointer(value.type):
         raise gdb.error("it has changed since, and what it pointed to was not kept")
     return kept
 

@@ -16,6 +16,7 @@ from .value_types import (
     REFERENCES,
     TENSOR_TYPES,
     is_found_by_address,
+    is_operator,
     is_python_object,
     is_written,
     module_access,
@@ -132,10 +133,32 @@ def marks(caveat: str) -> str:
     return running + (f"<{caveat}> " if caveat else "")
 
 
+def _is_live_argument(value: gdb.Value) -> bool:
+    """Whether an operator on the stack has an argument with just these bytes."""
+    frame: gdb.Frame | None = gdb.newest_frame()
+    while frame is not None:
+        for symbol in frame.block() if is_operator(frame.function()) else ():
+            if (
+                symbol.is_argument
+                and symbol.type is not None
+                and symbol.type.name == value.type.name
+            ):
+                argument = symbol.value(frame)
+                if not argument.is_optimized_out and lent.kept_bytes(argument) == lent.kept_bytes(
+                    value
+                ):
+                    return True
+        frame = frame.older()
+    return False
+
+
 def as_parameter(value: gdb.Value) -> Node:
     """Returns the node for a value whose type is from the debug info that we have written."""
     if value.is_optimized_out:
         raise OptimizedOutError
+    # A copy in gdb's history, such as $1, may have outlived the list or string that it points to.
+    if value.address is None and lent.holds_a_pointer(value.type) and not _is_live_argument(value):
+        raise Error("its call has returned, and what it pointed to was not kept")
     name = value.type.strip_typedefs().name or ""
     return Node(nodes.PARAMETER, lent.address_of(value), class_name=name.encode())
 

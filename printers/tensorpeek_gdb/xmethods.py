@@ -137,9 +137,15 @@ class OptionalAccess:
     def __call__(self, this: gdb.Value) -> gdb.Value:
         if self._method == "has_value":
             return this["is_set"]
+        held = this["held"]
         if not this["is_set"]:
-            return handles.reference_for("<it is nullopt>", self._class_type)
-        return this["held"].address if self._method == "operator->" else this["held"]
+            # A number's type would make gdb read a number where the handle points.
+            is_tensor = held.type.tag == "at::Tensor"
+            cause = handles.reference_for(
+                "<it is nullopt>", held.type if is_tensor else self._class_type
+            )
+            held = cause.referenced_value()
+        return (held.address or held) if self._method == "operator->" else held
 
 
 def workers_for(class_type: gdb.Type, method: str) -> object:

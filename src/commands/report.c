@@ -32,16 +32,18 @@ static tpk_error *use_candidates(struct run *run, const struct tpk_frame *frame,
     const char *cause = NULL;
     TRY(arena_keep_cause(run->arena, find_candidates(run, frame, &candidates), &cause));
     struct tpk_variable *variables =
-        ARENA_NEW(run->arena, struct tpk_variable, candidates.count + 1);
+        ARENA_NEW(run->arena, struct tpk_variable, frame->variable_count + candidates.count + 1);
     struct tpk_node *nodes = ARENA_NEW(run->arena, struct tpk_node, candidates.count);
     TRY(arena_check(run->arena));
     size_t count = 0;
+    for (; count < frame->variable_count; count++)
+        variables[count] = frame->variables[count];
     FOR_EACH (struct candidate, candidate, &candidates) {
-        nodes[count] = (struct tpk_node){.root = TPK_ROOT_ADDRESS, .address = candidate->address};
+        *nodes = (struct tpk_node){.root = TPK_ROOT_ADDRESS, .address = candidate->address};
         variables[count] = (struct tpk_variable){
             .name = candidate->place,
             .text = arena_printf(run->arena, "0x%" PRIx64, candidate->address),
-            .node = &nodes[count]};
+            .node = nodes++};
         count++;
     }
     if (cause)
@@ -51,6 +53,14 @@ static tpk_error *use_candidates(struct run *run, const struct tpk_frame *frame,
     page->variable_count = count;
     page->remark = "Live tensors that registers and the stack point to; some may be left over.";
     return NULL;
+}
+
+static bool has_lost_arguments(const struct tpk_frame *frame)
+{
+    for (size_t i = 0; frame->is_operator && i < frame->variable_count; i++)
+        if (frame->variables[i].is_optimized_out)
+            return true;
+    return !frame->has_debug_info;
 }
 
 static tpk_error *describe_frame(struct run *run, const struct tpk_frame *frame, bool in_detail,
@@ -63,7 +73,7 @@ static tpk_error *describe_frame(struct run *run, const struct tpk_frame *frame,
         ret->place =
             arena_printf(run->arena, "%s:%" PRId64 "%s", path_base(frame->source), frame->line,
                          frame->source_is_newer ? " (the source is newer than the program)" : "");
-    if (in_detail && !frame->has_debug_info)
+    if (in_detail && has_lost_arguments(frame))
         TRY(use_candidates(run, frame, ret));
     if (ret->variable_count == 0) {
         ret->remark = "No tensor was found in this frame.";

@@ -49,7 +49,8 @@ C_NAMES = {
     **{f"binding.{name}": f"TPK_STYLE_{name}" for name in ("BRIEF", "SUMMARY", "FULL")},
     **{f"binding.{name}": f"TPK_VALUE_{name}" for name in ("OTHER", "SIGNED", "UNSIGNED", "REAL")},
     **{
-        f"nodes.{name}": f"TPK_ROOT_{name}" for name in ("ADDRESS", "TYPED", "OF_CLASS", "INTEGERS")
+        f"nodes.{name}": f"TPK_ROOT_{name}"
+        for name in ("ADDRESS", "TYPED", "OF_CLASS", "INTEGERS", "PARAMETER")
     },
     "binding.POINTER_VALUE": "TPK_VALUE_POINTER",
     "binding.UNLIMITED": "INT64_MAX",

@@ -148,3 +148,30 @@ def test_the_variables_view_over_dap(newest_gdb):
         ((name, variable),) = dap.children(scope).items()
         assert name == "self"
         assert dap.children(variable)["[3]"]["value"] == "4"
+
+
+def test_what_would_go_wrong_is_refused(each_gdb):
+    commands = [
+        "break at::_ops::convolution::call",
+        "run",
+        "p stride",
+        "until",
+        "save breakpoints saved",
+    ]
+    commands += [
+        "tbreak at::_ops::clamp_Tensor::call",
+        "continue",
+        "p $1",
+        "p min->dim()",
+        "p max->dim()",
+    ]
+    commands += ["continue"]
+    script = CALLS + "torch.clamp(torch.ones(2), max=torch.ones(2))\n"
+    script += "torch.conv2d(torch.ones(1, 1, 1, 1), torch.ones(1, 1, 1, 1))"
+    out = each_gdb.run([*commands, "continue"], "--args", DEBIAN_PYTHON, "-c", script)
+    assert out["until"].startswith("An operator has no source lines.")
+    assert "disable" not in (each_gdb.home / "saved").read_text()
+    assert out["p stride"] == "[2, 1]"
+    assert "its call has returned" in out["p $1"]
+    assert (out["p min->dim()"], out["p max->dim()"]) == ("<it is nullopt>", "1")
+    assert "exited normally" in out.all("continue")[-1]

@@ -172,7 +172,7 @@ def test_a_process_without_pytorch(gdb):
 def test_the_man_page_has_every_command_and_option(gdb):
     page = run("man", "--warnings", "-l", BUILD / "share/man/man1/tensorpeek.1", env=gdb.env).stdout
     assert "warning" not in page.partition("NAME")[0]
-    commands = re.findall(r"^  (\w+)", peek(gdb, "help"), re.MULTILINE)
+    commands = re.findall(r"^  ([\w-]+)", peek(gdb, "help"), re.MULTILINE)
     assert "list" in commands and "--min-size" in peek(gdb, "help", "list")
     for command in commands:
         assert f"tensorpeek {command}" in page

@@ -107,7 +107,8 @@ def test_frames_with_no_source(gdb, browser):
     )
     browser.get((gdb.home / "page.html").as_uri())
     assert "No source" in find(browser, "#frame0 .source")[0].text
-    assert "7., 7., 7., 7." in text_of(cards(browser)["rdx"], "pre")[0]
+    assert "7., 7., 7., 7." in text_of(cards(browser)["other"], "pre")[0]
+    assert "may be left over" in find(browser, "#frame1")[0].get_attribute("textContent")
     assert len(find(browser, "nav button")) > 10
 
 

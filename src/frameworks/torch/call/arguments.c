@@ -98,6 +98,18 @@ static tpk_error *count_hidden(struct decoder *decoder, const struct call *call,
     return NULL;
 }
 
+/* A reading that counts too few hidden arguments can still fit: a return slot may hold a leftover
+ * tensor, and each later tensor is then taken from the parameter before it. That is no excuse for a
+ * tensor that follows a parameter of another kind. */
+static bool may_be_chance(const struct reading *reading, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (reading->arguments[i].value.form == OBJECT_TENSOR &&
+            !strstr(reading->arguments[i - 1].type, "Tensor"))
+            return false;
+    return true;
+}
+
 tpk_error *torch_read_arguments(struct decoder *decoder, const struct call *call,
                                 struct call_readings *ret)
 {
@@ -125,8 +137,8 @@ tpk_error *torch_read_arguments(struct decoder *decoder, const struct call *call
                        .floats = call->registers.floats,
                        .entry_sp = call->sp + pushed,
                        .integers_used = (size_t)hidden},
-            /* An earlier reading may fit only by a leftover in the return slot. */
-            .tolerant = found.count > 0 || call->result_type,
+            .tolerant = call->result_type ||
+                        (found.count && may_be_chance(&found.readings[0], signature.count)),
         };
         found.readings[found.count].hidden = hidden;
         tpk_error *error = try_reading(&attempt, &signature, &found.readings[found.count]);
