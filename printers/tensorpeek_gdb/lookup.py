@@ -118,6 +118,7 @@ class Containers:
 
     name = "tensorpeek-locals"
     enabled = True
+    subprinters = ()  # Qt Creator fails on a printer that lacks these.
     _is_asking_others = False
 
     def __call__(self, value: gdb.Value) -> Any:
