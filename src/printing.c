@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "format/describe.h"
+#include "object/glance.h"
 #include "object/show.h"
 #include "object/tree.h"
 #include "request.h"
@@ -22,10 +23,15 @@ static struct tree_range range_of(const struct tpk_node *node)
     return (struct tree_range){node->range_first, node->range_count};
 }
 
-static tpk_error *show_node(const struct object *object, const struct tpk_node *node,
-                            enum tpk_style style, const struct tpk_print_options *options,
-                            struct text *out, struct tpk_shown *shown)
+static tpk_error *show_node(const struct object *object, const struct tpk_node *node, int style,
+                            const struct tpk_print_options *options, struct text *out,
+                            struct tpk_shown *shown)
 {
+    if (style >= TPK_STYLE_COLUMN && object->form != OBJECT_FOREIGN) {
+        bool is_row =
+            style == TPK_STYLE_ROW && object->form == OBJECT_TENSOR && object->tensor->is_slice;
+        return glance_at(object, range_of(node), is_row, options, out);
+    }
     if (node->range_count) {
         text_printf(out, "%" PRId64 " items", node->range_count);
         return NULL;
@@ -33,7 +39,8 @@ static tpk_error *show_node(const struct object *object, const struct tpk_node *
     if (style == TPK_STYLE_SUMMARY && object->form == OBJECT_TENSOR && object->tensor->is_slice)
         return tree_describe_row(object->tensor, options, out);
     bool met_foreign = false;
-    TRY(show_object(object, style, options, out, &met_foreign));
+    TRY(show_object(object, style >= TPK_STYLE_COLUMN ? TPK_STYLE_SUMMARY : (enum tpk_style)style,
+                    options, out, &met_foreign));
     if (object->form == OBJECT_FOREIGN) {
         shown->type = object->type;
         shown->address = object->address;
@@ -45,7 +52,7 @@ static tpk_error *show_node(const struct object *object, const struct tpk_node *
     return NULL;
 }
 
-tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, enum tpk_style style,
+tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, int style,
                             const struct tpk_print_options *options, struct tpk_shown *ret)
 {
     REQUEST(request, session);
@@ -57,8 +64,8 @@ tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, e
     AUTO_TEXT out = {0};
     TRY(show_node(&object, node, style, &settled, &out, &shown));
     AUTO_TEXT child = {0};
-    if (style == TPK_STYLE_SUMMARY && shown.children)
-        TRY(tree_list_children(&object, range_of(node), 0, 1, &child));
+    if ((style == TPK_STYLE_SUMMARY || style >= TPK_STYLE_COLUMN) && shown.children)
+        TRY(tree_list_children(&object, range_of(node), 0, 1, NULL, &child));
     TRY(text_check(&child));
     TRY(request_answer(&request, &out, &shown.text));
     shown.first_child = child.data;
@@ -68,14 +75,14 @@ tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, e
 }
 
 tpk_error *tpk_private_children(tpk_session *session, const struct tpk_node *node, int64_t first,
-                                int64_t count, int flat, char **ret)
+                                int64_t count, int flat, int64_t *scan_budget, char **ret)
 {
     REQUEST(request, session);
     struct object object;
     AUTO_TEXT out = {0};
     TRY(request_resolve(&request, node, &object));
     TRY(flat ? tree_list_items(&object, first, count, &out)
-             : tree_list_children(&object, range_of(node), first, count, &out));
+             : tree_list_children(&object, range_of(node), first, count, scan_budget, &out));
     return request_answer(&request, &out, ret);
 }
 

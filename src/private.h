@@ -66,24 +66,33 @@ struct tpk_node {
     size_t depth;
     int64_t range_first, range_count; /* if the count is not 0, it stands for these children only */
     const char *class_name;
+    const char *slice; /* to apply after the steps, as tensor_slice takes it; or NULL */
+};
+
+/* Two more styles, for tpk_private_show. They are TPK_STYLE_SUMMARY with the short text of an IDE's
+ * value column. The second is for a row that is listed under its tensor. */
+enum {
+    TPK_STYLE_COLUMN = 100,
+    TPK_STYLE_ROW,
 };
 
 struct tpk_shown {
     char *text;
-    char *first_child;      /* for TPK_STYLE_SUMMARY, as gdb asks for it next; else NULL */
+    char *first_child;      /* for an IDE, as gdb asks for it next; else NULL */
     int64_t children;       /* in a tree */
     int64_t foreign_items;  /* if not 0, the text is only a heading, and gdb must show these */
     uint64_t type, address; /* if the type is not 0, gdb must show this value instead */
 };
 
 /* Gives the text of a node for a pretty-printer. The caller frees both strings of *ret. */
-tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, enum tpk_style style,
+tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, int style,
                             const struct tpk_print_options *options, struct tpk_shown *ret);
 
 /* Gives a line for each of `count` children, in the format that object/tree.h describes. With
- * `flat` they are the items alone, without metadata or ranges. */
+ * `flat` they are the items alone, without metadata or ranges. `scan_budget` is as in struct
+ * tpk_print_options. */
 tpk_error *tpk_private_children(tpk_session *session, const struct tpk_node *node, int64_t first,
-                                int64_t count, int flat, char **ret);
+                                int64_t count, int flat, int64_t *scan_budget, char **ret);
 
 /* Gives node[index], as one such line. A negative index counts from the end. */
 tpk_error *tpk_private_index(tpk_session *session, const struct tpk_node *node, int64_t index,
@@ -92,6 +101,10 @@ tpk_error *tpk_private_index(tpk_session *session, const struct tpk_node *node, 
 /* Evaluates a method such as size(1) from memory; see frameworks_call_method. */
 tpk_error *tpk_private_method(tpk_session *session, const struct tpk_node *node, const char *method,
                               const int64_t *argument, uint64_t result[2]);
+
+/* Gives the place in the debugger's own executable from which it has called Python, and Python us.
+ * Gives 0 if that cannot be told, as when `python_function` is in that executable too. */
+uintptr_t tpk_private_call_site(const void *python_function);
 
 /* ---- Commands ----
  *
@@ -212,7 +225,7 @@ struct tpk_settings {
 };
 
 struct tpk_outcome {
-    char *text;      /* which the caller frees; NULL for a function */
+    char *text;      /* which the caller frees; NULL for a function that gives a number */
     bool is_partial; /* the text says that something is missing */
     int64_t kind;    /* a function's value, as in struct tpk_value */
     uint64_t word;

@@ -3,6 +3,7 @@
 #include "frameworks/containers.h"
 #include "object/tree.h"
 #include "session.h"
+#include "tensor/slice.h"
 
 void request_begin(struct request *request, tpk_session *session)
 {
@@ -52,6 +53,10 @@ tpk_error *request_resolve(struct request *request, const struct tpk_node *node,
     TRY(request_blame(request, read_root(&request->reader, node, ret)));
     for (size_t i = 0; i < node->depth; i++)
         TRY(tree_step(ret, node->steps[i]));
+    if (node->slice && ret->form != OBJECT_TENSOR)
+        return error_new(TPK_INVALID, "only a tensor can be sliced");
+    if (node->slice)
+        TRY(tensor_slice(ret->tensor, node->slice, &ret->tensor));
     return arena_check(&request->arena);
 }
 

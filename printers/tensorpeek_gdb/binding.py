@@ -17,6 +17,7 @@ SPACE_CUDA = 1
 FROM_PROCESS, FROM_CORE = 1, 2
 PATH_DEBUG, PATH_CORE, PATH_SYSROOT = 2, 3, 4
 BRIEF, SUMMARY, FULL = range(3)
+COLUMN, ROW = 100, 101
 OTHER, SIGNED, UNSIGNED, REAL, POINTER_VALUE = range(5)
 UNLIMITED = 2**63 - 1
 
@@ -74,6 +75,7 @@ class Node(ctypes.Structure):
         ("range_first", c_int64),
         ("range_count", c_int64),
         ("class_name", c_char_p),
+        ("slice", c_char_p),
     )
 
 
@@ -237,7 +239,7 @@ _FALLIBLE = {
     "tpk_session_set_path": (c_void_p, c_int, c_char_p),
     "tpk_private_set_state": (c_void_p, POINTER(State)),
     "tpk_private_show": (c_void_p, _NODE, c_int, _OPTIONS, POINTER(Shown)),
-    "tpk_private_children": (c_void_p, _NODE, c_int64, c_int64, c_int, c_void_p),
+    "tpk_private_children": (c_void_p, _NODE, c_int64, c_int64, c_int, c_void_p, c_void_p),
     "tpk_private_index": (c_void_p, _NODE, c_int64, c_void_p),
     "tpk_private_method": (c_void_p, _NODE, c_char_p, c_void_p, c_void_p),
     "tpk_private_printer_at": (c_void_p, c_uint64, c_void_p),
@@ -255,6 +257,7 @@ _INFALLIBLE = {
     "tpk_private_printer_of": (c_char_p, c_char_p),
     "tpk_private_has_option": (c_bool, c_void_p, c_char_p),
     "tpk_private_free_invocation": (None, c_void_p),
+    "tpk_private_call_site": (c_size_t, c_void_p),
     "tpk_text_free": (None, c_void_p),
     "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t, c_void_p),
     "tpk_private_probed_framework": (c_char_p, c_size_t, c_void_p, c_void_p),

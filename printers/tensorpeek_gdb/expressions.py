@@ -18,12 +18,14 @@ def _indexes_as_in_c(value: gdb.Value) -> bool:
     type_ = plain_type(value)
     if type_.code == gdb.TYPE_CODE_PTR:
         target = type_.target().strip_typedefs()
-        return not (is_found_by_address(target) or target.code == gdb.TYPE_CODE_VOID)
+        # Clang may only declare at::Tensor, and a pointer to that is an array all the same.
+        return not is_found_by_address(target) or subjects.known_type(target) is not None
     name = type_.tag or ""
     if name.startswith("std::vector<at::Tensor,"):
         return False  # C++ would read a slot past its end without a word; the library checks.
     is_list = subjects.printer_of(name) == "lists" or name.startswith("std::vector<")
-    return is_list or (type_.code != gdb.TYPE_CODE_INT and subjects.known_type(value.type) is None)
+    is_ours = type_.code == gdb.TYPE_CODE_INT or subjects.known_type(value.type) is not None
+    return is_list or not (is_ours or subjects.only_member(type_) is not None)
 
 
 def _add_number(value: gdb.Value, described: binding.Value) -> None:

@@ -89,7 +89,7 @@ def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:
     if kind == "text":
         return first
     if kind == "step":
-        return parent._replace(steps=(*parent.steps, int(first)), range=(0, 0))
+        return parent.child(int(first))
     if kind == "range":
         return parent._replace(range=(int(first), int(rest[0])))
     if kind == "impl":

@@ -9,3 +9,5 @@ has_handles = False
 has_python_tree = False
 # The paths of the debug info that we have written for PyTorch's libraries.
 debug_files: set[str] = set()
+# The nodes that $tensor_slice has given, which stand alone and are not rows under a tensor.
+watched_slices: set[object] = set()

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PREFIXES = tuple(TYPE_PREFIXES)
+_CHECKED_VECTORS = ("std::vector<at::Tensor,", "std::vector<std::vector<at::Tensor,")
 
 
 def _interrupted() -> object:
@@ -64,6 +65,11 @@ class Printers:
             and int(value) >> 48 == issued.HANDLE_TAG
         )
 
+    def for_group(self, name: str | None, value: gdb.Value) -> Any:
+        """The printer from one of the subprinters, unless that is disabled or there is none."""
+        subprinter = self._by_name.get(name or "")
+        return subprinter.invoke(value) if subprinter and subprinter.enabled else None
+
     def __call__(self, value: gdb.Value) -> Any:
         try:
             return self._printer_for(value)
@@ -75,9 +81,7 @@ class Printers:
         if type_.tag in TENSOR_TYPES:
             return self.subprinters[0].invoke(value) if self.subprinters[0].enabled else None
         if is_written(type_):
-            return (
-                self._by_name["values"].invoke(value) if self._by_name["values"].enabled else None
-            )
+            return self.for_group("values", value)
         is_pointer = type_.code == gdb.TYPE_CODE_PTR
         if is_python_object(type_.target().strip_typedefs() if is_pointer else type_):
             from . import printer, subjects
@@ -94,8 +98,7 @@ class Printers:
         if name.startswith(_PREFIXES):
             from . import subjects
 
-            subprinter = self._by_name.get(subjects.printer_of(name) or "")
-            return subprinter.invoke(value) if subprinter and subprinter.enabled else None
+            return self.for_group(subjects.printer_of(name), value)
         if not self._met_std and name.startswith("std::"):
             from . import libstdcxx
 
@@ -111,9 +114,9 @@ class Containers:
     """Wraps libstdc++'s printers for a container of tensors.
 
     It keeps them from following the stale pointers of a local that is not initialized yet, from
-    losing a Ctrl-C, and from failing on the types in the debug info that we have written. gdb
-    asks libstdc++'s printers before any global one, but asks the executable's first of all. So
-    this one is registered with the executable.
+    showing an absurd length, from losing a Ctrl-C, and from failing on the types in the debug info
+    that we have written. It shows a smart pointer as its tensor. gdb asks libstdc++'s printers
+    before any global one, but the executable's first of all. So this is registered with that.
     """
 
     name = "tensorpeek-locals"
@@ -127,15 +130,19 @@ class Containers:
             from . import printer
 
             return (PRINTERS.enabled and PRINTERS(value)) or printer.TextPrinter("{...}")
-        holds_tensors = name.startswith("std::") and ("at::Tensor" in name or "c10::IValue" in name)
+        holds_tensors = name.startswith("std::") and ("Tensor" in name or "c10::IValue" in name)
         if not (holds_tensors and PRINTERS.enabled) or self._is_asking_others:
             return None
         try:
-            from . import printer, scope
+            from . import printer, scope, subjects
 
+            if subjects.printer_of(name) == "wrappers":  # A smart pointer.
+                return PRINTERS.for_group("wrappers", value)
             local = scope.pending(value)
             if local and local.certain:
                 return printer.TextPrinter(f"<{local.cause}>")
+            if name.startswith(_CHECKED_VECTORS) and (damaged := printer.for_damaged(value)):
+                return damaged
             self._is_asking_others = True
             return printer.made_interruptible(gdb.default_visualizer(value))
         except KeyboardInterrupt:
@@ -166,14 +173,17 @@ class Matcher:
         self.enabled = True
         names = (
             "sizes strides size stride dim numel scalar_type key_set defined is_contiguous data_ptr"
-            " requires_grad grad operator[] operator-> operator* has_value value"
+            " requires_grad grad item operator[] operator-> operator* has_value value"
         )
         self.methods = [Method(name) for name in names.split(" ")]
 
     def match(self, class_type: gdb.Type, method_name: str) -> object:
         if not ((class_type.tag or "").startswith(NAMESPACES) or is_written(class_type)):
             return None
-        if not any(each.name == method_name and each.enabled for each in self.methods):
+        plain_name = (
+            method_name.partition("<")[0] if method_name.startswith("item<") else method_name
+        )
+        if not any(each.name == plain_name and each.enabled for each in self.methods):
             return None
         from . import xmethods
 

@@ -20,6 +20,17 @@ class Node(NamedTuple):
     steps: tuple[int, ...] = ()
     range: tuple[int, int] = (0, 0)
     class_name: bytes | None = None
+    slice: bytes | None = None
+
+    def sliced(self, text: str) -> Node:
+        """`text` has only plain numbers, such as "1,2:5"."""
+        earlier = self.slice + b";" if self.slice else b""
+        return self._replace(slice=earlier + text.encode(), range=(0, 0))
+
+    def child(self, step: int) -> Node:
+        if self.slice:  # A slice has only rows, and they come after it.
+            return self.sliced(str(step))
+        return self._replace(steps=(*self.steps, step), range=(0, 0))
 
     def to_c(self) -> binding.Node:
         steps = (ctypes.c_int64 * len(self.steps))(*self.steps) if self.steps else None
@@ -31,6 +42,7 @@ class Node(NamedTuple):
             len(self.steps),
             *self.range,
             self.class_name,
+            self.slice,
         )
 
 
@@ -64,7 +76,7 @@ def show(node: Node, style: int, options: binding.PrintOptions) -> Shown:
     return probe.with_layouts(attempt)
 
 
-def _lines(function: binding.Function, node: Node, *arguments: int) -> list[list[str]]:
+def _lines(function: binding.Function, node: Node, *arguments: object) -> list[list[str]]:
     def attempt(handle: ctypes.c_void_p) -> str:
         return binding.take_text(
             binding.call_for_pointer(function, handle, node.to_c(), *arguments)
@@ -74,9 +86,12 @@ def _lines(function: binding.Function, node: Node, *arguments: int) -> list[list
     return [line.split("\t") for line in text.split("\n")[:-1]]
 
 
-def children(node: Node, first: int, count: int, flat: bool = False) -> list[list[str]]:
+def children(
+    node: Node, first: int, count: int, flat: bool = False, budget: ctypes.c_int64 | None = None
+) -> list[list[str]]:
     """The fields of each, as src/object/tree.h describes them."""
-    return _lines(lib.tpk_private_children, node, first, count, flat)
+    pointer = None if budget is None else ctypes.byref(budget)
+    return _lines(lib.tpk_private_children, node, first, count, flat, pointer)
 
 
 def item(node: Node, index: int) -> list[str]:

@@ -32,7 +32,7 @@ def _shared(_changes: int) -> binding.PrintOptions:
 
 
 def for_tree() -> binding.PrintOptions:
-    """Not to be changed: an IDE asks for every variable, so they share one."""
+    """An IDE asks for every variable, so they share one. Only its scan budget may be changed."""
     return _shared(settings.Setting.changes)
 
 

@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Callable, Iterator
 
 import gdb
 
-from . import binding, budget, handles, interrupts, issued, lent, nodes, options, subjects
+from . import (
+    binding,
+    budget,
+    glance,
+    handles,
+    interrupts,
+    issued,
+    lent,
+    nodes,
+    old_varobjs,
+    options,
+    settings,
+    subjects,
+)
 from .nodes import Node, Shown
 from .value_types import NAMESPACES, is_python_object, name_of, plain_type
+
+if "gdb.dap" in sys.modules:
+    from . import watches  # noqa: F401  (it mends the watches that follow the first variable)
 
 _BATCH = 250
 # gdb 14 brought this class. Older gdbs hide the summary of an IDE's variable that has children.
@@ -80,8 +97,22 @@ class Printer(_Base):  # type: ignore[misc]
         self._shown: Shown | None = None
         self._body = ""
         self._listed = False
+        self._tests_for_children = 0
+        self._is_being_listed = False
         self._was_interrupted = False
         self._batch: tuple[int, list[list[str]]] = (0, [])
+
+    def _glance(self) -> Shown:
+        node = self._node
+        is_derived = bool(node.steps or node.range[1] or node.slice)
+        # What `t[i]` gives has an address, unlike a row that is listed under its tensor.
+        is_indexed = is_derived and self._value.address is not None
+        is_child = is_derived and not is_indexed and node not in issued.watched_slices
+        shown = glance.at(node, is_child)
+        if is_indexed and node.steps and settings.column.value == "short":
+            # gdb takes `t[1, 0]` for `t[0]` and does not tell us. This shows which row it is.
+            return shown._replace(text=f"[{node.steps[-1]}] = {shown.text}")
+        return shown
 
     def _show(self) -> Shown:
         if self._shown is not None:
@@ -91,18 +122,16 @@ class Printer(_Base):  # type: ignore[misc]
             if not self._is_text:
                 if self._node.root == nodes.ADDRESS:
                     issued.has_python_tree = True
-                self._shown = nodes.show(self._node, binding.SUMMARY, options.for_tree())
+                self._shown = self._glance()
             else:
                 given = options.of_gdb()
                 style = binding.BRIEF if given.get("summary") else binding.FULL
-                settings = options.for_print(given)
+                chosen = options.for_print(given)
                 if style == binding.FULL:
-                    budget.grant(
-                        settings, self._node, may_scan=_KNOWS_BACKTRACES or bool(self._body)
-                    )
-                self._shown = nodes.show(self._node, style, settings)
+                    budget.grant(chosen, self._node, may_scan=_KNOWS_BACKTRACES or bool(self._body))
+                self._shown = nodes.show(self._node, style, chosen)
         except (binding.Error, gdb.error) as error:
-            self._shown = Shown(_failed(self._value, error))
+            self._shown = Shown(_failed(self._value, error, is_for_ide=not self._is_text))
         except KeyboardInterrupt:
             self._shown = Shown(_failed(self._value, "interrupted"))
             self._was_interrupted = True
@@ -137,7 +166,10 @@ class Printer(_Base):  # type: ignore[misc]
         try:
             if not first <= index < first + len(lines):
                 count = min(_BATCH if index else 1, self._count() - index)
-                lines = nodes.children(self._node, index, count, bool(self._is_text))
+                for_statistics = glance.budget_of("statistics")
+                lines = nodes.children(
+                    self._node, index, count, bool(self._is_text), for_statistics
+                )
                 first, self._batch = index, (index, lines)
             name, *fields = lines[index - first]
             child = handles.child_entry(self._node, fields)
@@ -158,13 +190,25 @@ class Printer(_Base):  # type: ignore[misc]
             return iter([("values", "\n" + self._body)])
         return (self._child(index) for index in range(count))
 
-    def __getattr__(self, name: str) -> Callable[..., object]:
-        """Offers the methods for children. gdb looks them up at each use, so one can be withdrawn.
+    def _admits_children(self) -> bool:
+        if self._is_text:
+            return True
+        if "gdb.dap" in sys.modules:  # There the attribute alone gives a variable its arrow.
+            return self._count() > 0
+        if not _HIDES_SUMMARY or (self._is_being_listed and not self._listed):
+            return True
+        # A caller in Python, such as Qt Creator's bridge, is not gdb asking for the text.
+        if sys._getframe(1).f_back is not None:
+            return True
+        self._tests_for_children += 1
+        self._is_being_listed = not (
+            self._listed or old_varobjs.asks_for_text(self._tests_for_children == 1)
+        )
+        return self._is_being_listed
 
-        Before gdb 14, an IDE shows no summary for a value whose printer has `children`. So that
-        method is withdrawn once the children have been listed.
-        """
-        if name == "children" and not (self._listed and _HIDES_SUMMARY):
+    def __getattr__(self, name: str) -> Callable[..., object]:
+        """Offers the methods for children. gdb looks them up at each use, so they can vary."""
+        if name == "children" and self._admits_children():
             return self._children
         if name == "num_children":
             return self._count
@@ -173,8 +217,10 @@ class Printer(_Base):  # type: ignore[misc]
         raise AttributeError(name)
 
 
-def _failed(value: gdb.Value, cause: object) -> str:
+def _failed(value: gdb.Value, cause: object, is_for_ide: bool = False) -> str:
     """Returns the text for a value that cannot be shown, such as `Tensor(<optimized out>)`."""
+    if is_for_ide and settings.column.value == "short":
+        return f"<{cause}>"
     name = (name_of(value.type) or "Tensor").partition("<")[0].replace("TensorBase", "Tensor")
     title = name.rpartition("::")[2] if name.startswith(NAMESPACES) else name
     if plain_type(value).code == gdb.TYPE_CODE_PTR or is_python_object(plain_type(value)):
@@ -182,14 +228,38 @@ def _failed(value: gdb.Value, cause: object) -> str:
     return f"{title}(<{cause}>)"
 
 
+class Failure(_Base):  # type: ignore[misc]
+    """Prints why a value cannot be shown. It tells an IDE from `print` as Printer does."""
+
+    def __init__(self, value: gdb.Value, cause: object) -> None:
+        self._value = value
+        self._cause = str(cause)
+        self._is_text = False
+
+    def display_hint(self) -> None:
+        self._is_text = True
+
+    def to_string(self) -> str:
+        return _failed(self._value, self._cause, is_for_ide=not self._is_text)
+
+
 def for_value(value: gdb.Value) -> object:
     try:
         entry, caveat = subjects.of_known(value)
     except binding.Error as error:
-        return TextPrinter(_failed(value, error))
+        return Failure(value, error)
     if isinstance(entry, str):
         return TextPrinter(entry)
     return Printer(entry, subjects.marks(caveat), value)
+
+
+def for_damaged(vector: gdb.Value) -> TextPrinter | None:
+    """Returns a printer for a vector whose pointers make no sense, as before it is constructed."""
+    try:
+        nodes.show(subjects.of_known(vector).node, binding.BRIEF, options.for_tree())
+    except binding.Error as error:
+        return TextPrinter(f"<not constructed, or damaged: {error}>")
+    return None
 
 
 def made_interruptible(foreign: Any) -> Any:
@@ -207,9 +277,9 @@ def made_interruptible(foreign: Any) -> Any:
         except KeyboardInterrupt:
             yield "...", _interruption()
 
-    own_to_string: Any = getattr(foreign, "to_string", None)
-    own_children: Any = getattr(foreign, "children", None)
-    if hasattr(foreign, "__dict__") and not isinstance(foreign, (Printer, TextPrinter)):
+    if hasattr(foreign, "__dict__") and not isinstance(foreign, (Printer, TextPrinter, Failure)):
+        own_to_string: Any = getattr(foreign, "to_string", None)
+        own_children: Any = getattr(foreign, "children", None)
         if own_to_string:
             foreign.to_string = to_string
         if own_children:

@@ -10,7 +10,18 @@ from typing import Any
 
 import gdb
 
-from . import binding, budget, doctor, expressions, frames, options, probe, progress, settings
+from . import (
+    binding,
+    budget,
+    doctor,
+    expressions,
+    frames,
+    options,
+    probe,
+    progress,
+    settings,
+    watches,
+)
 from .binding import Error, encode, lib
 from .value_types import plain_type
 
@@ -114,16 +125,28 @@ def command(name: str, line: str) -> str:
         return invocation.run(chosen)[1]
 
 
+def _is_string(value: gdb.Value) -> bool:
+    type_ = plain_type(value)
+    return type_.code == gdb.TYPE_CODE_ARRAY and type_.target().sizeof == 1
+
+
 def function(name: str, values: tuple[gdb.Value, ...]) -> gdb.Value:
     """The value of a convenience function. A string as first argument is an operand's text."""
     arguments = {f"$arg{index}": value for index, value in enumerate(values)}
     first = "$arg0" if 1 <= len(values) <= 2 else ""
-    type_ = plain_type(values[0]) if first else None
-    if type_ is not None and type_.code == gdb.TYPE_CODE_ARRAY and type_.target().sizeof == 1:
+    second = b"$arg1" if len(values) > 1 else None
+    is_slice = name == "$tensor_slice"
+    if is_slice and len(values) == 2:
+        if _is_string(values[0]) or not _is_string(values[1]):
+            raise Error('It takes a tensor, and a slice in quotes: $tensor_slice(x, "0, 2:5").')
+        second = encode(values[1].string())
+    elif first and _is_string(values[0]):
         first = values[0].string()
     with Invocation(arguments) as invocation:
-        invocation.parse(name, first, b"$arg1" if len(values) > 1 else None)
-        outcome = invocation.run(_own_settings(settings.Setting.changes))[0]
+        invocation.parse(name, first, second)
+        outcome, text = invocation.run(_own_settings(settings.Setting.changes))
+        if is_slice:
+            return watches.slice_of(values[0], text, outcome.word)
     if outcome.kind == binding.REAL:
         return gdb.Value(outcome.real)
     is_signed = outcome.kind == binding.SIGNED

@@ -77,7 +77,27 @@ class Setting(gdb.Parameter):
         return f"{self._what[0].upper()}{self._what[1:]} is {text}."
 
 
-ALL: list[Setting] = []
+class Choice(gdb.Parameter):
+    """A setting that is one of some words. The first is the default."""
+
+    def __init__(self, name: str, words: list[str], what: str, doc: str) -> None:
+        self.__doc__ = doc
+        self.set_doc = f"Set {what}."
+        self.show_doc = f"Show {what}."
+        super().__init__(f"tensor {name}", gdb.COMMAND_DATA, gdb.PARAM_ENUM, words)
+        self.name = name
+        self.value = words[0]
+        self._what = what
+        ALL.append(self)
+
+    def get_set_string(self) -> str:
+        return ""
+
+    def get_show_string(self, text: str) -> str:
+        return f"{self._what[0].upper()}{self._what[1:]} is {text}."
+
+
+ALL: list[Setting | Choice] = []
 
 Prefix("set tensor", "Set how tensors are shown.")
 Prefix("show tensor", "Show how tensors are shown.")
@@ -119,6 +139,13 @@ sci_mode = Setting(
     "the use of scientific notation in tensors",
     "As sci_mode in torch.set_printoptions; with auto, the default, the values decide.",
 )
+column = Choice(
+    "column",
+    ["short", "long"],
+    "the text in an IDE's value column",
+    "With short, the default, it has the values or their range, and begins with any NaNs.\n"
+    'With long it is the first line of "print", and nothing is scanned for it.',
+)
 probe = Setting(
     "probe",
     gdb.PARAM_BOOLEAN,
@@ -140,7 +167,8 @@ scan_budget = Setting(
     gdb.PARAM_ZUINTEGER_UNLIMITED,
     16,
     "the MiB that one command may read to find NaNs among elided values",
-    "The default is 16, shared by all the tensors that the command prints.",
+    "The default is 16, shared by all the tensors that the command prints, or that an\n"
+    "IDE shows at one stop.",
 )
 threads = Setting(
     "threads",

@@ -112,6 +112,8 @@ def caveat_of(value: gdb.Value) -> str:
 def _points_to_module(type_: gdb.Type) -> bool:
     if not (type_.tag or "").startswith(("std::shared_ptr<", "std::unique_ptr<")):
         return False
+    if printer_of(type_.tag or ""):  # It points to a tensor.
+        return False
     pointee = type_.template_argument(0)
     if not isinstance(pointee, gdb.Type):
         return False
@@ -212,6 +214,22 @@ def known_type(named: gdb.Type) -> gdb.Type | None:
     return None
 
 
+def only_member(type_: gdb.Type) -> gdb.Field | None:
+    """Returns a struct's one member or base that holds anything, if that may lead to a tensor."""
+    fields = type_.fields() if type_.code == gdb.TYPE_CODE_STRUCT else []
+    # A static member has no position, and Rust's markers have no size.
+    data = [each for each in fields if hasattr(each, "bitpos") and each.type and each.type.sizeof]
+    if len(data) != 1 or data[0].type is None:
+        return None
+    inner = data[0].type.strip_typedefs()
+    if inner.code == gdb.TYPE_CODE_PTR:
+        target = inner.target().strip_typedefs()
+        leads_on = is_found_by_address(target) or known_type(target) is not None
+    else:
+        leads_on = known_type(inner) is not None or only_member(inner) is not None
+    return data[0] if leads_on else None
+
+
 def at_address(number: int, caveat: str = "") -> Subject:
     word = number % 2**64
     own = handles.entry_of(word) if issued.has_handles else None
@@ -233,6 +251,9 @@ def of_any(value: gdb.Value) -> Subject:
         return Subject(_entry(value.dereference(), known), caveat)
     if type_.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR):
         return at_address(int(value), caveat)
-    if is_found_by_address(type_) and value.address:
+    if is_found_by_address(type_) and type_.code != gdb.TYPE_CODE_VOID and value.address:
         return Subject(Node(nodes.ADDRESS, int(value.address)), caveat)
+    member = only_member(type_)
+    if member is not None:
+        return Subject(of_any(value[member]).entry, caveat)
     raise Error(f"a value of type {value.type} is not a tensor")

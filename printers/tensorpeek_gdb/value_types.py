@@ -90,5 +90,16 @@ def module_access(type_: gdb.Type) -> str:
 
 
 def is_found_by_address(type_: gdb.Type) -> bool:
-    """Whether a type is a TensorImpl or a Python object, for which the address is enough."""
-    return (type_.tag or "").endswith(("TensorImpl", "THPVariable")) or is_python_object(type_)
+    """Whether a pointer to a type is taken as a bare address, for the library to look at.
+
+    That is so for a TensorImpl, a Python object, void, and a struct that a C interface keeps
+    opaque.
+    """
+    is_opaque = type_.code == gdb.TYPE_CODE_VOID or (
+        type_.code == gdb.TYPE_CODE_STRUCT and not type_.sizeof
+    )
+    return (
+        is_opaque
+        or (type_.tag or "").endswith(("TensorImpl", "THPVariable"))
+        or is_python_object(type_)
+    )

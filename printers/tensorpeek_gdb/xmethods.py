@@ -7,7 +7,7 @@ from collections import deque
 
 import gdb
 
-from . import handles, nodes, subjects
+from . import handles, nodes, subjects, watches
 from .binding import Error
 from .nodes import Node
 from .value_types import is_written
@@ -74,8 +74,20 @@ class Worker:
     def _reference(self, entry: handles.Entry) -> gdb.Value:
         return handles.reference_for(entry, handles.type_named("at::Tensor") or self._class_type)
 
+    def _item(self, node: Node) -> gdb.Value:
+        """Answers item(), with a plain number and no Scalar; and item<T>()."""
+        count, rank = (nodes.call_method(node, each)[0] for each in ("numel", "dim"))
+        if count != 1:
+            raise Error(f"item() needs one element, and it has {count}")
+        element = watches.element_of(node.sliced(",".join("0" * rank)) if rank else node)
+        asked = self._method[len("item<") : -1]
+        return element.cast(gdb.parse_and_eval(f"({asked}) 0").type) if asked else element
+
     def _answer(self, node: Node, index: int | None) -> gdb.Value:
+        if self._method.startswith("item"):
+            return self._item(node)
         if self._method == "operator[]":
+            watches.refuse_typed_comma()
             child = handles.child_entry(node, nodes.item(node, index or 0)[1:])
             if isinstance(child, gdb.Value):
                 return child

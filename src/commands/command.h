@@ -22,6 +22,7 @@ enum operand_pattern {
     ONE_FILE,
     FUNCTION_OF_TENSOR,
     FUNCTION_OF_TENSOR_AND_INTEGER,
+    FUNCTION_OF_TENSOR_AND_SLICE, /* the slice becomes the invocation's word */
 };
 
 struct tpk_invocation {

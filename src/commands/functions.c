@@ -3,6 +3,7 @@
 
 #include "commands/survey.h"
 #include "format/findings.h"
+#include "tensor/slice.h"
 
 static tpk_error *give_integer(struct run *run, int64_t value)
 {
@@ -81,6 +82,20 @@ static tpk_error *find_size(struct run *run, void *result)
     return give_integer(run, (int64_t)size[0]);
 }
 
+/* The debugger makes the value, from its own node for the tensor and this slice in plain numbers.
+ */
+static tpk_error *check_slice(struct run *run, void *result)
+{
+    (void)result;
+    const tpk_tensor *tensor;
+    TRY(run_tensor(run, 0, &tensor));
+    TRY(tensor_slice(tensor, run->invocation->word, &tensor));
+    give_integer(run, tensor->rank);
+    AUTO_TEXT slice = {0};
+    text_add(&slice, run->invocation->word);
+    return text_take(&slice, &run->outcome.text);
+}
+
 #define FUNCTION(name, function, what)                                            \
     const struct command name##_function = {.gdb_name = "$tensor_" #name,         \
                                             .summary = (what),                    \
@@ -102,4 +117,13 @@ const struct command size_function = {
     .operands = "X, DIM",
     .pattern = FUNCTION_OF_TENSOR_AND_INTEGER,
     .compute = find_size,
+};
+
+const struct command slice_function = {
+    .gdb_name = "$tensor_slice",
+    .summary = "a slice of a tensor, for a watch.",
+    .operands = "X, \"SLICE\"",
+    .help = "\nSLICE is Python's, and may use variables: $tensor_slice(x, \"i, 2:5, ::-1\").",
+    .pattern = FUNCTION_OF_TENSOR_AND_SLICE,
+    .compute = check_slice,
 };

@@ -293,6 +293,9 @@ static tpk_error *parse_function(tpk_invocation *invocation, const char *first, 
         return error_new(TPK_INVALID, "Wrong number of arguments.  Try \"help function %s\".",
                          command->gdb_name + strlen("$"));
     TRY(parse_tensors(invocation, &first, 1));
+    if (command->pattern == FUNCTION_OF_TENSOR_AND_SLICE)
+        return parse_slice(invocation->front_end, &invocation->arena,
+                           without_brackets(&invocation->arena, second, "["), &invocation->word);
     tpk_error *error =
         second ? parse_integer(invocation->front_end, second, &invocation->integer) : NULL;
     return error ? error_replace(error, TPK_INVALID, "The dimension must be an integer.") : NULL;

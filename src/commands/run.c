@@ -134,8 +134,8 @@ tpk_error *tpk_private_run(tpk_session *session, const tpk_invocation *invocatio
         .arena = &request.arena,
         .invocation = invocation,
         .settings = *settings,
-        .scan = {settings->threads < MAX_THREADS ? (int)settings->threads : MAX_THREADS,
-                 kernels && strcmp(kernels, "portable") == 0},
+        .scan = {.threads = settings->threads < MAX_THREADS ? (int)settings->threads : MAX_THREADS,
+                 .portable = kernels && strcmp(kernels, "portable") == 0},
         .files = {-1, -1},
     };
     void *result = arena_array(run.arena, 1, command->result_size);
@@ -144,7 +144,9 @@ tpk_error *tpk_private_run(tpk_session *session, const tpk_invocation *invocatio
     tpk_error *error = request_blame(&request, compute_and_render(&run, result));
     if (command->release)
         command->release(result);
-    if (!error)
+    if (error)
+        tpk_text_free(run.outcome.text);
+    else
         *ret = run.outcome;
     return error;
 }

@@ -52,7 +52,8 @@ const struct command *command_named(const char *name, bool in_gdb)
 bool command_is_function(const struct command *command)
 {
     return command->pattern == FUNCTION_OF_TENSOR ||
-           command->pattern == FUNCTION_OF_TENSOR_AND_INTEGER;
+           command->pattern == FUNCTION_OF_TENSOR_AND_INTEGER ||
+           command->pattern == FUNCTION_OF_TENSOR_AND_SLICE;
 }
 
 unsigned command_options(const struct command *command, bool in_gdb)
@@ -70,7 +71,7 @@ void add_command_help(struct text *out, const struct command *command, bool in_g
 {
     if (command_is_function(command)) {
         text_printf(out, "%s(%s) - %s%s", command->gdb_name, command->operands, command->summary,
-                    argument_of_function);
+                    command->help ? command->help : argument_of_function);
         return;
     }
     unsigned options = command_options(command, in_gdb);

@@ -5,24 +5,13 @@
 
 #include "format/describe.h"
 #include "format/grid.h"
+#include "object/metadata.h"
 #include "tensor/gather.h"
 #include "tensor/view.h"
 
 enum {
     MAX_CHILDREN = 1000,
-    /* a tensor with more parts shows them as items, which can be split into ranges */
-    MOST_NAMED_PARTS = 8,
 };
-
-static bool has_rows(const tpk_tensor *tensor)
-{
-    return tensor->values != VALUES_UNKNOWN && tensor->dtype->kind != DTYPE_OPAQUE;
-}
-
-static bool parts_are_items(const tpk_tensor *tensor)
-{
-    return tensor->parts && tensor->parts->name[0] == '[';
-}
 
 static int64_t item_count(const struct object *object)
 {
@@ -74,49 +63,12 @@ tpk_error *tree_index(const struct object *object, int64_t index, int64_t *step)
     return NULL;
 }
 
-/* Counts a tensor's metadata, and adds the lines of those in [first, end). */
-struct metadata {
-    int64_t count, first, end;
-    struct text *out;
-};
-
-static bool wanted(struct metadata *metadata)
-{
-    int64_t index = metadata->count++;
-    return index >= metadata->first && index < metadata->end;
-}
-
-static void list_metadata(const tpk_tensor *tensor, struct metadata *metadata)
-{
-    struct text *out = metadata->out;
-    if (!tensor->dtype || (tensor->is_slice && has_rows(tensor)))
-        return;
-    if (wanted(metadata)) {
-        text_add(out, "shape\ttext\t");
-        describe_shape(tensor, MAX_RANK, out);
-        text_add(out, "\n");
-    }
-    if (wanted(metadata))
-        text_printf(out, "dtype\ttext\t%s\n", tensor->dtype->name);
-    for (const struct attribute *item = tensor->attributes; item; item = item->next)
-        if (item->prominence <= IN_TREE && wanted(metadata))
-            text_printf(out, "%s\t%s\t%s\n", item->name, item->leads_to_tensor ? "impl" : "text",
-                        item->text);
-    const struct part *part = parts_are_items(tensor) ? NULL : tensor->parts;
-    for (int number = 0; part && number < MOST_NAMED_PARTS; part = part->next, number++)
-        if (wanted(metadata))
-            text_printf(out, "%s\tstep\t%d\n", part->name, -1 - number);
-    tensor = tensor_unwrap(tensor);
-    if (!has_rows(tensor) && !tensor->is_composite && wanted(metadata))
-        text_printf(out, "values\ttext\t<%s>\n",
-                    tensor->why_no_values ? tensor->why_no_values : "not decoded");
-}
-
-/* A node's children are some lines of metadata, followed by its items in groups of equal size. */
+/* A node's children are its items in groups of equal size, and then a tensor's metadata. Some IDEs
+ * fetch only a few children at a time, so the data must come first. */
 struct plan {
-    int64_t metadata;
     struct tree_range items;
     int64_t group; /* how many items each child stands for; 1 if there are no ranges */
+    int64_t metadata;
 };
 
 static int64_t group_count(const struct plan *plan)
@@ -126,16 +78,19 @@ static int64_t group_count(const struct plan *plan)
 
 static struct plan plan_children(const struct object *object, struct tree_range range)
 {
-    struct metadata metadata = {0};
     int64_t total = item_count(object);
+    struct plan plan = {.group = 1};
     if (range.count == 0 && object->form == OBJECT_TENSOR)
-        list_metadata(object->tensor, &metadata);
+        plan.metadata = metadata_count(object->tensor);
     /* The object may have shrunk since the range was made. */
     int64_t left = range.first >= 0 && range.first < total ? total - range.first : 0;
-    range.count = range.count > 0 && range.count < left ? range.count : left;
-    struct plan plan = {metadata.count, range, 1};
+    plan.items = (struct tree_range){range.first,
+                                     range.count > 0 && range.count < left ? range.count : left};
+    /* Items that are too many only with the metadata would all fall in one range of the usual size.
+     */
+    int64_t smallest_group = plan.items.count > MAX_CHILDREN ? MAX_CHILDREN : MAX_CHILDREN / 10;
     while (plan.metadata + group_count(&plan) > MAX_CHILDREN)
-        plan.group *= plan.group == 1 ? MAX_CHILDREN : 10;
+        plan.group *= plan.group == 1 ? smallest_group : 10;
     return plan;
 }
 
@@ -246,26 +201,35 @@ tpk_error *tree_list_items(const struct object *object, int64_t first, int64_t c
     return NULL;
 }
 
+static tpk_error *list_groups(const struct object *object, const struct plan *plan, int64_t first,
+                              int64_t end, struct text *out)
+{
+    if (plan->group == 1)
+        return tree_list_items(object, plan->items.first + first, end - first, out);
+    for (int64_t i = first; i < end; i++) {
+        int64_t start = plan->items.first + i * plan->group,
+                left = plan->items.count - i * plan->group;
+        int64_t length = left < plan->group ? left : plan->group;
+        if (length == 1)
+            TRY(tree_list_items(object, start, 1, out));
+        else
+            text_printf(out, "[%" PRId64 "..%" PRId64 "]\trange\t%" PRId64 "\t%" PRId64 "\n", start,
+                        start + length - 1, start, length);
+    }
+    return NULL;
+}
+
 tpk_error *tree_list_children(const struct object *object, struct tree_range range, int64_t first,
-                              int64_t count, struct text *out)
+                              int64_t count, int64_t *scan_budget, struct text *out)
 {
     struct plan plan = plan_children(object, range);
     if (first < 0 || first > MAX_CHILDREN || count < 0 || count > MAX_CHILDREN)
         return error_new(TPK_INVALID, "no such children");
-    if (plan.metadata)
-        list_metadata(object->tensor, &(struct metadata){0, first, first + count, out});
-    int64_t begin = first > plan.metadata ? first - plan.metadata : 0,
-            end = first + count - plan.metadata;
-    end = end < group_count(&plan) ? end : group_count(&plan);
-    if (plan.group == 1)
-        return tree_list_items(object, plan.items.first + begin, end - begin, out);
-    for (int64_t i = begin; i < end; i++) {
-        int64_t start = plan.items.first + i * plan.group, left = plan.items.count - i * plan.group;
-        int64_t length = left < plan.group ? left : plan.group;
-        text_printf(out, "[%" PRId64 "..%" PRId64 "]\trange\t%" PRId64 "\t%" PRId64 "\n", start,
-                    start + length - 1, start, length);
-    }
-    return NULL;
+    int64_t groups = group_count(&plan), end = first + count;
+    TRY(list_groups(object, &plan, first, end < groups ? end : groups, out));
+    return plan.metadata && end > groups
+               ? metadata_list(object->tensor, first - groups, end - groups, scan_budget, out)
+               : NULL;
 }
 
 tpk_error *tree_describe_row(const tpk_tensor *row, const struct tpk_print_options *options,

@@ -16,19 +16,20 @@ tpk_error *tree_step(struct object *object, int64_t step);
  * if the index is out of range. */
 tpk_error *tree_index(const struct object *object, int64_t index, int64_t *step);
 
-/* Returns how many children an IDE sees: the lines of metadata, and then the items or ranges. */
+/* Returns how many children an IDE sees: the items or ranges, and then the lines of metadata. */
 int64_t tree_child_count(const struct object *object, struct tree_range range);
 
 /* Adds a line for each of some children. Its fields are separated by tabs: the name, then one of
  *   text TEXT              step STEP              range FIRST COUNT      impl ADDRESS
- *   lvalue CTYPE ADDRESS   rvalue CTYPE HEXBYTES  foreign TYPE ADDRESS */
+ *   lvalue CTYPE ADDRESS   rvalue CTYPE HEXBYTES  foreign TYPE ADDRESS
+ * A tensor's statistics draw on `scan_budget`, which is as in struct tpk_print_options. */
 tpk_error *tree_list_children(const struct object *object, struct tree_range range, int64_t first,
-                              int64_t count, struct text *out);
+                              int64_t count, int64_t *scan_budget, struct text *out);
 /* Adds lines as tree_list_children does, but for the items alone, with neither metadata nor
  * ranges. */
 tpk_error *tree_list_items(const struct object *object, int64_t first, int64_t count,
                            struct text *out);
 
-/* Adds the text of a tensor's row: its summary, and its values if they fit on one line. */
+/* Adds the long text of a tensor's row: its summary, and its values if they fit on one line. */
 tpk_error *tree_describe_row(const tpk_tensor *row, const struct tpk_print_options *options,
                              struct text *out);

@@ -5,8 +5,9 @@
 #include "scan/walk.h"
 
 struct scan_options {
-    int threads;   /* 0 for one per processor, up to 16 */
-    bool portable; /* use no instructions that the processor might lack */
+    int threads;           /* 0 for one per processor, up to 16 */
+    bool portable;         /* use no instructions that the processor might lack */
+    bool with_fingerprint; /* for tensor_stats; see struct tally */
 };
 
 /* One thread's way through the blocks. */

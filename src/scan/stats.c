@@ -17,6 +17,7 @@ struct job {
     const struct walk *walk;
     struct value_decoder decoder;
     int64_t tasks;
+    bool with_fingerprint;
     struct tally *tallies; /* one for each task, to be merged in order */
 };
 
@@ -24,6 +25,30 @@ static void clear_tallies(void *context)
 {
     struct job *job = context;
     memset(job->tallies, 0, (size_t)job->tasks * sizeof(*job->tallies));
+}
+
+static uint64_t mix(uint64_t state, uint64_t word)
+{
+    state = (state ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return state ^ state >> 32;
+}
+
+/* Four chains run side by side, since one would take longer than the statistics do. */
+static uint64_t fingerprint_of(const unsigned char *bytes, size_t length, uint64_t seed)
+{
+    uint64_t chains[4] = {0}, words[COUNT(chains)];
+    for (size_t at = 0; at < length; at += sizeof(words)) {
+        if (length - at >= sizeof(words))
+            memcpy(words, bytes + at, sizeof(words));
+        else
+            memcpy(memset(words, 0, sizeof(words)), bytes + at, length - at);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < COUNT(chains); i++)
+            chains[i] = mix(chains[i], words[i]);
+    }
+    for (size_t i = 0; i < COUNT(chains); i++)
+        seed = mix(seed + 1, chains[i]);
+    return seed;
 }
 
 static tpk_error *tally_share(void *context, struct share *share)
@@ -41,6 +66,10 @@ static tpk_error *tally_share(void *context, struct share *share)
         if (tally.nan)
             find_first_nan(&block, job->walk, &job->decoder, &first_nan);
         tally.first_nan = first_nan;
+        if (job->with_fingerprint)
+            tally.fingerprint =
+                fingerprint_of(block.bytes, (size_t)block.count * job->walk->tensor->dtype->size,
+                               (uint64_t)share->block);
         tally_merge(&job->tallies[share->task], &tally);
     }
     return NULL;
@@ -49,7 +78,8 @@ static tpk_error *tally_share(void *context, struct share *share)
 static tpk_error *walk_stats(const struct walk *walk, struct scan_options options,
                              struct tally *ret)
 {
-    struct job job = {.walk = walk, .tasks = scan_task_count(walk)};
+    struct job job = {
+        .walk = walk, .tasks = scan_task_count(walk), .with_fingerprint = options.with_fingerprint};
     TRY(value_decoder_init(&job.decoder, walk->tensor, options.portable));
     AUTO_FREE struct tally *tallies = job.tallies = calloc((size_t)job.tasks + 1, sizeof(*tallies));
     if (!tallies)

@@ -13,6 +13,7 @@ static void set_mean(struct tally *tally, long double base, long double offset)
 
 void tally_merge(struct tally *into, const struct tally *other)
 {
+    into->fingerprint += other->fingerprint;
     if (other->nan && (!into->nan || other->first_nan < into->first_nan))
         into->first_nan = other->first_nan;
     into->nan += other->nan;

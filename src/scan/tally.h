@@ -12,6 +12,8 @@ struct tally {
     /* What rounding left out of the mean. Merging needs it when the spread is as small as that. */
     long double mean_rest;
     long double scatter; /* the sum of the squared distances from the mean */
+    /* If it was asked for: a number that changes when any element does, or changes its place. */
+    uint64_t fingerprint;
 };
 
 void tally_merge(struct tally *into, const struct tally *other);

@@ -156,8 +156,7 @@ struct image *images_open(size_t *count)
     return images;
 }
 
-static tpk_error *show(tpk_session *session, const struct tpk_node *node, enum tpk_style style,
-                       char **ret)
+static tpk_error *show(tpk_session *session, const struct tpk_node *node, int style, char **ret)
 {
     struct tpk_print_options options = TPK_PRINT_DEFAULTS;
     struct tpk_shown shown;
@@ -230,9 +229,9 @@ tpk_error *image_ask(struct image *image, size_t number, enum operation operatio
     struct tpk_node node = node_of((const struct subject *)image->subjects.items + number);
     tpk_session *session = image->session;
     if (operation == CHILDREN)
-        return tpk_private_children(session, &node, 0, 20, false, ret);
+        return tpk_private_children(session, &node, 0, 20, false, &(int64_t){1 << 16}, ret);
     if (operation == SHOW_FULL || operation == SHOW_SUMMARY)
-        return show(session, &node, operation == SHOW_FULL ? TPK_STYLE_FULL : TPK_STYLE_SUMMARY,
+        return show(session, &node, operation == SHOW_FULL ? TPK_STYLE_FULL : TPK_STYLE_COLUMN,
                     ret);
     bool scans_all = operation == LIST && number % 2 == 1;
     return run_command(session, &node, commands[operation].name,

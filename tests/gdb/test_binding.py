@@ -46,7 +46,10 @@ CONSTANTS = {
 }
 # The Python names leave out TPK_, and these leave out more.
 C_NAMES = {
-    **{f"binding.{name}": f"TPK_STYLE_{name}" for name in ("BRIEF", "SUMMARY", "FULL")},
+    **{
+        f"binding.{name}": f"TPK_STYLE_{name}"
+        for name in ("COLUMN", "ROW", "BRIEF", "SUMMARY", "FULL")
+    },
     **{f"binding.{name}": f"TPK_VALUE_{name}" for name in ("OTHER", "SIGNED", "UNSIGNED", "REAL")},
     **{
         f"nodes.{name}": f"TPK_ROOT_{name}"

@@ -9,7 +9,7 @@ from harness import run, start, stop
 
 pytestmark = pytest.mark.library_symbols(False)
 
-CUBE = "Tensor(shape=[2, 3, 4], dtype=float32)"
+CUBE = "float32[2, 3, 4] 0..23 #"
 
 
 def values(children):
@@ -21,22 +21,26 @@ def test_a_tensor_unfolds_to_its_elements(each_gdb, companions):
         mi.go("explore")
         names = [each["name"] for each in mi.ask("-stack-list-variables 0")["variables"]]
         variables = {name: mi.create(name) for name in names}
-        assert variables["cube"]["value"] == CUBE
-        assert variables["undefined"]["value"] == "Tensor(undefined)"
+        assert variables["cube"]["value"].startswith(CUBE)
+        assert variables["undefined"]["value"] == "undefined"
         top = mi.children(variables["cube"])
-        assert list(values(top).items()) == [
+        assert top["[1]"]["value"].startswith("[3, 4] 12..23 #")
+        assert list(values(top).items())[2:] == [
             ("shape", "[2, 3, 4]"),
             ("dtype", "float32"),
             ("strides", "[12, 4, 1]"),
             ("device", "cpu"),
             ("requires_grad", "False"),
-            ("[0]", "Tensor(shape=[3, 4], dtype=float32)"),
-            ("[1]", "Tensor(shape=[3, 4], dtype=float32)"),
+            ("nan", "0"),
+            ("min", "0"),
+            ("max", "23"),
+            ("mean", "11.5"),
+            ("std", "7.07107"),
         ]
         row = mi.children(top["[1]"])["[2]"]
-        assert row["value"] == "Tensor(shape=[4], dtype=float32) [20., 21., 22., 23.]"
+        assert row["value"] == "[20., 21., 22., 23.]"
         assert values(mi.children(row)) == {"[0]": "20", "[1]": "21", "[2]": "22", "[3]": "23"}
-        assert mi.create("((cube)[1])[2]")["value"] == row["value"]
+        assert mi.create("((cube)[1])[2]")["value"] == "[2] = float32[4] " + row["value"]
 
         assert mi.descend(mi.children(variables["leaf"])["grad"], 1)["value"] == "3"
         assert mi.descend(mi.children(variables["sparse"])["values"], 1)["value"] == "1"
@@ -45,7 +49,7 @@ def test_a_tensor_unfolds_to_its_elements(each_gdb, companions):
         assert mi.children(variables["scalar"])["value"]["value"] == "2.5"
         assert mi.children(variables["undefined"]) == {}
         (pointee,) = mi.children(mi.create("&cube")).values()
-        assert pointee["value"] == CUBE
+        assert pointee["value"].startswith(CUBE)
 
         shown = mi.ask("-data-evaluate-expression cube")["value"]
         assert "[20., 21., 22., 23.]]]" in shown
@@ -60,7 +64,7 @@ def test_any_of_a_billion_elements_is_within_reach(each_gdb, companions):
         assert mi.descend(mi.create("endless"), 987_654_321)["value"] == "7"
         assert mi.descend(mi.create("long_row"), 1_999_999)["value"] == "1999999"
         node = mi.create("billion")
-        assert "[0..999]" in mi.children(node)
+        assert list(mi.children(node))[:2] == ["[0..99]", "[100..199]"]
         for index in (999, 998, 997):
             node = mi.descend(node, index)
         assert node["value"] == "997"
@@ -116,11 +120,11 @@ def test_handles_are_bounded_and_a_stale_one_says_so(gdb, companions):
         mi.go("explore")
         mi.ask(f'-interpreter-exec console "python {small}"')
         mi.ask('-interpreter-exec console "set $row = &cube[1]"')
-        assert mi.create("*$row")["value"] == "Tensor(shape=[3, 4], dtype=float32)"
-        assert len(mi.children(mi.children(mi.create("billion"))["[0..999]"])) == 1000
+        assert mi.create("*$row")["value"].startswith("[1] = float32[3, 4] 12..23")
+        assert len(mi.children(mi.children(mi.create("billion"))["[0..99]"])) == 100
         mi.ask('-interpreter-exec console "python assert len(handles.table) == 50"')
         assert mi.create("*$row")["value"].startswith("<stale row")
-        assert mi.create("cube")["value"] == CUBE
+        assert mi.create("cube")["value"].startswith(CUBE)
 
 
 def test_damage_leaves_the_other_variables_alone(each_gdb, scenes):
@@ -156,7 +160,7 @@ def test_dap(newest_gdb, companions):
         for scope in dap.ask("scopes", frameId=dap.frame)["scopes"]:
             if scope["name"] in ("Arguments", "Locals"):
                 variables.update(dap.children(scope))
-        assert variables["cube"]["value"] == CUBE
+        assert variables["cube"]["value"].startswith(CUBE)
         top = dap.children(variables["cube"])
         assert top["shape"]["value"] == "[2, 3, 4]"
         assert top["shape"]["variablesReference"] == 0
@@ -165,7 +169,9 @@ def test_dap(newest_gdb, companions):
         dap.ask("setVariable", variablesReference=row["variablesReference"], name="[3]", value="9")
         watch = {"frameId": dap.frame, "context": "watch"}
         assert dap.ask("evaluate", expression="cube[1][2][3]", **watch)["result"] == "9"
-        assert dap.ask("evaluate", expression="cube", **watch)["result"] == CUBE
+        assert dap.ask("evaluate", expression="cube", **watch)["result"].startswith(
+            "float32[2, 3, 4] 0..22"
+        )
         node = variables["endless"]
         while node["variablesReference"]:
             node = list(dap.children(node).values())[-1]
@@ -178,6 +184,6 @@ def test_emacs(gdb, emacs, companions):
     gdb.env["STOP"] = stop("explore")
     script = Path(__file__).with_name("watch.el")
     shown = run(emacs, "--batch", "-Q", "-l", script, env=gdb.env, cwd=gdb.home).stdout.splitlines()
-    assert f"var1 = {CUBE}" in shown
+    assert any(line.startswith(f"var1 = {CUBE}") for line in shown)
     assert "var1.shape = [2, 3, 4]" in shown
     assert "var1.[1].[2].[3] = 23" in shown

@@ -15,7 +15,7 @@
 #include "frameworks/torch/heap/tensors.h"
 #include "frameworks/torch/tensor/methods.h"
 #include "frameworks/torch/tensor/open.h"
-#include "frameworks/torch/types/companions.h"
+#include "frameworks/torch/types/handles.h"
 
 tpk_error *torch_decoder(const struct reader *reader, struct decoder **ret)
 {
@@ -80,7 +80,18 @@ static unsigned missed_parts(const void *details)
 static tpk_error *read_value(const struct reader *reader, struct lent value, struct object *ret)
 {
     DECODER(decoder);
-    return companion_read(decoder, value, ret);
+    return (is_tensor_handle(value.name) ? read_tensor_handle : companion_read)(decoder, value,
+                                                                                ret);
+}
+
+static bool knows(const char *type_name)
+{
+    return is_tensor_handle(type_name) || companion_is_known(type_name);
+}
+
+static const char *printer_of(const char *type_name)
+{
+    return is_tensor_handle(type_name) ? "wrappers" : companion_printer(type_name);
 }
 
 /* A Tensor* or a TensorImpl* is known by its RTTI alone, with no layout. */
@@ -185,8 +196,8 @@ const struct framework torch_framework = {
     .type_prefixes = (const char *const[]){"at::", "c10::", "torch::", "caffe2::", NULL},
     .library_prefixes = (const char *const[]){"libtorch", "libc10", NULL},
     .tensor_type = "at::Tensor",
-    .knows = companion_is_known,
-    .printer_of = companion_printer,
+    .knows = knows,
+    .printer_of = printer_of,
     .read = read_value,
     .read_at = read_at,
     .read_at_last = read_at_last,

@@ -1,0 +1,73 @@
+"""The texts in an IDE's value column, and the budgets for the scans behind them.
+
+An IDE asks for each variable several times at a stop, so the texts are kept until the debuggee runs
+or is changed. The variables in view share one scan budget. The children of each unfolded node share
+another, so that the rows of a tensor can be scanned if the tensor itself was.
+"""
+
+from __future__ import annotations
+
+import ctypes
+
+import gdb
+
+from . import binding, nodes, options, session, settings
+from .nodes import Node, Shown
+
+_MOST_KEPT = 1 << 14
+
+_shown: dict[tuple[Node, int, int, int], Shown] = {}
+_budgets: dict[object, ctypes.c_int64] = {}
+
+
+def budget_of(owner: object) -> ctypes.c_int64:
+    """What is left of the budget that `owner` stands for, at this stop."""
+    key = owner, settings.Setting.changes
+    if key not in _budgets:
+        target, mebibytes = session.current().target, settings.scan_budget.number
+        whole = binding.UNLIMITED if mebibytes < 0 else mebibytes << 20
+        _budgets[key] = ctypes.c_int64(whole if target.is_native or target.core else -1)
+    return _budgets[key]
+
+
+def _parent_of(node: Node) -> object:
+    if node.range[1]:  # The ranges at one level are equally long, but for the last.
+        return node._replace(range=(0, node.range[1]))
+    if node.slice:
+        return node._replace(slice=node.slice.rpartition(b";")[0])
+    return node._replace(steps=node.steps[:-1])
+
+
+def at(node: Node, is_child: bool) -> Shown:
+    """`is_child` says that the node is listed under another of ours."""
+    if settings.column.value == "long":
+        return nodes.show(node, binding.SUMMARY, options.for_tree())
+    style = binding.ROW if is_child else binding.COLUMN
+    key = node, style, settings.Setting.changes, gdb.selected_inferior().num
+    shown = _shown.get(key)
+    if shown is None:
+        chosen = options.for_tree()
+        chosen.scan_budget = ctypes.pointer(budget_of(_parent_of(node) if is_child else None))
+        shown = nodes.show(node, style, chosen)
+        if len(_shown) >= _MOST_KEPT or session.current().threads_are_running:
+            _forget()
+        else:
+            _shown[key] = shown
+    return shown
+
+
+def _forget(_event: object = None) -> None:
+    _shown.clear()
+    _budgets.clear()
+
+
+for _name in (
+    "cont",
+    "stop",
+    "exited",
+    "memory_changed",
+    "inferior_call",
+    "new_objfile",
+    "before_prompt",
+):
+    getattr(gdb.events, _name).connect(_forget)

@@ -1,0 +1,19 @@
+/* A tensor in the few characters of an IDE's value column, with any trouble first:
+ *
+ *     float32[4] [0., 1., 2., 3.]
+ *     1 NaN: float32[8, 64, 64] 0..32767 #5f3a
+ *     <its storage was emptied> float32[4] */
+#pragma once
+
+#include "scan/tally.h"
+
+/* Whether the bytes that a scan of the tensor reads are few enough to need no budget, or are within
+ * it. In that case they are taken from it. `budget` is as in struct tpk_print_options. */
+bool take_scan_cost(const tpk_tensor *tensor, int64_t *budget);
+
+/* Adds "2 NaN, 1 Inf: ", or nothing if all the values are finite. */
+void add_trouble(struct text *out, const struct tally *tally);
+
+/* A row leaves out what the line of its tensor has said, such as the dtype. */
+tpk_error *describe_column(const tpk_tensor *tensor, bool is_row,
+                           const struct tpk_print_options *options, struct text *out);

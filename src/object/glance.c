@@ -1,0 +1,101 @@
+#include "object/glance.h"
+
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "format/column.h"
+#include "object/show.h"
+#include "scan/stats.h"
+#include "tensor/view.h"
+
+enum {
+    MOST_VISITS = 1 << 10,
+    MAX_DEPTH = 16,
+};
+
+/* The tensors in a list or a record. */
+struct contents {
+    struct array tensors; /* of const tpk_tensor * */
+    int64_t visits, budget;
+    bool is_too_much;
+};
+
+static tpk_error *collect(const struct object *parent, struct tree_range range, int depth,
+                          struct contents *contents)
+{
+    int64_t end = range.count && range.count < parent->items.count - range.first
+                      ? range.first + range.count
+                      : parent->items.count;
+    for (int64_t i = range.first; i < end && !contents->is_too_much; i++) {
+        struct object child;
+        TRY(object_child(parent, i, &child));
+        bool is_tensor = child.form == OBJECT_TENSOR && child.tensor->dtype;
+        contents->is_too_much = ++contents->visits > MOST_VISITS || depth > MAX_DEPTH ||
+                                child.is_error ||
+                                (is_tensor && !take_scan_cost(child.tensor, &contents->budget));
+        if (is_tensor)
+            TRY(ARRAY_PUSH(&contents->tensors, const tpk_tensor *, child.tensor));
+        else if ((child.form == OBJECT_LIST || child.form == OBJECT_RECORD) && !child.is_plain)
+            TRY(collect(&child, (struct tree_range){0}, depth + 1, contents));
+    }
+    return NULL;
+}
+
+/* It is all or nothing, so that a model that is too large leaves the budget to the other variables.
+ */
+static tpk_error *tally_contents(const struct object *object, struct tree_range range,
+                                 int64_t *budget, struct tally *ret, bool *is_scanned)
+{
+    struct contents contents = {.budget = budget ? *budget : -1};
+    tpk_error *error = collect(object, range, 0, &contents);
+    AUTO_ARRAY tensors = contents.tensors;
+    TRY(error);
+    *is_scanned = !tensors.count;
+    if (contents.is_too_much || !budget)
+        return NULL;
+    *budget = contents.budget;
+    *is_scanned = true;
+    FOR_EACH (const tpk_tensor *, tensor, &tensors) {
+        struct tally tally;
+        error = tensor_stats(*tensor, (struct scan_options){0}, &tally);
+        *is_scanned &= !error;
+        if (!error)
+            tally_merge(ret, &tally);
+        TRY(error_drop_unless_fatal(error));
+    }
+    return NULL;
+}
+
+static tpk_error *glance_at_rows(const tpk_tensor *tensor, struct tree_range range,
+                                 const struct tpk_print_options *options, struct text *out)
+{
+    /* The tensor may have shrunk since the range was made. */
+    if (tensor->rank < 1 || range.first < 0 || range.first >= tensor->shape[0])
+        return error_new(TPK_INVALID, "it is no longer there");
+    int64_t left = tensor->shape[0] - range.first;
+    TRY(tensor_narrow(tensor, 0,
+                      (struct range){range.first, range.count < left ? range.count : left, 1},
+                      &tensor));
+    return describe_column(tensor, true, options, out);
+}
+
+tpk_error *glance_at(const struct object *object, struct tree_range range, bool is_row,
+                     const struct tpk_print_options *options, struct text *out)
+{
+    const tpk_tensor *tensor = object->form == OBJECT_TENSOR ? object->tensor : NULL;
+    if (tensor && !range.count)
+        return describe_column(tensor, is_row, options, out);
+    if (tensor && !tensor_is_several(tensor))
+        return glance_at_rows(tensor_unwrap(tensor), range, options, out);
+    struct tally tally = {0};
+    bool is_scanned = !tensor;
+    if ((object->form == OBJECT_LIST || object->form == OBJECT_RECORD) && !object->is_plain)
+        TRY(tally_contents(object, range, options->scan_budget, &tally, &is_scanned));
+    add_trouble(out, &tally);
+    if (range.count)
+        text_printf(out, "%" PRId64 " items", range.count);
+    else
+        TRY(show_object(object, TPK_STYLE_SUMMARY, options, out, NULL));
+    text_add(out, is_scanned ? "" : " (not scanned)");
+    return NULL;
+}
