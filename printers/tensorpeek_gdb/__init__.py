@@ -4,6 +4,8 @@ Importing this registers everything. It happens at gdb's start, so what is impor
 other modules only when they are needed.
 """
 
+import sys
+
 import gdb
 
 from . import commands, lookup, settings
@@ -11,6 +13,8 @@ from . import commands, lookup, settings
 
 def _on_objfile(objfile: gdb.Objfile) -> None:
     lookup.guard_containers()
+    if "gdb.dap" in sys.modules:
+        from . import watches  # noqa: F401  (it lets a watch have Python's slices)
     name = (objfile.filename or "").rpartition("/")[2]
     if name.startswith(("libc10", "libtorch")):
         from . import breakpoints, interrupts, stand_in  # noqa: F401  (they listen for events)

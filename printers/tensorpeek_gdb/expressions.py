@@ -11,6 +11,10 @@ from .binding import Error, encode
 from .value_types import address_in_memory, is_found_by_address, plain_type
 
 _INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_CHAR)
+_TENSOR_VECTORS = tuple(
+    f"std::vector<{item}"
+    for item in ("at::Tensor,", "std::shared_ptr<at::Tensor", "std::unique_ptr<at::Tensor")
+)
 _INDIRECT = (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY)
 
 
@@ -21,7 +25,7 @@ def _indexes_as_in_c(value: gdb.Value) -> bool:
         # Clang may only declare at::Tensor, and a pointer to that is an array all the same.
         return not is_found_by_address(target) or subjects.known_type(target) is not None
     name = type_.tag or ""
-    if name.startswith("std::vector<at::Tensor,"):
+    if name.startswith(_TENSOR_VECTORS):
         return False  # C++ would read a slot past its end without a word; the library checks.
     is_list = subjects.printer_of(name) == "lists" or name.startswith("std::vector<")
     is_ours = type_.code == gdb.TYPE_CODE_INT or subjects.known_type(value.type) is not None

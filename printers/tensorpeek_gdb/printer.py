@@ -24,9 +24,6 @@ from . import (
 from .nodes import Node, Shown
 from .value_types import NAMESPACES, is_python_object, name_of, plain_type
 
-if "gdb.dap" in sys.modules:
-    from . import watches  # noqa: F401  (it mends the watches that follow the first variable)
-
 _BATCH = 250
 # gdb 14 brought this class. Older gdbs hide the summary of an IDE's variable that has children.
 _Base: Any = getattr(gdb, "ValuePrinter", object)
@@ -234,12 +231,14 @@ class Failure(_Base):  # type: ignore[misc]
     def __init__(self, value: gdb.Value, cause: object) -> None:
         self._value = value
         self._cause = str(cause)
-        self._is_text = False
+        self._is_text: bool | None = None
 
     def display_hint(self) -> None:
-        self._is_text = True
+        if self._is_text is None:
+            self._is_text = True
 
     def to_string(self) -> str:
+        self._is_text = bool(self._is_text)
         return _failed(self._value, self._cause, is_for_ide=not self._is_text)
 
 

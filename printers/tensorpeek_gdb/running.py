@@ -16,6 +16,7 @@ from . import (
     doctor,
     expressions,
     frames,
+    handles,
     options,
     probe,
     progress,
@@ -131,7 +132,18 @@ def _is_string(value: gdb.Value) -> bool:
 
 
 def function(name: str, values: tuple[gdb.Value, ...]) -> gdb.Value:
-    """The value of a convenience function. A string as first argument is an operand's text."""
+    """The value of a convenience function."""
+    try:
+        return _evaluate(name, values)
+    except Error as error:
+        # Under MI, a watch that fails is left blank. A slice is no number, so it can be its cause.
+        if name != "$tensor_slice" or handles.type_named("at::Tensor") is None:
+            raise
+        return handles.value_for(f"<{error}>")
+
+
+def _evaluate(name: str, values: tuple[gdb.Value, ...]) -> gdb.Value:
+    """A string as first argument is an operand's text."""
     arguments = {f"$arg{index}": value for index, value in enumerate(values)}
     first = "$arg0" if 1 <= len(values) <= 2 else ""
     second = b"$arg1" if len(values) > 1 else None

@@ -170,6 +170,16 @@ def test_smart_pointers_and_structs_around_one(gdb):
         assert mi.descend(mi.create("shared"), 2)["value"] == "2"
 
 
+def test_the_handles_of_aotinductor(gdb, recent_python):
+    names = ["owner", "owner.handle_", "constant", "handle"]
+    commands = [f"tensor print {name}[1:]" for name in names]
+    out = gdb.run(
+        [*start("handles"), *commands, "p owner", "p constant"], FIXTURES / "glance-recent"
+    )
+    assert {out[each] for each in commands} == {"Tensor(shape=[2], dtype=int64) [1, 2]"}
+    assert out["p owner"] == out["p constant"] == ARANGE
+
+
 def test_a_vector_that_makes_no_sense_has_no_length(each_gdb):
     garbage = "set var ((long *) &batch)[1] = 8"
     out = each_gdb.run([*start("glance"), garbage, "p batch"], GLANCE)

@@ -174,7 +174,7 @@ def test_dap(newest_gdb, companions):
         )
         node = variables["endless"]
         while node["variablesReference"]:
-            node = list(dap.children(node).values())[-1]
+            node = [each for name, each in dap.children(node).items() if name[0] == "["][-1]
         assert (node["name"], node["value"]) == ("[999999999]", "7")
 
 
