@@ -91,7 +91,10 @@ static bool knows(const char *type_name)
 
 static const char *printer_of(const char *type_name)
 {
-    return is_tensor_handle(type_name) ? "wrappers" : companion_printer(type_name);
+    if (!is_tensor_handle(type_name))
+        return companion_printer(type_name);
+    /* A Tensor's one member is an intrusive_ptr, which must be raw too if that printer is disabled. */
+    return starts_with(type_name, "c10::intrusive_ptr<") ? "at::Tensor" : "wrappers";
 }
 
 /* A Tensor* or a TensorImpl* is known by its RTTI alone, with no layout. */
