@@ -64,5 +64,5 @@ def _parse_with_slices(expression: str, *others: Any, **named: Any) -> gdb.Value
 
 _parse_and_eval = gdb.parse_and_eval
 if "gdb.dap" in sys.modules:  # Which evaluates a watch through this function.
-    gdb.parse_and_eval = _parse_with_slices  # type: ignore[assignment]
+    gdb.parse_and_eval = _parse_with_slices
 gdb.events.exited.connect(lambda _event: issued.watched_slices.clear())
