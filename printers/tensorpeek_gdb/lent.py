@@ -30,7 +30,9 @@ def _full_name(type_: gdb.Type) -> str:
 
 
 def handle_of(type_: gdb.Type) -> int:
-    return _types.number((_full_name(type_), type_.sizeof), type_)
+    # A reference has the name of what it refers to, and may have its size too.
+    is_reference = type_.strip_typedefs().code in REFERENCES
+    return _types.number((_full_name(type_), type_.sizeof, is_reference), type_)
 
 
 def type_of(handle: int) -> gdb.Type:
