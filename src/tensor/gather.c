@@ -57,6 +57,10 @@ static tpk_error *fetch_if_dense(struct gatherer *gatherer, int64_t offset, stru
         gatherer->window_capacity = (size_t)length;
     }
     gatherer->held = wanted;
+    if (tensor->space == SPACE_OWN) {
+        memcpy(gatherer->window, (const char *)tensor->data + wanted.low, (size_t)length);
+        return NULL;
+    }
     return target_read_values(tensor->target, tensor->space, tensor->data + (uint64_t)wanted.low,
                               gatherer->window, (size_t)length);
 }

@@ -10,7 +10,7 @@ enum {
     NO_SHAPE = -1,
     NO_AXIS = -1,
     /* Two more address spaces, beside TPK_SPACE_HOST and TPK_SPACE_CUDA: our own memory, and a
-     * file. Only a walk over blocks (scan/walk.h) can read these. */
+     * file. Only a walk over blocks (scan/walk.h) can read a file. */
     SPACE_OWN = -1,
     SPACE_FILE = -2,
 };
