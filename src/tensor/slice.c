@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tensor/sparse.h"
 #include "tensor/view.h"
 
 /* A number that overflows is taken as the largest one. That does no harm, since a slice's bounds
@@ -83,9 +84,22 @@ static tpk_error *apply_brackets(const char **text, const tpk_tensor **tensor)
     return NULL;
 }
 
+/* Slices the row numbers and the column numbers, and then fetches the elements that they name. */
+static tpk_error *slice_sparse(const tpk_tensor *matrix, const char *text, const tpk_tensor **ret)
+{
+    const tpk_tensor *numbers[2];
+    for (int dim = 0; dim < 2; dim++) {
+        TRY(sparse_number_elements(matrix, dim, &numbers[dim]));
+        TRY(tensor_slice(numbers[dim], text, &numbers[dim]));
+    }
+    return sparse_take(matrix, numbers, ret);
+}
+
 tpk_error *tensor_slice(const tpk_tensor *tensor, const char *text, const tpk_tensor **ret)
 {
     tensor = tensor_unwrap(tensor);
+    if (tensor->sparsity && tensor->sparsity->can_expand)
+        return slice_sparse(tensor, text, ret);
     do
         TRY(apply_brackets(&text, &tensor));
     while (take(&text, ";"));
