@@ -1,9 +1,10 @@
-/* cv::Mat, of OpenCV 3 and 4. */
+/* cv::Mat, of OpenCV 3 and 4. The arrays of a fixed size are in matx.c. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "frameworks/framework.h"
+#include "frameworks/opencv/matx.h"
 #include "target/type_name.h"
 
 #define CORE_LIBRARY "libopencv_core.so"
@@ -124,7 +125,8 @@ static const struct probe_recipe recipe = {
 
 static bool knows(const char *type_name)
 {
-    return type_matches(type_name, "cv::Mat") || type_matches(type_name, "cv::Mat_<");
+    return type_matches(type_name, "cv::Mat") || type_matches(type_name, "cv::Mat_<") ||
+           matx_knows(type_name);
 }
 
 /* The major release, from a name that goes on with ".406" or ".4.6.0"; or NULL. */
@@ -165,7 +167,7 @@ static tpk_error *read_header(const struct reader *reader, struct lent value,
     return record_read(ret, reader->target, layout, MAT, value.address);
 }
 
-static tpk_error *read(const struct reader *reader, struct lent value, struct object *ret)
+static tpk_error *read_mat(const struct reader *reader, struct lent value, struct object *ret)
 {
     static const struct family family = {.name = "cv::Mat"};
     static const char *const depths[DEPTHS] = {"uint8", "int8",    "uint16",  "int16",
@@ -200,10 +202,15 @@ static tpk_error *read(const struct reader *reader, struct lent value, struct ob
     return NULL;
 }
 
+static tpk_error *read(const struct reader *reader, struct lent value, struct object *ret)
+{
+    return matx_knows(value.name) ? matx_read(reader, value, ret) : read_mat(reader, value, ret);
+}
+
 const struct framework opencv_framework = {
     .name = "opencv",
     .title = "OpenCV",
-    .type_prefixes = (const char *const[]){"cv::Mat", NULL},
+    .type_prefixes = (const char *const[]){"cv::Mat", "cv::Vec<", "cv::Scalar_<", NULL},
     .knows = knows,
     .read = read,
     .layouts = &layouts,
