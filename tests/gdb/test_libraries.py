@@ -103,8 +103,8 @@ def test_the_rest_comes_for_nothing_and_bad_input_gives_no_values(gdb):
         "p unbuilt": "Eigen::Matrix(<negative size",
         "p later": "Eigen::Matrix(<not initialized yet",
         "p exotic": "{<Eigen::PlainObjectBase",
-        "p lazy": "{<Eigen::CwiseBinaryOpImpl",
-        "tensor print lazy": "a value of type Eigen::",
+        "p lazy": "Eigen::CwiseBinaryOp(<an unevaluated expression",
+        "tensor print lazy": "an unevaluated expression",
         "tensor print dynamic[1, ::-2]": "Eigen::Matrix(shape=[3], dtype=float32, strides=[-8])"
         " [18., 10.,  2.]",
         "tensor diff block, dynamic[1:3, 2:]": "0 of 6 elements differ",
