@@ -14,16 +14,35 @@ enum {
     INFO_NAME_WIDTH = 15,
 };
 
+/* Adds a list of sizes, with the word `unknown` for each that is UNKNOWN_SIZE. */
+static void add_sizes(const int64_t *sizes, int rank, int most_dims, const char *unknown,
+                      struct text *out)
+{
+    text_add(out, "[");
+    for (int dim = 0; dim < rank && dim < most_dims; dim++) {
+        text_add(out, dim ? ", " : "");
+        if (sizes[dim] == UNKNOWN_SIZE)
+            text_add(out, unknown);
+        else
+            text_add_integers(out, sizes + dim, 1);
+    }
+    text_add(out, rank > most_dims ? ", ...]" : "]");
+}
+
 void describe_shape(const tpk_tensor *tensor, int most_dims, struct text *out)
 {
-    if (tensor->rank == NO_SHAPE) {
+    const struct symbolic_shape *symbolic = tensor->symbolic_shape;
+    if (tensor->rank != NO_SHAPE)
+        add_sizes(tensor->shape, tensor->rank, most_dims, "?", out);
+    else if (symbolic)
+        add_sizes(symbolic->sizes, symbolic->rank, most_dims, "?", out);
+    else
         text_printf(out, "<%s>", tensor->why_no_shape);
-        return;
-    }
-    text_add(out, "[");
-    text_add_integers(out, tensor->shape,
-                      (size_t)(tensor->rank < most_dims ? tensor->rank : most_dims));
-    text_add(out, tensor->rank > most_dims ? ", ...]" : "]");
+}
+
+void describe_symbolic_shape_json(const struct symbolic_shape *shape, struct text *out)
+{
+    add_sizes(shape->sizes, shape->rank, MAX_RANK, "null", out);
 }
 
 static void add_summary(const tpk_tensor *tensor, enum prominence detail, struct text *out)
@@ -131,6 +150,9 @@ void describe_shape_json(const tpk_tensor *tensor, struct json *json)
         json_put_null(json, "shape");
     else
         json_put_integers(json, "shape", tensor->shape, (size_t)tensor->rank);
+    if (tensor->symbolic_shape)
+        describe_symbolic_shape_json(tensor->symbolic_shape,
+                                     json_raw_value(json, "symbolic_shape"));
 }
 
 void describe_source_json(const tpk_tensor *tensor, struct json *json)

@@ -16,6 +16,8 @@ void describe_json(const tpk_tensor *tensor, struct json *json, const char *key)
 void describe_json_members(const tpk_tensor *tensor, struct json *json);
 /* Adds the member "shape", which is null if the tensor has none. */
 void describe_shape_json(const tpk_tensor *tensor, struct json *json);
+/* Adds a JSON array of sizes, with null for each that is unknown. */
+void describe_symbolic_shape_json(const struct symbolic_shape *shape, struct text *out);
 /* Adds the member "values_from", if the values come from a mapped file and not from the core. */
 void describe_source_json(const tpk_tensor *tensor, struct json *json);
 

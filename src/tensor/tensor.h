@@ -9,6 +9,7 @@ enum {
     MAX_RANK = 4096,
     NO_SHAPE = -1,
     NO_AXIS = -1,
+    UNKNOWN_SIZE = -1,
     /* Two more address spaces, beside TPK_SPACE_HOST and TPK_SPACE_CUDA: our own memory, and a
      * file. Only a walk over blocks (scan/walk.h) can read these. */
     SPACE_OWN = -1,
@@ -69,6 +70,12 @@ struct part {
     const tpk_tensor *tensor;
 };
 
+/* A shape in which some sizes may be expressions. Those are given as UNKNOWN_SIZE. */
+struct symbolic_shape {
+    int rank;
+    const int64_t *sizes;
+};
+
 struct tpk_tensor {
     struct arena *arena; /* holds the tensor, its parts, and the struct arena itself */
     struct target *target;
@@ -82,6 +89,7 @@ struct tpk_tensor {
     const int64_t *shape;
     int64_t numel;
     const char *why_no_shape;
+    const struct symbolic_shape *symbolic_shape; /* what is known if it has no shape; may be NULL */
 
     enum values values;
     const char *why_no_values;

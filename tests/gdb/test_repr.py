@@ -43,7 +43,7 @@ def test_each_kind_as_print_shows_it(gdb, python):
             "Tensor(shape=<nested>, dtype=float32, kind=jagged, subclass=NestedTensor) <"
         ),
         "fake(False)": "Tensor(shape=[2, 3], dtype=float32, kind=fake, subclass=FakeTensor) <",
-        "fake(True)": "Tensor(shape=<symbolic>, dtype=float32, kind=fake, subclass=FakeTensor) <",
+        "fake(True)": "Tensor(shape=[?, ?], dtype=float32, kind=fake, subclass=FakeTensor) <",
         "torch.zeros(2, dtype=torch.uint8).view(torch.bits8)": "Tensor(shape=[2], dtype=bits8) <",
         "torch.zeros(2, dtype=torch.uint8).view(torch.uint4)": "Tensor(shape=[2], dtype=uint4) <",
         "torch.ones(1).as_subclass(Tagged)": (

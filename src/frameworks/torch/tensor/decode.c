@@ -13,6 +13,7 @@
 #include "frameworks/torch/tensor/python.h"
 #include "frameworks/torch/tensor/repr.h"
 #include "frameworks/torch/tensor/storage.h"
+#include "frameworks/torch/tensor/symbolic.h"
 #include "target/journal.h"
 #include "tensor/place.h"
 
@@ -112,6 +113,13 @@ static tpk_error *read_dims(struct decoder *decoder, const struct record *impl,
     return NULL;
 }
 
+/* Whether a symbolic shape in memory is the one that PyTorch would give. A subclass may answer for
+ * its sizes itself, and the shape policy does not tell, since it is set for any symbolic shape. */
+static bool keeps_symbolic_shape(const struct kind *kind)
+{
+    return !kind->name || kind->part == PART_FUNCTORCH || strcmp(kind->name, "fake") == 0;
+}
+
 static tpk_error *read_shape(struct decoder *decoder, const struct record *impl,
                              const struct kind *kind, struct torch_tensor *torch)
 {
@@ -124,6 +132,8 @@ static tpk_error *read_shape(struct decoder *decoder, const struct record *impl,
         tensor->why_no_shape = "symbolic";
     else if (policy >= CUSTOM_SIZES && !kind->mirrors_shape)
         tensor->why_no_shape = "computed by the subclass";
+    if (record_unsigned(impl, IMPL_SYMBOLIC) && !kind->ragged && keeps_symbolic_shape(kind))
+        TRY(torch_read_symbolic_shape(decoder, torch));
     if (tensor->why_no_shape)
         return NULL;
 

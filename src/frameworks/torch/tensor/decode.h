@@ -52,6 +52,8 @@ struct decoder {
     /* for types that the debugger describes, and for other frameworks */
     const struct reader *reader;
     int depth, decoded;
+    /* The innermost script object that holds what is being read, or NULL; see types/script.c. */
+    const struct script_tree *enclosing_object;
 };
 
 extern const struct family torch_family;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/describe.h"
 #include "format/grid.h"
 #include "format/number.h"
 #include "frameworks/torch/tensor/decode.h"
@@ -55,7 +56,7 @@ static void add_framed_keyword(struct call *call, const char *name, const char *
 static void add_shape(struct text *out, const tpk_tensor *tensor)
 {
     if (tensor->rank == NO_SHAPE) {
-        text_printf(out, "<%s>", tensor->why_no_shape);
+        describe_shape(tensor, MAX_RANK, out);
         return;
     }
     text_add(out, "(");

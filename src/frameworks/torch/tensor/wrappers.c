@@ -28,6 +28,7 @@ tpk_error *decode_functional(struct decoder *decoder, const struct record *impl,
     TRY(add_value(decoder, FUNCTIONAL_VALUE, tensor, &value));
     /* This wrapper takes its sizes from the tensor that it wraps. */
     tensor->base.why_no_shape = value->why_no_shape;
+    tensor->base.symbolic_shape = value->symbolic_shape;
     if (value->rank != NO_SHAPE)
         TRY(tensor_set_shape(&tensor->base, value->rank, value->shape));
     TRY(read_signed(decoder, FUNCTIONAL_LEVEL, impl->address, &level));

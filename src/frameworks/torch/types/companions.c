@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "frameworks/containers.h"
+#include "frameworks/torch/tensor/symbolic.h"
 #include "frameworks/torch/types/accessor.h"
 #include "target/type_name.h"
 
@@ -33,9 +34,7 @@ tpk_error *read_symint(struct decoder *decoder, uint64_t address, struct object 
 {
     uint64_t word;
     TRY(target_read_word(decoder->target, address, &word));
-    /* A SymInt is a plain number, unless its top two bits are 10: then it points to an
-     * expression. */
-    if (word >> 62 != 2)
+    if (!symint_is_symbolic(word))
         return read_long(decoder, address, ret);
     *ret = text_object("<symbolic>");
     return NULL;
@@ -183,6 +182,10 @@ static const struct companion {
     {"at::TensorIteratorBase", "iterators", read_iterator, NULL},
     {"torch::autograd::AutogradContext", "autograd", read_context, NULL},
     {"torch::autograd::SavedVariable", "autograd", read_saved_variable, NULL},
+    {"torch::jit::Module", "modules", read_script_handle, NULL},
+    {"torch::jit::Object", "modules", read_script_handle, NULL},
+    {"c10::intrusive_ptr<c10::ivalue::Object,", "modules", read_script_handle, NULL},
+    {"c10::ivalue::Object", "modules", read_script_object, NULL},
     /* libstdc++ has printers for these, so they are read here only for a command, or as the
      * contents of one of the types above. */
     {"std::vector<at::Tensor,", "std", NULL, read_vector_of_words},

@@ -25,11 +25,17 @@ plain_reader read_iterator;                     /* iterator.c */
 plain_reader read_context, read_saved_variable; /* context.c */
 
 plain_reader read_module; /* module.c */
+/* script.c: a c10::ivalue::Object, and a class whose first member points to one. */
+plain_reader read_script_object, read_script_handle;
 
 /* Reads the tensor whose TensorImpl is at `impl`. */
 tpk_error *read_impl(struct decoder *decoder, uint64_t impl, struct object *ret);
 /* Reads an IValue as the item of a list, which is shown without "IValue(...)" around it. */
 plain_reader read_bare_ivalue;
+/* Gives the name of an IValue's tag, such as "Tensor". */
+tpk_error *read_ivalue_tag(struct decoder *decoder, uint64_t address, const char **ret);
+/* Checks the class of an object that an IValue points to, and that it has references. */
+tpk_error *expect_alive(struct decoder *decoder, uint64_t object, const char *class);
 
 /* Makes a list of items that lie `item_size` bytes apart, headed "TITLE(length=N)". */
 tpk_error *list_object(struct decoder *decoder, const char *title, struct span items,

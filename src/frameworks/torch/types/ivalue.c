@@ -11,7 +11,7 @@ enum {
     TAGS_SAMPLED = 64,
 };
 
-static tpk_error *read_tag(struct decoder *decoder, uint64_t address, const char **ret)
+tpk_error *read_ivalue_tag(struct decoder *decoder, uint64_t address, const char **ret)
 {
     int64_t number;
     TRY(torch_need(decoder->build, PART_VALUES));
@@ -20,7 +20,7 @@ static tpk_error *read_tag(struct decoder *decoder, uint64_t address, const char
     return *ret ? NULL : error_new(TPK_CORRUPT, "no IValue has tag %" PRId64, number);
 }
 
-static tpk_error *expect_alive(struct decoder *decoder, uint64_t object, const char *class)
+tpk_error *expect_alive(struct decoder *decoder, uint64_t object, const char *class)
 {
     uint64_t references;
     TRY(torch_need(decoder->build, PART_VALUES));
@@ -41,9 +41,9 @@ static tpk_error *items_object(struct decoder *decoder, const char *title, const
     ret->is_plain = true;
     for (int64_t i = 0; i < items.count && i < TAGS_SAMPLED && ret->is_plain; i++) {
         const char *tag = "";
-        TRY(read_tag(decoder, items.data + (uint64_t)i * size, &tag));
-        ret->is_plain =
-            strcmp(tag, "Tensor") != 0 && strcmp(tag, "Tuple") != 0 && !starts_with(tag, "Generic");
+        TRY(read_ivalue_tag(decoder, items.data + (uint64_t)i * size, &tag));
+        ret->is_plain = strcmp(tag, "Tensor") != 0 && strcmp(tag, "Tuple") != 0 &&
+                        strcmp(tag, "Object") != 0 && !starts_with(tag, "Generic");
     }
     return NULL;
 }
@@ -177,13 +177,14 @@ tpk_error *read_bare_ivalue(struct decoder *decoder, uint64_t address, struct ob
         const char *tag;
         plain_reader *read_pointee;
     } pointers[] = {
-        {"Tensor", read_impl},   {"GenericList", read_list_impl},
-        {"Tuple", read_tuple},   {"GenericDict", read_dict_impl},
-        {"String", read_string}, {"ComplexDouble", read_complex_holder},
+        {"Tensor", read_impl},          {"GenericList", read_list_impl},
+        {"Tuple", read_tuple},          {"GenericDict", read_dict_impl},
+        {"String", read_string},        {"ComplexDouble", read_complex_holder},
+        {"Object", read_script_object},
     };
     const char *tag = "";
     uint64_t word;
-    TRY(read_tag(decoder, address, &tag));
+    TRY(read_ivalue_tag(decoder, address, &tag));
     if (strcmp(tag, "Storage") == 0)
         return read_storage(decoder, member_address(decoder, IVALUE_WORD, address), ret);
     TRY(read_member(decoder, IVALUE_WORD, address, &word));
