@@ -48,7 +48,7 @@ static void add_remarks(struct text *out, const struct census *census, const str
     const struct name *name = entry->names;
     for (int shown = 0; name && shown < NAMES_SHOWN; name = name->next, shown++) {
         text_printf(&remarks, shown ? " = %s" : ", %s", name->text);
-        if (census->inventory.modules > 1)
+        if ((name->is_scripted ? census->inventory.modules : census->inventory.eager_modules) > 1)
             text_printf(&remarks, " in module %d", name->module);
     }
     text_add(&remarks, name ? " = ..." : "");
@@ -131,6 +131,8 @@ static void add_entry_json(struct json *json, const struct entry *entry)
     json_put_address(json, "address", entry->address);
     json_put_string(json, "framework", entry->framework->name);
     text_add(json_raw_value(json, "shape"), entry->numel < 0 ? "null" : entry->shape);
+    if (entry->symbolic_shape)
+        text_add(json_raw_value(json, "symbolic_shape"), entry->symbolic_shape);
     json_put_string(json, "dtype", entry->dtype);
     json_put_string(json, "device", entry->device);
     put_if_known(json, "numel", entry->numel >= 0, (uint64_t)entry->numel);

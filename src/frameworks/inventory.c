@@ -9,14 +9,14 @@ const char *inventory_keep(struct inventory *inventory, const char *string)
     return string ? arena_copy(inventory->arena, string) : NULL;
 }
 
-void inventory_add_name(struct inventory *inventory, struct entry *entry, const char *text,
-                        int module)
+void inventory_add_name(struct inventory *inventory, struct entry *entry, struct name name)
 {
     struct name **tail = &entry->names;
     for (int count = 0; *tail; tail = &(*tail)->next)
         if (++count == MOST_NAMES)
             return;
     *tail = ARENA_NEW(inventory->arena, struct name, 1);
+    name.next = NULL;
     if (*tail)
-        **tail = (struct name){NULL, text, module};
+        **tail = name;
 }

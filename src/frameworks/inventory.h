@@ -11,15 +11,17 @@
 struct name {
     struct name *next;
     const char *text;
-    int module; /* which tree of modules it is in, from 1 */
+    int module;       /* which tree of modules it is in, from 1 */
+    bool is_scripted; /* a compiled module gives it, so it yields to an equal name that is not */
 };
 
 /* The little that is kept of each array, since there may be millions. Any string may be NULL. */
 struct entry {
     uint64_t address; /* first, as the key by which entries are sorted */
     const struct framework *framework;
-    const char *problem; /* set if it is alive but cannot be decoded */
-    const char *shape;   /* such as "[2, 3]" */
+    const char *problem;        /* set if it is alive but cannot be decoded */
+    const char *shape;          /* such as "[2, 3]" */
+    const char *symbolic_shape; /* as JSON, such as "[null, 3]" */
     const char *dtype, *device, *kind, *grad_fn, *values_from;
     int64_t numel; /* -1 if it has no plain shape */
     int64_t bytes; /* of its elements */
@@ -48,6 +50,7 @@ struct inventory {
     struct array links;
     struct array *skipped;     /* address ranges of bare data, which the search need not read */
     int modules;               /* how many trees of modules have given names */
+    int eager_modules;         /* how many of those have given names that are not scripted */
     const char *incomplete;    /* why arrays may be missing, or NULL */
     const char *names_problem; /* why names may be missing, or NULL */
 };
@@ -78,6 +81,5 @@ struct array_source {
 
 /* Copies a string, which may be NULL, to the inventory's arena. */
 const char *inventory_keep(struct inventory *inventory, const char *string);
-/* Lack of memory is left for arena_check to report. */
-void inventory_add_name(struct inventory *inventory, struct entry *entry, const char *text,
-                        int module);
+/* Appends a name, whose `next` is ignored. Lack of memory is left for arena_check to report. */
+void inventory_add_name(struct inventory *inventory, struct entry *entry, struct name name);

@@ -226,7 +226,7 @@ static void add_named(uint64_t address, const char *name, int module)
 {
     struct entry entry = {.address = address};
     census.inventory.arena = &mock.arena;
-    inventory_add_name(&census.inventory, &entry, name, module);
+    inventory_add_name(&census.inventory, &entry, (struct name){.text = name, .module = module});
     ASSERT_OK(array_append(&census.inventory.entries, &entry, 1, sizeof(entry)));
 }
 
@@ -256,7 +256,8 @@ END_TEST
 START_TEST(a_tied_tensor_answers_to_each_name)
 {
     add_named(1, "embedding.weight", 1);
-    inventory_add_name(&census.inventory, census.inventory.entries.items, "head.weight", 1);
+    inventory_add_name(&census.inventory, census.inventory.entries.items,
+                       (struct name){.text = "head.weight", .module = 1});
     ck_assert_uint_eq(address_of("embedding.weight"), 1);
     ck_assert_uint_eq(address_of("head.weight"), 1);
 }
