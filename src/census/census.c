@@ -59,6 +59,11 @@ static tpk_error *describe(struct census *census, const struct reader *reader, s
     struct text shape = {0};
     describe_shape(tensor, MAX_RANK, &shape);
     entry->shape = text_move(&shape, inventory->arena);
+    if (tensor->symbolic_shape) {
+        struct text json = {0};
+        describe_symbolic_shape_json(tensor->symbolic_shape, &json);
+        entry->symbolic_shape = text_move(&json, inventory->arena);
+    }
     entry->numel = tensor->rank == NO_SHAPE ? -1 : tensor->numel;
     entry->bytes = bytes_of_elements(tensor);
     entry->dtype = inventory_keep(inventory, tensor->dtype->name);
@@ -124,9 +129,11 @@ static void follow_links(struct inventory *inventory)
             continue;
         }
         entry->grad_of = link->owner;
-        for (const struct name *name = owner->names; name && entry != owner; name = name->next)
-            inventory_add_name(inventory, entry,
-                               arena_printf(inventory->arena, "%s.grad", name->text), name->module);
+        for (const struct name *name = owner->names; name && entry != owner; name = name->next) {
+            struct name derived = *name;
+            derived.text = arena_printf(inventory->arena, "%s.grad", name->text);
+            inventory_add_name(inventory, entry, derived);
+        }
     }
 }
 
@@ -245,14 +252,15 @@ static bool is_called(const struct name *name, const char *wanted)
     return strtol(rest + strlen(in_module), &end, 10) == name->module && *end == '\0';
 }
 
-tpk_error *census_find_name(const struct census *census, const char *name, const struct entry **ret)
+/* Looks among the scripted names, or among the others. Gives NULL if no entry has the name. */
+static tpk_error *find_name(const struct inventory *inventory, const char *name, bool is_scripted,
+                            const struct entry **ret)
 {
-    const struct inventory *inventory = &census->inventory;
     const struct entry *found = NULL;
     int found_in = 0;
     FOR_EACH (struct entry, entry, &inventory->entries) {
         const struct name *own = entry->names;
-        while (own && !is_called(own, name))
+        while (own && (own->is_scripted != is_scripted || !is_called(own, name)))
             own = own->next;
         if (own && found)
             return error_new(TPK_NOT_FOUND,
@@ -263,6 +271,17 @@ tpk_error *census_find_name(const struct census *census, const char *name, const
         found = own ? entry : found;
         found_in = own ? own->module : found_in;
     }
+    *ret = found;
+    return NULL;
+}
+
+tpk_error *census_find_name(const struct census *census, const char *name, const struct entry **ret)
+{
+    const struct inventory *inventory = &census->inventory;
+    const struct entry *found = NULL;
+    TRY(find_name(inventory, name, false, &found));
+    if (!found)
+        TRY(find_name(inventory, name, true, &found));
     const char *problem = inventory->incomplete ? inventory->incomplete : inventory->names_problem;
     if (!found)
         return error_mark_missing_object(error_new(TPK_NOT_FOUND, "no tensor is named %s%s%s", name,

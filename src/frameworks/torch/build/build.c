@@ -16,6 +16,7 @@ void torch_build_reset(struct torch_build *build)
     layout_deinit(&build->probed.layout);
     array_free(&build->tensor_vtables);
     array_free(&build->module_vtables);
+    array_free(&build->script_vtables);
     arena_free(&build->arena);
     *build = (struct torch_build){.target = build->target, .paths = build->paths};
 }

@@ -41,7 +41,7 @@ struct torch_build {
     uint64_t device_name; /* The address of PrivateUse1's name, or 0 if it has no symbol. */
 
     /* These stay empty until a search of the heap needs them; see heap/classes.c. */
-    struct array tensor_vtables, module_vtables;
+    struct array tensor_vtables, module_vtables, script_vtables;
     const char *vtables_problem;
 };
 

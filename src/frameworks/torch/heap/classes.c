@@ -28,6 +28,7 @@ struct quarry {
     struct arena arena;
     struct array sections; /* of struct constants */
     uint64_t module_type_info;
+    struct array script_type_infos;
 };
 
 static tpk_error *read_sections(struct quarry *quarry, const struct module *module)
@@ -50,9 +51,13 @@ static tpk_error *read_sections(struct quarry *quarry, const struct module *modu
         TRY(target_read_constant(target, bias + section.sh_addr, words, count * 8));
         TRY(ARRAY_PUSH(&quarry->sections, struct constants, bias + section.sh_addr, words, count));
     }
+    /* This class is defined in a header, so each library that uses it may have a copy. */
+    struct definitions found;
+    TRY(target_symbol(target, module, "_ZTIN3c106ivalue6ObjectE", &found));
+    for (size_t i = 0; i < found.count; i++)
+        TRY(ARRAY_PUSH(&quarry->script_type_infos, uint64_t, found.symbols[i].address));
     if (!starts_with(module->name, "libtorch_cpu"))
         return NULL;
-    struct definitions found;
     TRY(target_symbol(target, module, "_ZTIN5torch2nn6ModuleE", &found));
     quarry->module_type_info = found.count ? found.symbols[0].address : 0;
     return NULL;
@@ -124,6 +129,10 @@ static tpk_error *dig(struct quarry *quarry)
     if (!ARRAY_FIND(&build->tensor_vtables, uint64_t, undefined->vtable))
         return error_new(TPK_NO_LAYOUT, "the vtables of tensors were not found%s%s",
                          *problem ? ": " : "", *problem ? *problem : "");
+    /* c10::ivalue::Object is final, so one generation is all there is. */
+    AUTO_ARRAY heirs = {0};
+    TRY(search_generation(quarry, &quarry->script_type_infos, &heirs, &build->script_vtables));
+    ARRAY_SORT(&build->script_vtables, uint64_t);
     return find_descendants(quarry, quarry->module_type_info, &build->module_vtables);
 }
 
@@ -132,12 +141,13 @@ tpk_error *torch_find_vtables(struct torch_build *build)
     TRY(torch_need(build, PART_CORE));
     if (build->tensor_vtables.count && !build->vtables_problem)
         return NULL;
-    build->tensor_vtables.count = build->module_vtables.count = 0;
+    build->tensor_vtables.count = build->module_vtables.count = build->script_vtables.count = 0;
     struct quarry quarry = {.build = build};
     tpk_error *error = dig(&quarry);
     if (error)
         build->tensor_vtables.count = 0;
     array_free(&quarry.sections);
+    array_free(&quarry.script_type_infos);
     arena_free(&quarry.arena);
     return error;
 }

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "frameworks/torch/heap/script_proxy.h"
 #include "frameworks/torch/tensor/python.h"
-#include "frameworks/torch/types/companions.h"
+#include "frameworks/torch/types/script.h"
 
 /* A Python module is known by its __dict__, which has this key. */
 #define MARK "_parameters"
@@ -23,9 +24,10 @@ struct member {
 };
 
 struct owner {
-    uint64_t key;      /* the address of its torch::nn::Module, or of its __dict__ */
+    uint64_t key;      /* the address of its torch::nn::Module, __dict__ or script object */
     size_t first, end; /* its members are the range [first, end) of forest.members */
-    bool is_child, visited, on_path;
+    int number;        /* of the tree whose root it is; 0 until that has given names */
+    bool is_scripted, is_child, is_in_cycle, visited, on_path;
 };
 
 struct forest {
@@ -33,7 +35,7 @@ struct forest {
     struct inventory *inventory;
     struct array owners, members;
     struct array marks; /* the strings that equal MARK */
-    int64_t steps, named;
+    int64_t steps;
 };
 
 static uint64_t mark_word(void)
@@ -45,10 +47,12 @@ static uint64_t mark_word(void)
 
 tpk_error *add_module_words(const struct decoder *decoder, struct array *words)
 {
-    const struct array *vtables = &decoder->build->module_vtables;
+    const struct array *vtables = &decoder->build->module_vtables,
+                       *script_vtables = &decoder->build->script_vtables;
     uint64_t python_words[] = {decoder->reader->python->dict_type, mark_word()};
     if (decoder->reader->python->dict_type)
         TRY(array_append(words, python_words, COUNT(python_words), sizeof(uint64_t)));
+    TRY(array_append(words, script_vtables->items, script_vtables->count, sizeof(uint64_t)));
     return array_append(words, vtables->items, vtables->count, sizeof(uint64_t));
 }
 
@@ -136,8 +140,8 @@ static tpk_error *add_python_module(struct forest *forest, uint64_t dict, const 
         for (size_t i = 0; i < COUNT(names); i++) {
             if (strcmp(key, names[i]) != 0)
                 continue;
-            /* A scripted module has proxy objects in the place of these dicts, and gives no
-             * names. */
+            /* A scripted module has proxy objects in the place of these dicts; see
+             * survey_scripts. */
             TRY(python_ancestor_named(&python->types, item->value, "dict", &type));
             tables[i] = type ? item->value : 0;
         }
@@ -177,11 +181,45 @@ static tpk_error *find_marks(struct forest *forest, const struct array *hits)
     return NULL;
 }
 
-/* Counts the names under a module. If `prefix` is not NULL, also gives them to the entries. */
-static void name_members(struct forest *forest, struct owner *owner, const char *prefix, int depth)
+static bool has_eager_name(const struct entry *entry, const char *text)
+{
+    for (const struct name *name = entry->names; name && !name->is_scripted; name = name->next)
+        if (strcmp(name->text, text) == 0)
+            return true;
+    return false;
+}
+
+/* One pass over the tensors in a tree of modules. */
+struct walk {
+    bool is_scripted; /* it takes the tensors of script modules, in place of all the others */
+    struct owner *root;
+    int64_t tensors; /* how many it has met */
+};
+
+static void give_name(struct inventory *inventory, const struct walk *walk, struct entry *entry,
+                      const char *text)
+{
+    /* What torch.jit.script makes has the very tensors and names of the original module. It is no
+     * second model as long as that lives. */
+    if (walk->is_scripted && has_eager_name(entry, text))
+        return;
+    if (!walk->root->number)
+        walk->root->number = ++inventory->modules;
+    inventory_add_name(inventory, entry,
+                       (struct name){.text = text,
+                                     .module = walk->root->number,
+                                     .is_scripted = walk->is_scripted});
+}
+
+/* Counts the tensors under a module. If `prefix` is not NULL, also gives them their names. */
+static void walk_members(struct forest *forest, struct walk *walk, struct owner *owner,
+                         const char *prefix, int depth)
 {
     struct inventory *inventory = forest->inventory;
-    if (!owner || owner->on_path)
+    if (!owner)
+        return;
+    owner->is_in_cycle |= owner->on_path;
+    if (owner->on_path)
         return;
     owner->visited = true;
     if (depth > MAX_DEPTH || (forest->steps += (int64_t)(owner->end - owner->first)) > MAX_STEPS) {
@@ -195,12 +233,14 @@ static void name_members(struct forest *forest, struct owner *owner, const char 
                                                  depth ? "." : "", member->name)
                                   : NULL;
         struct entry *entry = ARRAY_FIND(&inventory->entries, struct entry, member->target);
-        if (member->is_module)
-            name_members(forest, ARRAY_FIND(&forest->owners, struct owner, member->target), name,
-                         depth + 1);
-        else if (entry && name)
-            inventory_add_name(inventory, entry, name, inventory->modules);
-        forest->named += !member->is_module && entry;
+        if (member->is_module) {
+            walk_members(forest, walk, ARRAY_FIND(&forest->owners, struct owner, member->target),
+                         name, depth + 1);
+        } else if (entry && owner->is_scripted == walk->is_scripted) {
+            walk->tensors++;
+            if (name)
+                give_name(inventory, walk, entry, name);
+        }
     }
     owner->on_path = false;
 }
@@ -210,10 +250,12 @@ struct root {
     struct owner *owner;
 };
 
-static tpk_error *name_trees(struct forest *forest)
+/* Gives the roots of the trees that have tensors to name, largest first. */
+static tpk_error *find_roots(struct forest *forest, bool is_scripted, struct array *roots)
 {
-    AUTO_ARRAY roots = {0};
     ARRAY_SORT(&forest->owners, struct owner);
+    FOR_EACH (struct owner, owner, &forest->owners)
+        owner->visited = false;
     FOR_EACH (struct member, member, &forest->members) {
         struct owner *child = ARRAY_FIND(&forest->owners, struct owner, member->target);
         if (member->is_module && child)
@@ -222,23 +264,92 @@ static tpk_error *name_trees(struct forest *forest)
     /* The first round takes the modules that are nobody's child as roots. The second takes those
      * that are left, which hold each other in a cycle. It is skipped if a module could not be read,
      * since that may have been their real parent. */
+    forest->steps = 0;
     for (int round = 0; round == 0 || (round == 1 && !forest->inventory->names_problem); round++) {
         FOR_EACH (struct owner, owner, &forest->owners) {
-            forest->named = 0;
+            struct walk walk = {.is_scripted = is_scripted};
             if (round == 0 ? !owner->is_child : !owner->visited)
-                name_members(forest, owner, NULL, 0);
-            if (forest->named)
-                TRY(ARRAY_PUSH(&roots, struct root,
-                               (uint64_t)(INT32_MAX - forest->named) << 32 | roots.count, owner));
+                walk_members(forest, &walk, owner, NULL, 0);
+            bool hangs_from_cycle = round == 1 && is_scripted && !owner->is_in_cycle;
+            if (walk.tensors && !hangs_from_cycle)
+                TRY(ARRAY_PUSH(roots, struct root,
+                               (uint64_t)(INT32_MAX - walk.tensors) << 32 | roots->count, owner));
         }
     }
-    ARRAY_SORT(&roots, struct root);
+    ARRAY_SORT(roots, struct root);
+    return NULL;
+}
+
+static tpk_error *name_trees(struct forest *forest, bool is_scripted)
+{
+    AUTO_ARRAY roots = {0};
+    TRY(find_roots(forest, is_scripted, &roots));
     forest->steps = 0;
-    FOR_EACH (struct root, root, &roots) {
-        forest->inventory->modules++;
-        name_members(forest, root->owner, "", 0);
+    FOR_EACH (struct root, root, &roots)
+        walk_members(forest, &(struct walk){is_scripted, root->owner, 0}, root->owner, "", 0);
+    return NULL;
+}
+
+static tpk_error *add_script_members(struct forest *forest, uint64_t address,
+                                     const struct script_object *module)
+{
+    size_t first = forest->members.count;
+    for (int64_t i = 0; i < module->slots.count; i++) {
+        struct script_attribute attribute;
+        TRY(script_attribute_at(forest->decoder, module, i, &attribute));
+        struct member member = {attribute.name, .is_module = strcmp(attribute.tag, "Object") == 0};
+        if (!member.is_module && strcmp(attribute.tag, "Tensor") != 0)
+            continue;
+        TRY(read_member(forest->decoder, IVALUE_WORD, attribute.slot, &member.target));
+        TRY(array_append(&forest->members, &member, 1, sizeof(member)));
+    }
+    return ARRAY_PUSH(&forest->owners, struct owner, address, first, forest->members.count,
+                      .is_scripted = true);
+}
+
+static tpk_error *consider_script(struct forest *forest, uint64_t address)
+{
+    struct script_object object;
+    tpk_error *error = script_object_open(forest->decoder, address, &object);
+    if (error)
+        return tpk_error_code(error) == TPK_NO_LAYOUT ? note_problem(forest, error)
+                                                      : error_drop_unless_fatal(error);
+    return object.is_module ? note_problem(forest, add_script_members(forest, address, &object))
+                            : NULL;
+}
+
+/* Makes each scripted child of a Python module lead to its script object. */
+static tpk_error *see_through_proxies(struct forest *forest, size_t member_count)
+{
+    ARRAY_SORT(&forest->owners, struct owner);
+    for (size_t i = 0; i < member_count && forest->marks.count; i++) {
+        struct member *member = (struct member *)forest->members.items + i;
+        uint64_t object = 0;
+        if (member->is_module && !ARRAY_FIND(&forest->owners, struct owner, member->target))
+            TRY(error_drop_unless_fatal(
+                script_object_of_proxy(forest->decoder, member->target, &object)));
+        const struct owner *child = ARRAY_FIND(&forest->owners, struct owner, object);
+        if (child && child->is_scripted)
+            member->target = object;
     }
     return NULL;
+}
+
+/* Script modules come after all others, whose names and numbers thus do not depend on them. */
+static tpk_error *survey_scripts(struct forest *forest, const struct array *hits)
+{
+    size_t owner_count = forest->owners.count, member_count = forest->members.count, seen = 0;
+    FOR_EACH (struct hit, hit, hits) {
+        if (!ARRAY_FIND(&forest->decoder->build->script_vtables, uint64_t, hit->word))
+            continue;
+        if (++seen % PAGE == 0)
+            TRY(target_poll(forest->decoder->target, 0, 0));
+        TRY(consider_script(forest, hit->address));
+    }
+    if (forest->owners.count == owner_count)
+        return NULL;
+    TRY(see_through_proxies(forest, member_count));
+    return name_trees(forest, true);
 }
 
 static tpk_error *survey(struct forest *forest, const struct array *hits)
@@ -256,7 +367,9 @@ static tpk_error *survey(struct forest *forest, const struct array *hits)
         else if (ARRAY_FIND(&decoder->build->module_vtables, uint64_t, hit->word))
             TRY(consider_cxx(forest, hit->address));
     }
-    return name_trees(forest);
+    TRY(name_trees(forest, false));
+    forest->inventory->eager_modules = forest->inventory->modules;
+    return survey_scripts(forest, hits);
 }
 
 tpk_error *name_entries(struct decoder *decoder, struct inventory *inventory,

@@ -1,4 +1,4 @@
-/* The names of tensors in modules: those of torch::nn, and those of Python's torch.nn. */
+/* The names of tensors in modules: those of torch::nn, of Python's torch.nn and of TorchScript. */
 #pragma once
 
 #include "frameworks/inventory.h"
