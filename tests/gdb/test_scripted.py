@@ -41,7 +41,10 @@ def in_cxx(gdb, *commands):
 
 
 def in_python(gdb, python, scene, *commands):
-    return gdb.run(["run", *commands], "--args", python, "-B", SOURCES / "scripted.py", scene)
+    out = gdb.run(["run", *commands], "--args", python, "-B", SOURCES / "scripted.py", scene)
+    if "no TorchScript" in out["run"]:
+        pytest.skip("this release has no torch.jit.script")
+    return out
 
 
 def names(listing, module=None):
