@@ -17,5 +17,6 @@ OLDEST_GDB=gdb-10.2
 NEWEST_GDB=gdb-18.1
 CUDA_GDB=cuda-gdb-13.2
 JAX=jax-0.10.2
+VSCODE=vscode-1.96
 # A wheel with the old string ABI, the newest wheel, and the releases that only PyPI has.
 MATRIX_WHEELS="2.2.2 2.11.0 2.15.0 2.16.0"

@@ -4,12 +4,23 @@ Importing this registers everything. It happens at gdb's start, so what is impor
 other modules only when they are needed.
 """
 
+import sys
+
 import gdb
 
 from . import commands, lookup, settings
 
 
+def _join_qt_creator() -> None:
+    """Qt Creator loads its bridge after gdb's init file, but before the program."""
+    if "gdbbridge" in sys.modules:
+        from . import qt_creator
+
+        qt_creator.join()
+
+
 def _on_objfile(objfile: gdb.Objfile) -> None:
+    _join_qt_creator()
     lookup.guard_containers()
     name = (objfile.filename or "").rpartition("/")[2]
     if name.startswith(("libc10", "libtorch")):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import glob
 import importlib
 import sys
+import warnings
 
 import gdb
 
@@ -23,12 +24,16 @@ def _registered() -> bool:
 def adopt(value: gdb.Value) -> object:
     """Registers them if need be, and gives the printer for the value in hand."""
     folders = sorted(glob.glob("/usr/share/gcc*/python"), reverse=True)
-    if _registered() or not folders:
+    # Qt Creator's bridge has printers of its own for these types.
+    if _registered() or not folders or "gdbbridge" in sys.modules:
         return None
     before = list(sys.path)
     sys.path += folders
     try:
-        importlib.import_module("libstdcxx.v6").register_libstdcxx_printers(None)
+        with warnings.catch_warnings():
+            # They may be older than gdb's Python, which then warns about their string escapes.
+            warnings.simplefilter("ignore")
+            importlib.import_module("libstdcxx.v6").register_libstdcxx_printers(None)
     except Exception as error:  # They are not ours, and may not suit this gdb.
         gdb.write(f"tensorpeek: cannot load the libstdc++ printers: {error}\n", gdb.STDERR)
         return None

@@ -2,13 +2,14 @@ import os
 import shutil
 import signal
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from harness import DEBIAN_PYTHON, FIXTURES, PATH, Gdb, Guard, env_prefix
 
 VARIANTS = ("recent", "oldest-gdb", "newest-gdb")
 # The environments that only conda-forge has.
-FROM_CONDA = ("oldest-gdb", "newest-gdb", "cuda-gdb", "gdb-", "conda-", "python-")
+FROM_CONDA = ("oldest-gdb", "newest-gdb", "cuda-gdb", "gdb-", "conda-", "python-", "vscode")
 
 
 def pytest_configure():
@@ -112,9 +113,7 @@ def emacs():
     return "emacs"
 
 
-@pytest.fixture
-def browser(tmp_path):
-    """Real Chromium, which can reach no host."""
+def chromium(home, resolver_rules):
     require(
         shutil.which("chromedriver") and find_spec("selenium"),
         "Debian's chromium-driver and python3-selenium",
@@ -123,11 +122,37 @@ def browser(tmp_path):
     from selenium.webdriver.chrome.service import Service
 
     options = webdriver.ChromeOptions()
-    flags = ["headless", "no-sandbox", "window-size=1400,700", f"user-data-dir={tmp_path}/profile"]
-    for flag in (*flags, "disable-background-networking", "host-resolver-rules=MAP * ~NOTFOUND"):
+    flags = ["headless", "no-sandbox", "window-size=1400,700", f"user-data-dir={home}/profile"]
+    for flag in (*flags, "disable-background-networking", f"host-resolver-rules={resolver_rules}"):
         options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+
+
+@pytest.fixture
+def browser(tmp_path):
+    """Real Chromium, which can reach no host."""
+    with chromium(tmp_path, "MAP * ~NOTFOUND") as driver:
         yield driver
+
+
+@pytest.fixture
+def loopback_browser(tmp_path):
+    """Real Chromium, which can reach only 127.0.0.1."""
+    with chromium(tmp_path, "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1") as driver:
+        yield driver
+
+
+@pytest.fixture
+def vscode_prefix():
+    return installed("vscode", "bin/openvscode-server").parents[1]
+
+
+@pytest.fixture
+def qt_bridge():
+    """The folder of the Python modules that Qt Creator loads into gdb."""
+    folder = Path("/usr/share/qtcreator/debugger")
+    require((folder / "gdbbridge.py").exists(), "Debian's qtcreator-data")
+    return folder
 
 
 @pytest.fixture
