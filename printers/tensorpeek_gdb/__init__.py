@@ -22,6 +22,8 @@ def _join_qt_creator() -> None:
 def _on_objfile(objfile: gdb.Objfile) -> None:
     _join_qt_creator()
     lookup.guard_containers()
+    if "gdb.dap" in sys.modules:
+        from . import watches  # noqa: F401  (it lets a watch have Python's slices)
     name = (objfile.filename or "").rpartition("/")[2]
     if name.startswith(("libc10", "libtorch")):
         from . import breakpoints, interrupts, stand_in  # noqa: F401  (they listen for events)
