@@ -54,7 +54,7 @@ def _own_printer(value: gdb.Value) -> Any:
             if found is not None:
                 from . import printer
 
-                if isinstance(found, (printer.Printer, printer.TextPrinter)):
+                if isinstance(found, (printer.Printer, printer.TextPrinter, printer.Failure)):
                     return found
         return None
     finally:

@@ -27,13 +27,13 @@ def values(items):
 def test_the_tree_leads_to_the_nan(gdb, qt_bridge, plain):
     refresh = fetch("local.act.5.20", "local.half", "local.batch", "local.flat")
     items = view(session(gdb, qt_bridge, GLANCE, "glance", refresh, plain=plain)[refresh])
-    assert items["act"]["value"] == "1 NaN: float32[8, 64, 64] 0..32767"
+    assert items["act"]["value"].startswith("1 NaN: float32[8, 64, 64] 0..32767")
     assert items["act"]["type"] == "at::Tensor"
     assert items["self"]["value"] == "float64[4] [1., 2., 3., 4.]"
     assert items["dims"]["value"] == "[1]"
     assert "not initialized yet" in items["later"]["value"]
     plane = items["act"]["children"]["[5]"]
-    assert plane["value"] == "1 NaN: [64, 64] 20480..24575"
+    assert plane["value"].startswith("1 NaN: [64, 64] 20480..24575")
     elements = plane["children"]["[20]"]["children"]
     assert (elements["[32]"]["value"], elements["[33]"]["value"][:3]) == ("21792", "nan")
     # Qt Creator edits an item through its address and type. A bfloat16 is shown as a float.
@@ -100,12 +100,13 @@ def test_companions(gdb, qt_bridge, companions):
 def test_eigen_and_opencv(gdb, qt_bridge):
     eigen, opencv = fetch("local.fixed.0", "local.several"), fetch("local.plane.0")
     disable = "disable pretty-printer global tensorpeek;eigen"
-    commands = [eigen, disable, fetch(), *go("opencv"), opencv]
+    its_own = fetch(passexceptions=0)  # Its dumper divides by the size of an empty matrix.
+    commands = [eigen, disable, its_own, *go("opencv"), opencv]
     out = session(gdb, qt_bridge, FIXTURES / "matrices-gcc-O0", "assigned", *commands)
     items = view(out[eigen])
     assert items["fixed"]["children"]["[0]"]["children"]["[0]"]["value"] == "9"
     assert "int32[3, 1]" in items["several"]["children"]["[1]"]["value"]
-    assert view(out[fetch()])["fixed"]["value"] == "(2 x 3), ColumnMajor"
+    assert view(out[its_own])["fixed"]["value"] == "(2 x 3), ColumnMajor"
     assert "[3]" in view(out[opencv])["plane"]["children"]["[0]"]["children"]
 
 

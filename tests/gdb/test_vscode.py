@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 import vscode
@@ -60,25 +61,80 @@ def open_vscode(newest_gdb, project, vscode_prefix, loopback_browser):
 def test_vs_code_leads_to_the_nan(open_vscode):
     with open_vscode("glance", launch_json("tensorpeek")) as window:
         window.add_breakpoint()
-        window.resize(1400, 2400)
+        window.resize(1100, 860)
         window.start("C++ program")
+        window.row("Arguments", "self", value="float64[4] [1., 2., 3., 4.]")
         window.fold_pane("Call Stack")
         window.fold_pane("Breakpoints")
+        window.fold("Arguments")
         window.unfold("Locals")
-        for expression in ("y[1]", "y.sizes()"):
-            window.watch(expression)
+        assert "nan" in window.row("loss")["value"].lower()
+        assert window.row("act")["value"].startswith("1 NaN: float32[8, 64, 64] 0..32767")
         window.unfold("act")
+        assert window.row("act", "[5]")["value"].startswith("1 NaN: [64, 64] 20480..24575")
+        for expression in ('$tensor_slice(y, "1, :2")', "y[1, 0]", "loss.item()"):
+            window.watch(expression)
+            window.row(expression, view=WATCHES)
+        if picture := os.environ.get("TENSORPEEK_PICTURE"):  # For tools/make-ide-picture.
+            window.click(".tab.active .label-name")
+            window.browser.save_screenshot(picture)
+
+        window.resize(1100, 3600)
         window.unfold("act", "[5]")
+        assert window.row("[5]", "[20]")["value"].startswith("1 NaN: [64]")
         window.unfold("[5]", "[20]")
-        window.row("[20]", "[33]")
-        for view in (vscode.VARIABLES, WATCHES):
-            print([(row["name"], row["value"]) for row in window.rows(view)])
+        assert window.row("[20]", "[33]")["value"].startswith("nan")
+        window.row("[20]", "[32]", value="21792", unfolded=None)
+        assert window.row("y[1, 0]", view=WATCHES)["value"].startswith("[0] = ")
+
+        window.command("Debug: Step Over")
+        assert "[10., 11., nan, 13.]" in window.row("bad", changed=True)["value"]
+        window.row("weights", changed=False)
 
 
-def test_an_extension_under_python_and_a_gdb_that_is_too_old(open_vscode, gdb):
+def test_a_gdb_that_is_too_old_and_an_extension_under_python(open_vscode, gdb):
     launch = launch_json("tensorpeek")
     launch["configurations"][0]["gdb"] = gdb.program
     with open_vscode("in_dispatch", launch) as window:
         window.add_breakpoint()
-        window.start("C++ program")
-        window.find(".monaco-dialog-box", "needs gdb 14 or newer")
+        if gdb.version < 14:
+            window.start("C++ program")
+            window.find(".monaco-dialog-box", "needs gdb 14 or newer")
+            window.click(".monaco-dialog-box .monaco-button", "Cancel")
+        window.start("Extension under Python")
+        window.resize(1100, 1400)
+        window.row("Locals")
+        window.watch("output")
+        assert window.row("output", view=WATCHES)["value"].startswith("float32[2, 3] ")
+
+
+def initialize(gdb):
+    """Gives an adapter its first and last request. Its stdout must hold nothing but messages."""
+    requests = b""
+    for number, command in enumerate(("initialize", "disconnect"), 1):
+        request = {"seq": number, "type": "request", "command": command}
+        body = json.dumps({**request, "arguments": {"adapterID": "test"}}).encode()
+        requests += b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+    line = [BUILD / "bin/tensorpeek", "gdb", "-i=dap"]
+    done = subprocess.run(line, input=requests, capture_output=True, env=gdb.env, timeout=300)
+    messages, rest = [], done.stdout
+    while rest:
+        header = re.match(rb"Content-Length: (\d+)\r\n\r\n", rest)
+        assert header, rest
+        end = header.end() + int(header[1])
+        messages.append(json.loads(rest[header.end() : end]))
+        rest = rest[end:]
+    (response,) = [each for each in messages if each.get("request_seq") == 1]
+    return response, done
+
+
+def test_the_adapter_writes_only_messages(newest_gdb):
+    assert initialize(newest_gdb)[0]["success"]
+
+
+def test_an_old_gdb_is_refused_in_words(gdb):
+    response, done = initialize(gdb)
+    assert response["success"] == (gdb.version >= 14)
+    if gdb.version < 14:
+        assert "needs gdb 14 or newer" in response["message"]
+        assert (done.returncode != 0, response["message"] in done.stderr.decode()) == (True, True)

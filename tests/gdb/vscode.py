@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 
 from harness import ROOT
 
-PATIENCE_SECONDS = 50
+PATIENCE_SECONDS = 45
 VARIABLES, WATCHES = ".debug-variables", ".debug-watch"
 # WebDriver's codes for keys. RELEASE lets go of those that are held.
 RELEASE, ENTER, CONTROL = "\ue000", "\ue007", "\ue009"
@@ -40,7 +40,7 @@ return [...document.querySelectorAll(arguments[0] + " .monaco-list-row")]
         element: row,
         depth: Number(row.getAttribute("aria-level")),
         unfolded: row.getAttribute("aria-expanded"),
-        name: text(row, ".name").replace(/ ?[=:]\\s*$/, ""),
+        name: text(row, ".name, .scope").replace(/ ?[=:]\\s*$/, ""),
         value: text(row, ".value"),
         changed: row.querySelector(".value.changed") !== null,
     }));
@@ -75,6 +75,7 @@ def server(prefix, home, env):
     line += ["--host=127.0.0.1", "--port=0", f"--connection-token={token}"]
     line += ["--telemetry-level=off", "--disable-workspace-trust"]
     line += [f"--server-data-dir={home}/server", f"--extensions-dir={home}/extensions"]
+    line += ["--force-disable-user-env"]  # Or a login shell would replace PATH.
     with log.open("w") as output:
         process = subprocess.Popen(
             line,
@@ -187,6 +188,9 @@ class Window:
             return row["unfolded"] == unfolded
 
         wait_for(f"{path} to unfold", attempt)
+
+    def fold(self, *path):
+        self.unfold(*path, unfolded="false")
 
     def watch(self, expression):
         self.command("Debug: Focus on Watch View")
