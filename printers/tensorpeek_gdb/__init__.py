@@ -11,7 +11,16 @@ import gdb
 from . import commands, lookup, settings
 
 
+def _join_qt_creator() -> None:
+    """Qt Creator loads its bridge after gdb's init file, but before the program."""
+    if "gdbbridge" in sys.modules:
+        from . import qt_creator
+
+        qt_creator.join()
+
+
 def _on_objfile(objfile: gdb.Objfile) -> None:
+    _join_qt_creator()
     lookup.guard_containers()
     if "gdb.dap" in sys.modules:
         from . import watches  # noqa: F401  (it lets a watch have Python's slices)
