@@ -190,7 +190,6 @@ static const struct companion {
      * contents of one of the types above. */
     {"std::vector<at::Tensor,", "std", NULL, read_vector_of_words},
     {"std::vector<c10::SymInt,", "std", NULL, read_vector_of_words},
-    {"c10::intrusive_ptr<c10::TensorImpl,", "std", read_handle, NULL},
     /* The debugger finds these objects itself, behind a pointer or a derived class, and passes them
      * under these names (TPK_ROOT_OF_CLASS). */
     {"c10::TensorImpl", NULL, read_impl, NULL},
