@@ -211,8 +211,10 @@ static struct tally plain_tally(const tpk_tensor *tensor, const struct element *
 static void check_stats(const tpk_tensor *tensor, const struct element *elements, bool portable)
 {
     struct tally got, alone, right = plain_tally(tensor, elements);
-    ASSERT_OK(tensor_stats(tensor, (struct scan_options){3, portable}, &got));
-    ASSERT_OK(tensor_stats(tensor, (struct scan_options){1, portable}, &alone));
+    ASSERT_OK(
+        tensor_stats(tensor, (struct scan_options){.threads = 3, .portable = portable}, &got));
+    ASSERT_OK(
+        tensor_stats(tensor, (struct scan_options){.threads = 1, .portable = portable}, &alone));
     ck_assert(got.mean == alone.mean && got.scatter == alone.scatter);
     ck_assert_int_eq(got.finite, right.finite);
     ck_assert_int_eq(got.nan, right.nan);
@@ -264,8 +266,10 @@ static void check_diff(const tpk_tensor *a, const struct element *left, const tp
         furthest = fmaxl(distance, furthest);
     }
     struct difference got, alone;
-    ASSERT_OK(tensor_diff(a, b, tolerance, &got, (struct scan_options){3, portable}));
-    ASSERT_OK(tensor_diff(a, b, tolerance, &alone, (struct scan_options){1, portable}));
+    ASSERT_OK(tensor_diff(a, b, tolerance, &got,
+                          (struct scan_options){.threads = 3, .portable = portable}));
+    ASSERT_OK(tensor_diff(a, b, tolerance, &alone,
+                          (struct scan_options){.threads = 1, .portable = portable}));
     ck_assert_int_eq(got.count, count);
     ck_assert_int_eq(got.worst.position, alone.worst.position);
     if (count == 0)
@@ -282,7 +286,8 @@ static void check_diff(const tpk_tensor *a, const struct element *left, const tp
 static void check_density(const tpk_tensor *tensor, const struct element *elements, bool portable)
 {
     struct density got = {.rows = 1 + below(30), .columns = 1 + below(300), .bin_count = 16};
-    ASSERT_OK(tensor_density(tensor, (struct scan_options){3, portable}, &got));
+    ASSERT_OK(
+        tensor_density(tensor, (struct scan_options){.threads = 3, .portable = portable}, &got));
     struct plain_cell {
         long double sum;
         int64_t finite;
