@@ -141,10 +141,10 @@ class Containers:
             local = scope.pending(value)
             if local and local.certain:
                 return printer.TextPrinter(f"<{local.cause}>")
-            if name.startswith(_CHECKED_VECTORS) and (damaged := printer.for_damaged(value)):
-                return damaged
             self._is_asking_others = True
-            return printer.made_interruptible(gdb.default_visualizer(value))
+            standard = printer.made_interruptible(gdb.default_visualizer(value))
+            is_checked = name.startswith(_CHECKED_VECTORS)
+            return printer.for_vector(value, standard) if is_checked else standard
         except KeyboardInterrupt:
             return _interrupted()
         finally:

@@ -252,13 +252,33 @@ def for_value(value: gdb.Value) -> object:
     return Printer(entry, subjects.marks(caveat), value)
 
 
-def for_damaged(vector: gdb.Value) -> TextPrinter | None:
-    """Returns a printer for a vector whose pointers make no sense, as before it is constructed."""
+class VectorPrinter(Printer):
+    """A vector of tensors. `print` is left to libstdc++'s printer, but an IDE is told of the NaNs."""
+
+    def __init__(self, node: Node, caveat: str, value: gdb.Value, standard: Any) -> None:
+        super().__init__(node, caveat, value)
+        self._standard = standard
+
+    def display_hint(self) -> str | None:
+        return self._standard.display_hint() if super().display_hint() else None
+
+    def to_string(self) -> Any:
+        return self._standard.to_string() if self._is_text else super().to_string()
+
+    def _children(self) -> Any:
+        return self._standard.children() if self._is_text else super()._children()
+
+
+def for_vector(vector: gdb.Value, standard: Any) -> Any:
+    """`standard` is libstdc++'s printer, which would believe any pointers; or None."""
     try:
-        nodes.show(subjects.of_known(vector).node, binding.BRIEF, options.for_tree())
+        subject = subjects.of_known(vector)
+        nodes.show(subject.node, binding.BRIEF, options.for_tree())
     except binding.Error as error:
         return TextPrinter(f"<not constructed, or damaged: {error}>")
-    return None
+    if standard is None:
+        return None
+    return VectorPrinter(subject.node, subjects.marks(subject.caveat), vector, standard)
 
 
 def made_interruptible(foreign: Any) -> Any:

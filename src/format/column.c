@@ -41,6 +41,11 @@ void add_trouble(struct text *out, const struct tally *tally)
         text_printf(out, "%" PRId64 " Inf: ", tally->inf);
 }
 
+void add_fingerprint(struct text *out, const struct tally *tally)
+{
+    text_printf(out, " #%04" PRIx64, tally->fingerprint >> (64 - FINGERPRINT_BITS));
+}
+
 /* The grid aligns its numbers and breaks its lines, for which a column has no room. */
 static void add_squeezed(struct text *out, const char *grid)
 {
@@ -71,8 +76,6 @@ static tpk_error *add_values(const tpk_tensor *tensor, const struct tpk_print_op
     return text_check(&grid);
 }
 
-/* The range stays the same when most elements change, so the fingerprint is what makes an IDE
- * highlight the variable. */
 static tpk_error *add_range(const tpk_tensor *tensor, struct tally *tally, struct text *out)
 {
     TRY(tensor_stats(tensor, (struct scan_options){.with_fingerprint = true}, tally));
@@ -85,8 +88,8 @@ static tpk_error *add_range(const tpk_tensor *tensor, struct tally *tally, struc
         text_add(out, "..");
         add_figure(out, tensor, tally, FIGURE_MAX);
     }
-    text_printf(out, "%s#%04" PRIx64, tally->finite ? " " : "",
-                tally->fingerprint >> (64 - FINGERPRINT_BITS));
+    text_add(out, tally->finite ? "" : "none finite");
+    add_fingerprint(out, tally);
     return NULL;
 }
 

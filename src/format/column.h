@@ -14,6 +14,10 @@ bool take_scan_cost(const tpk_tensor *tensor, int64_t *budget);
 /* Adds "2 NaN, 1 Inf: ", or nothing if all the values are finite. */
 void add_trouble(struct text *out, const struct tally *tally);
 
+/* Adds a text such as " #5f3a". A range stays the same when most elements change, so this is what
+ * makes an IDE highlight the variable. */
+void add_fingerprint(struct text *out, const struct tally *tally);
+
 /* A row leaves out what the line of its tensor has said, such as the dtype. */
 tpk_error *describe_column(const tpk_tensor *tensor, bool is_row,
                            const struct tpk_print_options *options, struct text *out);

@@ -18,6 +18,7 @@ struct contents {
     struct array tensors; /* of const tpk_tensor * */
     int64_t visits, budget;
     bool is_too_much;
+    bool has_gaps; /* some child cannot be read here */
 };
 
 static tpk_error *collect(const struct object *parent, struct tree_range range, int depth,
@@ -30,8 +31,9 @@ static tpk_error *collect(const struct object *parent, struct tree_range range, 
         struct object child;
         TRY(object_child(parent, i, &child));
         bool is_tensor = child.form == OBJECT_TENSOR && child.tensor->dtype;
+        contents->has_gaps |= child.is_error || (is_tensor && child.tensor->on_device);
+        is_tensor = is_tensor && !child.tensor->on_device;
         contents->is_too_much = ++contents->visits > MOST_VISITS || depth > MAX_DEPTH ||
-                                child.is_error ||
                                 (is_tensor && !take_scan_cost(child.tensor, &contents->budget));
         if (is_tensor)
             TRY(ARRAY_PUSH(&contents->tensors, const tpk_tensor *, child.tensor));
@@ -50,14 +52,15 @@ static tpk_error *tally_contents(const struct object *object, struct tree_range 
     tpk_error *error = collect(object, range, 0, &contents);
     AUTO_ARRAY tensors = contents.tensors;
     TRY(error);
-    *is_scanned = !tensors.count;
+    *is_scanned = !tensors.count && !contents.has_gaps;
     if (contents.is_too_much || !budget)
         return NULL;
     *budget = contents.budget;
-    *is_scanned = true;
+    *is_scanned = !contents.has_gaps;
     FOR_EACH (const tpk_tensor *, tensor, &tensors) {
         struct tally tally;
-        error = tensor_stats(*tensor, (struct scan_options){0}, &tally);
+        error = tensor_stats(*tensor, (struct scan_options){.with_fingerprint = true}, &tally);
+        ret->fingerprint *= 3; /* So that the order of the tensors counts too. */
         *is_scanned &= !error;
         if (!error)
             tally_merge(ret, &tally);
@@ -96,6 +99,8 @@ tpk_error *glance_at(const struct object *object, struct tree_range range, bool 
         text_printf(out, "%" PRId64 " items", range.count);
     else
         TRY(show_object(object, TPK_STYLE_SUMMARY, options, out, NULL));
+    if (is_scanned && tally.fingerprint)
+        add_fingerprint(out, &tally);
     text_add(out, is_scanned ? "" : " (not scanned)");
     return NULL;
 }

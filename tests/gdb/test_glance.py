@@ -40,6 +40,8 @@ def test_the_column_has_values_and_trouble_first(each_gdb):
         assert {name: plain(mi.create(name)["value"]) for name in expected} == expected
         assert mi.create("later")["value"].startswith("<not initialized yet")
         assert values(mi.children(mi.create("batch")))["[1]"] == "undefined"
+        mi.console("set var *(void **) (batch._M_impl._M_start + 1) = *(void **) &bad")
+        assert plain(mi.create("batch")["value"]) == "1 NaN: vector(length=2)"
         assert mi.console("print loss") == "$1 = Tensor(shape=[], dtype=float32) nan"
         mi.console("set tensor scan-budget 1")
         assert mi.create("flat")["value"] == "float32[1000000] (not scanned)"

@@ -475,7 +475,7 @@ START_TEST(a_block_of_one_extreme_value_overflows_nothing)
         element_decode(tensor, (const void *)tensor->data, 0, &element);
         long double value = exact_real(tensor, &element);
         struct tally got;
-        ASSERT_OK(tensor_stats(tensor, (struct scan_options){1, false}, &got));
+        ASSERT_OK(tensor_stats(tensor, (struct scan_options){.threads = 1}, &got));
         ck_assert_int_eq(isnan(value) ? got.nan : got.finite, count);
         ck_assert_int_eq(got.zeros, value == 0 ? count : 0);
         ck_assert_msg(isnan(value) || (got.min == value && got.mean == value && got.scatter == 0),
