@@ -6,6 +6,7 @@
 #pragma once
 
 #include "frameworks/call.h"
+#include "frameworks/graph.h"
 #include "frameworks/inventory.h"
 #include "frameworks/reader.h"
 
@@ -57,6 +58,8 @@ struct framework {
 
     /* How to find all of its live arrays, for `list` and `which`. */
     const struct array_source *arrays;
+    /* How to read the graph behind one of those, for `graph` and `memory`. */
+    const struct graph_source *graph;
 
     /* Its shipped layouts, for `tensorpeek layout --library`. */
     const struct library *layouts;
