@@ -107,7 +107,8 @@ tpk_error *tpk_session_set_path(tpk_session *session, enum tpk_path which, const
 struct reader session_begin_request(tpk_session *session, struct arena *arena)
 {
     session->target.ahead.length = 0;
-    session->target.page.is_held = false;
+    page_cache_empty(&session->target.cache);
+    python_begin_request(&session->python);
     journal_clear(&session->journal);
     if (session->target.threads_are_running && session->target.process)
         process_has_run(session->target.process);
@@ -137,6 +138,7 @@ tpk_error *tpk_tensor_open(tpk_session *session, uint64_t address, tpk_tensor **
 tpk_error *tpk_private_set_state(tpk_session *session, const struct tpk_state *state)
 {
     struct target *target = &session->target;
+    page_cache_empty(&target->cache);
     target->is_absent = state->is_absent;
     target->is_distant = state->is_distant;
     target->is_replaying = state->is_replaying;

@@ -22,6 +22,14 @@ tpk_error *array_append(struct array *array, const void *items, size_t count, si
     return NULL;
 }
 
+void *array_keep(const struct array *array, size_t item_size, struct arena *arena)
+{
+    void *copy = arena_array(arena, array->count, item_size);
+    if (copy && array->count)
+        memcpy(copy, array->items, array->count * item_size);
+    return copy;
+}
+
 void array_free(struct array *array)
 {
     free(array->items);

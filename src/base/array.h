@@ -1,7 +1,7 @@
 /* A growing array. A zeroed one is empty. */
 #pragma once
 
-#include "base/error.h"
+#include "base/arena.h"
 
 struct array {
     void *items;
@@ -14,6 +14,10 @@ tpk_error *array_append(struct array *array, const void *items, size_t count, si
 #define FOR_EACH(type, item, array)                 \
     for (__typeof__(type) *(item) = (array)->items; \
          (item) && (item) < (__typeof__(type) *)(array)->items + (array)->count; (item)++)
+
+/* Returns a copy of the items in an arena, or NULL if memory is short. */
+void *array_keep(const struct array *array, size_t item_size, struct arena *arena);
+#define ARRAY_KEEP(array, type, arena) ((type *)array_keep(array, sizeof(type), arena))
 
 void array_free(struct array *array);
 #define AUTO_ARRAY CLEANUP(array_free) struct array

@@ -11,6 +11,8 @@
 #include "commands/options.h"
 #include "request.h"
 #include "scan/stats.h"
+#include "scope/scope.h"
+#include "scope/source.h"
 
 enum operand_pattern {
     NO_OPERANDS,
@@ -36,7 +38,8 @@ struct tpk_invocation {
     size_t tensor_count;
     const char *word; /* the operand that is a file's or a snapshot's name; or NULL */
     uint64_t pointer;
-    int64_t integer; /* a function's second argument */
+    int64_t integer;           /* a function's second argument */
+    struct scope_choice scope; /* from -frame and -thread */
 
     void *details; /* what the command's own `parse` made of the above */
 };
@@ -62,6 +65,9 @@ struct run {
 
     struct census census;
     bool took_census;
+    struct python_threads threads; /* once run_read_threads has succeeded */
+    bool read_threads;
+    struct sources sources;
     int files[2]; /* descriptors of the files that the operands are in */
 };
 
@@ -126,6 +132,8 @@ void run_add_caveat(struct run *run, struct caveat caveat);
 void run_add_caveats_of(struct run *run, const tpk_tensor *tensor, bool is_in_text);
 /* Searches the heap, unless that has been done in this run. */
 tpk_error *run_take_census(struct run *run, bool all_frameworks);
+/* Reads Python's threads, unless that has been done in this run. */
+tpk_error *run_read_threads(struct run *run);
 
 /* ---- resolve.c ---- */
 

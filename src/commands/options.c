@@ -11,7 +11,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_CORE] = {"core", "FILE", "a core from the kernel or from gcore", 'c'},
     [OPTION_SYSROOT] = {"sysroot", "DIR", "look for its libraries and mapped files under DIR", 's'},
     [OPTION_JSON] = {"json", NULL, "print one JSON value", 0},
-    [OPTION_FULL] = {"full", NULL, "leave out no values", 0},
+    [OPTION_FULL] = {"full", NULL, "leave out no values", 'f'},
     [OPTION_PRECISION] = {"precision", "N", "digits after the point", 0},
     [OPTION_BITS] = {"bits", NULL, "show each element's raw bits, in hexadecimal", 0},
     [OPTION_RTOL] = {"rtol", "R", "the relative tolerance; the default is 1e-5", 0},
@@ -29,6 +29,13 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_LIMIT] = {"limit", "N", "show the first N; the totals count all", 0},
     [OPTION_FRAME] = {"frame", NULL, "only name the frames other than the selected one", 0},
     [OPTION_TYPES] = {"types", NULL, "give gdb all of PyTorch's types instead", 0},
+    [OPTION_LOCALS] = {"locals", NULL, "also show each frame's arguments and variables", 0},
+    [OPTION_ALL_FRAMES] = {"full", NULL, "leave out no frames of a deep recursion", 0},
+    [OPTION_ALL_ROWS] = {"full", NULL, "leave out no rows", 0},
+    [OPTION_PYTHON_FRAME] = {"frame", "F", "the Python frame of this number or function", 0},
+    [OPTION_THREAD] = {"thread", "T", "the Python thread of this number or name", 0},
+    [OPTION_OVER] = {"over", "SECONDS", "look twice, this long apart, and show what grows", 0},
+    [OPTION_SINCE] = {"since", "FILE", "show what has grown since this answer from -json", 0},
 };
 
 static size_t count_dashes(const char *word)

@@ -26,6 +26,13 @@ enum option_id {
     OPTION_LIMIT,
     OPTION_FRAME,
     OPTION_TYPES,
+    OPTION_LOCALS,
+    OPTION_ALL_FRAMES,
+    OPTION_ALL_ROWS,
+    OPTION_PYTHON_FRAME,
+    OPTION_THREAD,
+    OPTION_OVER,
+    OPTION_SINCE,
     OPTION_COUNT,
 };
 
@@ -33,6 +40,8 @@ enum option_id {
 #define WITH(name) (1U << OPTION_##name)
 /* Those that view bare memory as a tensor. */
 #define WITH_RAW_VIEW (WITH(SHAPE) | WITH(STRIDES) | WITH(ELEMENT_DTYPE))
+/* Those that say where to look for a Python variable. Every command that takes an EXP has them. */
+#define WITH_SCOPE (WITH(PYTHON_FRAME) | WITH(THREAD))
 /* Those by which the program is told what to read. */
 #define WITH_DEBUGGEE (WITH(PID) | WITH(CORE) | WITH(SYSROOT))
 

@@ -271,6 +271,19 @@ static tpk_error *parse_operands(tpk_invocation *invocation, struct pieces opera
                : parse_tensors(invocation, operands.items, pattern == TWO_TENSORS ? 2 : 1);
 }
 
+static void take_scope(tpk_invocation *invocation)
+{
+    const char *frame = invocation->options[OPTION_PYTHON_FRAME],
+               *thread = invocation->options[OPTION_THREAD];
+    invocation->scope.thread = thread ? without_quotes(&invocation->arena, thread) : NULL;
+    if (!frame)
+        return;
+    frame = without_quotes(&invocation->arena, frame);
+    frame += *frame == '#';
+    *(frame[strspn(frame, "0123456789")] ? &invocation->scope.function : &invocation->scope.frame) =
+        frame;
+}
+
 static tpk_error *parse_words(tpk_invocation *invocation, const char *line, struct pieces words)
 {
     struct pieces operands;
@@ -279,6 +292,7 @@ static tpk_error *parse_words(tpk_invocation *invocation, const char *line, stru
     if (!invocation->front_end &&
         has_option(invocation, OPTION_PID) == has_option(invocation, OPTION_CORE))
         return error_new(TPK_INVALID, "give either --pid N or --core FILE");
+    take_scope(invocation);
     join_module_numbers(&invocation->arena, &words);
     TRY(group_operands(invocation, words, &operands));
     TRY(arena_check(&invocation->arena));

@@ -48,6 +48,19 @@ tpk_error *run_take_census(struct run *run, bool all_frameworks)
     return census_take(&run->census);
 }
 
+tpk_error *run_read_threads(struct run *run)
+{
+    const struct reader *reader = &run->request->reader;
+    if (run->read_threads)
+        return NULL;
+    if (reader->target->is_absent)
+        return error_new(TPK_INVALID, "There is no process or core.");
+    TRY(python_threads(reader->python, run->arena, &run->threads));
+    TRY(python_name_threads(reader->python, run->arena, &run->threads));
+    run->read_threads = true;
+    return NULL;
+}
+
 static bool searches_heap(const tpk_invocation *invocation)
 {
     for (size_t i = 0; i < invocation->tensor_count; i++)
@@ -61,6 +74,7 @@ tpk_error *invocation_prepare(const tpk_invocation *invocation, tpk_session *ses
     REQUEST(request, session);
     AUTO_CENSUS census = {.reader = &request.reader};
     TRY(frameworks_prepare(&request.reader));
+    TRY(error_drop_unless_fatal(python_need(request.reader.python)));
     /* The run meets any such error again, and knows better what to say about it. */
     return searches_heap(invocation) ? error_drop_unless_fatal(census_prepare(&census)) : NULL;
 }

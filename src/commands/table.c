@@ -29,12 +29,14 @@ const struct command *const command_table[] = {
 
 static const char exp_in_gdb[] =
     "\nEXP is any expression that gives a tensor, a reference or pointer to one, or an"
-    "\naddress or register that holds a Tensor*, a TensorImpl* or a PyObject*; or a"
-    "\nname from \"tensor list\", best in double quotes."
+    "\naddress or register that holds a Tensor*, a TensorImpl* or a PyObject*. Or it is"
+    "\na Python variable such as self.fc.weight or batch['x'], or a name from"
+    "\n\"tensor list\"; double quotes keep gdb from evaluating those first."
     "\nIt may end in Python's slices: x[i, 2:5, ::-1, ...].";
 static const char exp_in_program[] =
-    "\nEXP is an address or a name from `tensorpeek list`, or the address of a Tensor or"
-    "\na PyObject. It may end in Python's slices: 'fc.weight[0, :4]'.";
+    "\nEXP is a Python variable such as loss or \"batch['x']\", an address or a name from"
+    "\n`tensorpeek list`, or the address of a Tensor or a PyObject. It may end in"
+    "\nPython's slices: 'fc.weight[0, :4]'.";
 static const char argument_of_function[] =
     "\nX is a tensor, a module or a list of tensors; or, in quotes, an EXP or a name"
     "\nfrom \"tensor list\": \"x[0, 2:]\", \"fc.weight\".";
@@ -56,15 +58,16 @@ bool command_is_function(const struct command *command)
            command->pattern == FUNCTION_OF_TENSOR_AND_SLICE;
 }
 
-unsigned command_options(const struct command *command, bool in_gdb)
-{
-    return command->options | (in_gdb ? 0 : WITH_DEBUGGEE);
-}
-
 static bool takes_tensor(const struct command *command)
 {
     return command->pattern == ONE_TENSOR || command->pattern == TWO_TENSORS ||
            command->pattern == TENSOR_AND_WORD || command->pattern == TENSOR_AND_PICTURE;
+}
+
+unsigned command_options(const struct command *command, bool in_gdb)
+{
+    return command->options | (takes_tensor(command) ? WITH_SCOPE : 0) |
+           (in_gdb ? 0 : WITH_DEBUGGEE);
 }
 
 void add_command_help(struct text *out, const struct command *command, bool in_gdb)

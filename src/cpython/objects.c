@@ -1,16 +1,18 @@
-/* Dicts, strings and instances. */
+/* Dicts, instances and subclasses. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cpython/python.h"
 
 enum {
-    MAX_CHARACTERS = 200,
     MAX_SUBCLASSES = 1 << 12,
+    MAX_ENTRIES = 1 << 28,
     MAX_ENTRY_SIZE = 64,
-    /* From 3.11 the interpreter keeps a __dict__ before the object, past the collector's header. */
+    ENTRIES_AT_ONCE = 128,
+    /* From 3.11 the interpreter keeps a __dict__ before the object, past the collector's header. A
+     * free-threaded one has no such header. */
     MANAGED_DICT_OFFSET = -24,
+    FREE_THREADED_DICT_OFFSET = -8,
 };
 
 static uint64_t index_bytes(const struct record *keys)
@@ -28,87 +30,119 @@ static uint64_t word_at(const char *bytes, uint64_t offset)
     return word;
 }
 
-tpk_error *python_dict_items(const struct python *python, uint64_t address, uint64_t least,
-                             uint64_t most, struct array *items)
+tpk_error *python_refcount(const struct python *python, uint64_t object, uint64_t *ret)
+{
+    int64_t count;
+    uint64_t own = 0;
+    TRY(member_read_signed(python->target, &python->layout, PY_REFCOUNT, object, &count));
+    /* A free-threaded build counts the references of the owning thread apart, and keeps two flags
+     * below the count of the others. */
+    if (layout_has(&python->layout, PY_OWN_REFCOUNT)) {
+        TRY(python_member(python, PY_OWN_REFCOUNT, object, &own));
+        count >>= 2;
+    }
+    *ret = (uint64_t)count + own;
+    return NULL;
+}
+
+/* Appends up to `most` items. `apart` is the address of an array of `capacity` values, or 0 if the
+ * entries hold the values themselves. */
+static tpk_error *add_entries(const struct python *python, uint64_t address, uint64_t apart,
+                              uint64_t capacity, uint64_t most, struct array *items)
 {
     const struct layout *layout = &python->layout;
-    struct record dict, keys;
-    TRY(record_read(&dict, python->target, layout, PY_DICT, address));
-    uint64_t used = record_unsigned(&dict, PY_DICT_USED);
-    if (!record_unsigned(&dict, PY_REFCOUNT) || used == 0 || used < least || used > most)
-        return NULL;
-    TRY(record_read(&keys, python->target, layout, PY_KEYS, record_unsigned(&dict, PY_DICT_KEYS)));
+    struct record keys;
+    TRY(record_read(&keys, python->target, layout, PY_KEYS, address));
     bool is_short = record_unsigned(&keys, PY_KEYS_KIND) != 0;
     uint64_t count = record_unsigned(&keys, PY_KEYS_COUNT),
              size = layout_size(layout, is_short ? PY_SHORT_ENTRY : PY_ENTRY),
              key_at = layout_offset(layout, is_short ? PY_SHORT_ENTRY_KEY : PY_ENTRY_KEY),
-             value_at = layout_offset(layout, is_short ? PY_SHORT_ENTRY_VALUE : PY_ENTRY_VALUE);
-    if (count < used || count / 4 > most || size > MAX_ENTRY_SIZE || key_at + 8 > size ||
-        value_at + 8 > size)
-        return error_new(TPK_CORRUPT, "no dict at 0x%" PRIx64, address);
-    AUTO_FREE char *entries = malloc(count * size);
-    if (!entries)
-        return error_no_memory();
-    TRY(target_read(python->target,
-                    keys.address + layout_offset(layout, PY_KEYS_INDICES) + index_bytes(&keys),
-                    entries, count * size));
-    /* Instances of a class share their keys, and keep their values apart. */
-    uint64_t apart = record_unsigned(&dict, PY_DICT_VALUES), found = 0;
-    for (uint64_t i = 0; i < count && found < used; i++) {
-        uint64_t value = word_at(entries, i * size + value_at);
+             value_at = layout_offset(layout, is_short ? PY_SHORT_ENTRY_VALUE : PY_ENTRY_VALUE),
+             first = address + layout_offset(layout, PY_KEYS_INDICES) + index_bytes(&keys);
+    if (count > MAX_ENTRIES || size > MAX_ENTRY_SIZE || key_at + 8 > size || value_at + 8 > size)
+        return error_new(TPK_CORRUPT, "no keys of a dict at 0x%" PRIx64, address);
+    count = count < capacity ? count : capacity;
+    char entries[ENTRIES_AT_ONCE * MAX_ENTRY_SIZE];
+    uint64_t values[ENTRIES_AT_ONCE];
+    struct dict_item found[ENTRIES_AT_ONCE];
+    for (uint64_t done = 0, batch; done < count && most > 0; done += batch) {
+        batch = count - done < ENTRIES_AT_ONCE ? count - done : ENTRIES_AT_ONCE;
+        TRY(target_read(python->target, first + done * size, entries, batch * size));
         if (apart)
-            TRY(target_read_word(python->target,
-                                 apart + layout_offset(layout, PY_VALUES_ITEMS) + 8 * i, &value));
-        if (value)
-            TRY(ARRAY_PUSH(items, struct dict_item, word_at(entries, i * size + key_at), value));
-        found += value != 0;
+            TRY(target_read(python->target, apart + 8 * done, values, 8 * batch));
+        size_t kept = 0;
+        for (uint64_t i = 0; i < batch && kept < most; i++) {
+            found[kept] =
+                (struct dict_item){word_at(entries, i * size + key_at),
+                                   apart ? values[i] : word_at(entries, i * size + value_at)};
+            kept += found[kept].key && found[kept].value;
+        }
+        TRY(array_append(items, found, kept, sizeof(*found)));
+        most -= kept;
     }
     return NULL;
 }
 
-static void add_utf8(struct text *out, uint32_t point)
+static tpk_error *add_shared_entries(const struct python *python, uint64_t keys, uint64_t values,
+                                     uint64_t most, struct array *items)
 {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    point = point && point <= 0x10ffff ? point : '?';
-    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    text_repeat(out, (char)(leads[more] | point >> 6 * more), 1);
-    while (more-- > 0)
-        text_repeat(out, (char)(0x80 | (point >> 6 * more & 0x3f)), 1);
+    uint64_t capacity = UINT64_MAX;
+    if (layout_has(&python->layout, PY_VALUES_CAPACITY))
+        TRY(python_member(python, PY_VALUES_CAPACITY, values, &capacity));
+    return add_entries(python, keys, values + python_offset(python, PY_VALUES_ITEMS), capacity,
+                       most, items);
 }
 
-tpk_error *python_string(const struct python *python, uint64_t object, struct arena *arena,
-                         const char **ret)
+tpk_error *python_shared_items(const struct python *python, uint64_t keys, uint64_t values,
+                               struct array *items)
 {
-    const struct layout *layout = &python->layout;
-    struct record string;
-    TRY(record_read(&string, python->target, layout, PY_ASCII, object));
-    uint64_t length = record_unsigned(&string, PY_STRING_LENGTH),
-             width = record_unsigned(&string, PY_STRING_WIDTH),
-             shown = length < MAX_CHARACTERS ? length : MAX_CHARACTERS;
-    uint64_t type = record_unsigned(&string, PY_TYPE);
-    bool is_compact = record_unsigned(&string, PY_STRING_IS_COMPACT);
-    /* An instance of a subclass, such as an Enum's member, keeps its characters apart. */
-    if (!is_compact)
-        TRY(python_ancestor_named(&python->types, object, "str", &type));
-    if (type != python->string_type || width < 1 || width > sizeof(uint32_t))
-        return error_new(TPK_CORRUPT, "no str at 0x%" PRIx64, object);
-    char units[MAX_CHARACTERS * sizeof(uint32_t)];
-    uint64_t data =
-        object +
-        layout_size(layout, record_unsigned(&string, PY_STRING_IS_ASCII) ? PY_ASCII : PY_WIDE);
-    if (!is_compact)
-        TRY(member_read(python->target, layout, PY_STRING_DATA, object, &data));
-    TRY(target_read(python->target, data, units, shown * width));
-    AUTO_TEXT text = {0};
-    for (uint64_t i = 0; i < shown; i++) {
-        uint32_t point = 0;
-        memcpy(&point, units + i * width, width);
-        add_utf8(&text, point);
+    return add_shared_entries(python, keys, values, UINT64_MAX, items);
+}
+
+tpk_error *python_first_items(const struct python *python, uint64_t address, uint64_t most,
+                              struct array *items)
+{
+    struct record dict;
+    TRY(record_read(&dict, python->target, &python->layout, PY_DICT, address));
+    uint64_t used = record_unsigned(&dict, PY_DICT_USED),
+             keys = record_unsigned(&dict, PY_DICT_KEYS),
+             apart = record_unsigned(&dict, PY_DICT_VALUES), before = items->count;
+    most = used < most ? used : most;
+    if (most > 0)
+        TRY(apart ? add_shared_entries(python, keys, apart, most, items)
+                  : add_entries(python, keys, 0, UINT64_MAX, most, items));
+    if (items->count - before < most)
+        return error_new(TPK_CORRUPT, "the dict at 0x%" PRIx64 " is being changed, or is corrupt",
+                         address);
+    return NULL;
+}
+
+tpk_error *python_dict_items(const struct python *python, uint64_t address, uint64_t least,
+                             uint64_t most, struct array *items)
+{
+    uint64_t references, used;
+    TRY(python_refcount(python, address, &references));
+    TRY(python_member(python, PY_DICT_USED, address, &used));
+    if (!references || used < least || used > most)
+        return NULL;
+    return python_first_items(python, address, used, items);
+}
+
+tpk_error *python_dict_get(const struct python *python, uint64_t dict, const char *key,
+                           uint64_t *ret)
+{
+    AUTO_ARRAY items = {0};
+    TRY(python_first_items(python, dict, UINT64_MAX, &items));
+    *ret = 0;
+    FOR_EACH (struct dict_item, item, &items) {
+        bool is_equal;
+        TRY(python_string_is(python, item->key, key, &is_equal));
+        if (is_equal) {
+            *ret = item->value;
+            break;
+        }
     }
-    text_add(&text, shown < length ? "..." : "");
-    TRY(text_check(&text));
-    *ret = printable(arena, text_string(&text));
-    return arena_check(arena);
+    return NULL;
 }
 
 static bool is_listed(const struct array *types, uint64_t type)
@@ -161,6 +195,7 @@ tpk_error *python_instance_dict(const struct python *python, uint64_t object, ui
     int64_t offset;
     TRY(member_read(python->target, &python->layout, PY_TYPE, object, &type));
     TRY(member_read_signed(python->target, &python->layout, PY_TYPE_DICT_OFFSET, type, &offset));
-    return target_read_word(python->target,
-                            object + (uint64_t)(offset > 0 ? offset : MANAGED_DICT_OFFSET), ret);
+    if (offset <= 0)
+        offset = python->is_free_threaded ? FREE_THREADED_DICT_OFFSET : MANAGED_DICT_OFFSET;
+    return target_read_word(python->target, object + (uint64_t)offset, ret);
 }

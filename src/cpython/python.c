@@ -1,8 +1,14 @@
 #include "cpython/python.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+
+enum {
+    OLDEST_MINOR = 8,
+    NEWEST_MINOR = 15,
+};
 
 static tpk_error *expect_type(const struct layout *layout, struct target *target, uint64_t type,
                               const char *name, uint64_t least_size)
@@ -35,8 +41,16 @@ static const struct want wants[] = {
 const struct library python_library = {
     "python", {wants, COUNT(wants), (const char *const[]){NULL}}, "dictobject", fits};
 
+void python_begin_request(struct python *python)
+{
+    arena_free(&python->arena);
+    map_free(&python->classes);
+    map_free(&python->codes);
+}
+
 void python_reset(struct python *python)
 {
+    python_begin_request(python);
     layout_deinit(&python->layout);
     tpk_error_free(python->problem);
     *python = (struct python){.target = python->target, .paths = python->paths};
@@ -69,6 +83,20 @@ static tpk_error *find_release(struct target *target, const struct module *modul
     return arena_check(arena);
 }
 
+/* The file's name need not have the "t" of such a build. Its objects have a longer head, so that
+ * the second word of a type is not its type. */
+static tpk_error *note_free_threading(struct python *python, struct arena *arena,
+                                      const char **release)
+{
+    struct python_types types = {python->target, .type_offset = sizeof(uint64_t)};
+    uint64_t extra_head = 0;
+    TRY(error_drop_unless_fatal(python_expect_object(&types, python->dict_type, &extra_head)));
+    python->is_free_threaded = extra_head != 0;
+    if (extra_head && *release && !strchr(*release, 't'))
+        *release = arena_printf(arena, "%st", *release);
+    return arena_check(arena);
+}
+
 static tpk_error *identify(struct python *python)
 {
     struct library_instance instance = {python->target, python->paths, .context = python};
@@ -87,6 +115,11 @@ static tpk_error *identify(struct python *python)
     AUTO_ARENA arena = {0};
     TRY(find_symbol(python->target, instance.module, "PyUnicode_Type", &python->string_type));
     TRY(find_release(python->target, instance.module, &arena, &instance.release));
+    TRY(note_free_threading(python, &arena, &instance.release));
+    TRY(error_drop_unless_fatal(
+        find_symbol(python->target, instance.module, "_PyRuntime", &python->runtime)));
+    if (instance.release && starts_with(instance.release, "3."))
+        python->minor = (int)strtol(instance.release + strlen("3."), NULL, 10);
     TRY(library_layout(&python_library, &instance, &python->layout));
     const struct layout *layout = &python->layout;
     python->types = (struct python_types){python->target, layout_offset(layout, PY_TYPE),
@@ -106,4 +139,17 @@ tpk_error *python_need(struct python *python)
     return python->problem ? error_new(tpk_error_code(python->problem), "%s",
                                        tpk_error_message(python->problem))
                            : NULL;
+}
+
+tpk_error *python_need_known(struct python *python)
+{
+    TRY(python_need(python));
+    if (python->minor < OLDEST_MINOR || python->minor > NEWEST_MINOR)
+        return error_new(TPK_NO_LAYOUT, "only the frames of Python 3.%d to 3.%d can be read",
+                         OLDEST_MINOR, NEWEST_MINOR);
+    if (!python->runtime)
+        return error_new(TPK_NO_LAYOUT, "this Python has no symbol _PyRuntime");
+    if (!layout_has(&python->layout, PY_THREAD_NEXT))
+        return error_new(TPK_NO_LAYOUT, "this Python's layout has no threads");
+    return NULL;
 }

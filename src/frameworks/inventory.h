@@ -75,6 +75,10 @@ struct array_source {
     /* Gives names to the entries, after the search. `hits` is sorted. May be NULL. */
     tpk_error *(*add_names)(const struct reader *reader, struct inventory *inventory,
                             const struct array *hits);
+    /* Its classes in Python, by their full names; each list ends in NULL, or is NULL itself. A
+     * module keeps members in the dicts that the last list names, and gives them as attributes. */
+    const char *const *array_classes, *const *module_classes, *const *module_tables;
+
     /* Whether there is a type of device with this name, such as "cuda". May be NULL. */
     tpk_error *(*has_device_type)(const struct reader *reader, const char *name, bool *ret);
 };

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/procfs.h>
 #include <sys/stat.h>
 
 #include "base/array.h"
@@ -86,6 +87,10 @@ static tpk_error *parse_notes(struct core *core, Elf *elf, uint64_t offset, uint
             TRY(parse_files(core, bytes + body, note.n_descsz));
         else if (note.n_type == NT_AUXV)
             core->entry_point = auxv_entry_point(bytes + body, note.n_descsz);
+        else if (note.n_type == NT_PRSTATUS && !core->first_thread &&
+                 note.n_descsz >= offsetof(struct elf_prstatus, pr_ppid))
+            memcpy(&core->first_thread, bytes + body + offsetof(struct elf_prstatus, pr_pid),
+                   sizeof(pid_t));
     }
     return NULL;
 }

@@ -34,6 +34,7 @@ struct core {
     bool holes_mean_unwritten; /* see filler.h */
     _Atomic uint64_t *fillers; /* a struct filler per segment; zeros until filler_of has looked */
     uint64_t entry_point;      /* an address in the executable's code; 0 if unknown */
+    uint64_t first_thread;     /* the number of the one that got the signal; 0 if unknown */
 };
 
 /* A compressed or packed core gets an error with the cure. */

@@ -317,3 +317,26 @@ bool process_never_touched(const struct process *process, uint64_t address, size
             return false;
     return count > 0;
 }
+
+struct timespec process_start_time(const struct process *process)
+{
+    enum {
+        FIELDS_BEFORE_START = 20, /* in /proc/PID/stat, after the name in brackets */
+        MAX_STATUS = 4096,
+        NANOSECONDS = 1000000000,
+    };
+    AUTO_ARENA arena = {0};
+    AUTO_TEXT status = {0};
+    struct timespec now, since_boot;
+    tpk_error_free(
+        file_read(arena_printf(&arena, "/proc/%d/stat", process_id(process)), MAX_STATUS, &status));
+    const char *field = strrchr(text_string(&status), ')');
+    for (int i = 0; field && i < FIELDS_BEFORE_START; i++)
+        field = strchr(field + 1, ' ');
+    if (!field || clock_gettime(CLOCK_BOOTTIME, &since_boot) || clock_gettime(CLOCK_REALTIME, &now))
+        return (struct timespec){0};
+    int64_t start = (now.tv_sec - since_boot.tv_sec) * NANOSECONDS + now.tv_nsec -
+                    since_boot.tv_nsec +
+                    (strtoll(field, NULL, 10) + 1) * (NANOSECONDS / sysconf(_SC_CLK_TCK));
+    return (struct timespec){start / NANOSECONDS, start % NANOSECONDS};
+}

@@ -7,6 +7,8 @@
  * state, which /proc/PID/pagemap tells. */
 #pragma once
 
+#include <time.h>
+
 #include "target/maps.h"
 
 struct process;
@@ -25,6 +27,9 @@ tpk_error *process_regions(struct process *process, const struct array **ret);
 
 /* The value of AT_ENTRY, an address in the executable's code; 0 if it cannot be read. */
 uint64_t process_entry_point(const struct process *process);
+
+/* When it started, rounded up to the kernel's tick; zero if that cannot be read. */
+struct timespec process_start_time(const struct process *process);
 
 /* The rest may be called on any thread. The reads give all of the bytes, or return false. */
 

@@ -41,7 +41,7 @@ void target_refresh(struct target *target)
     target->modules_listed = false;
     target->classes = NULL;
     target->mapped_files = NULL;
-    target->page.is_held = false;
+    page_cache_free(&target->cache);
 }
 
 /* Reads an array's elements without the debugger, which is many times quicker. It fails where the
@@ -116,23 +116,6 @@ static tpk_error *read_ahead(struct target *target, uint64_t address, void *buff
     return NULL;
 }
 
-/* A list reads tens of thousands of small objects, in the order of their addresses. */
-static bool read_from_core_page(struct target *target, uint64_t address, void *buffer,
-                                size_t length)
-{
-    struct core_page *page = &target->page;
-    uint64_t offset = address % PAGE;
-    if (!target->core || length > PAGE - offset)
-        return false;
-    if (!page->is_held || page->address != address - offset) {
-        page->address = address - offset;
-        page->is_held = core_read_quietly(target, page->address, page->bytes, PAGE, false);
-    }
-    if (page->is_held)
-        memcpy(buffer, page->bytes + offset, length);
-    return page->is_held;
-}
-
 /* The core decides whether the bytes are known at all. During a replay, the debugger knows how the
  * recording has changed them since the core was written. */
 static tpk_error *read_core(struct target *target, uint64_t address, void *buffer, size_t length,
@@ -152,7 +135,7 @@ static tpk_error *read_struct(struct target *target, uint64_t address, void *buf
     if (is_held_by_debugger(address))
         return ask_debugger(target, TPK_SPACE_HOST, address, buffer, length, is_constant);
     if ((is_constant || !target->is_replaying) &&
-        (read_from_core_page(target, address, buffer, length) ||
+        (page_cache_read(target, address, buffer, length) ||
          (target->process && process_read_struct(target->process, address, buffer, length))))
         return NULL;
     if (target->core && !is_constant)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "target/page_cache.h"
 
 enum {
     /* The top 16 bits, which no real address has, at which the printers serve a value that is in
@@ -27,13 +28,6 @@ struct lookahead {
     unsigned char bytes[256];
 };
 
-/* The last page of a core that a small read fell in. */
-struct core_page {
-    bool is_held;
-    uint64_t address;
-    unsigned char bytes[PAGE];
-};
-
 /* The maker of the GPU whose driver the debuggee has loaded. */
 enum gpu {
     NO_GPU,
@@ -57,7 +51,7 @@ struct target {
     bool *lost_a_read;       /* if not NULL, set when memory that is mapped cannot be read */
     /* Both are valid within one request. */
     struct lookahead ahead;
-    struct core_page page;
+    struct page_cache cache;
 
     /* What is learnt from the modules; target_refresh drops it. */
     struct arena arena;

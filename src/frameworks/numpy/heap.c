@@ -140,6 +140,7 @@ static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor
 
 const struct array_source numpy_arrays = {
     .noun = "NumPy's arrays",
+    .array_classes = (const char *const[]){NUMPY_ARRAY_CLASS, NULL},
     .add_words = add_words,
     .recognise = recognise,
     .open = open_array,

@@ -5,6 +5,7 @@
 #include "frameworks/torch/heap/classes.h"
 #include "frameworks/torch/heap/owners.h"
 #include "frameworks/torch/tensor/names.h"
+#include "frameworks/torch/tensor/python.h"
 #include "frameworks/torch/tensor/storage.h"
 
 enum {
@@ -181,5 +182,8 @@ const struct array_source torch_tensors = {
     .open = open_tensor,
     .describe = describe,
     .add_names = add_names,
+    .array_classes = torch_tensor_classes,
+    .module_classes = (const char *const[]){"Module", NULL},
+    .module_tables = (const char *const[]){"_parameters", "_buffers", "_modules", NULL},
     .has_device_type = has_device_type,
 };

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* PyTorch 2.2 renamed _TensorBase to TensorBase. */
+const char *const torch_tensor_classes[] = {"torch._C.TensorBase", "torch._C._TensorBase", NULL};
+
 /* PyTorch's layout has the few members of Python.h that lead to an object's class. */
 static tpk_error *expect_object(struct decoder *decoder, uint64_t object,
                                 struct python_types *types, uint64_t *extra_head)
@@ -52,13 +55,11 @@ tpk_error *python_subclass_of(struct decoder *decoder, uint64_t impl, const char
 
 tpk_error *python_tensor_impl(struct decoder *decoder, uint64_t object, uint64_t *ret)
 {
-    /* PyTorch 2.2 renamed _TensorBase to TensorBase. */
-    static const char *const tensor_classes[] = {"torch._C.TensorBase", "torch._C._TensorBase"};
     struct python_types types;
     uint64_t extra_head = 0, type = 0;
     TRY(expect_object(decoder, object, &types, &extra_head));
-    for (size_t i = 0; i < COUNT(tensor_classes) && !type; i++)
-        TRY(python_ancestor_named(&types, object, tensor_classes[i], &type));
+    for (size_t i = 0; torch_tensor_classes[i] && !type; i++)
+        TRY(python_ancestor_named(&types, object, torch_tensor_classes[i], &type));
     if (type)
         return read_member(decoder, PYTENSOR_IMPL, object + extra_head, ret);
     const char *name = "";

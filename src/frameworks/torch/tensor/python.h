@@ -3,6 +3,9 @@
 
 #include "frameworks/torch/tensor/decode.h"
 
+/* The names that the base class of all Python tensors has had. The list ends in NULL. */
+extern const char *const torch_tensor_classes[];
+
 /* Gives the name of the class of a Python object that C++ points to. */
 tpk_error *torch_python_class_name(struct decoder *decoder, uint64_t object, const char **ret);
 

@@ -1,0 +1,281 @@
+#include "cpython/threads.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cpython/references.h"
+#include "cpython/values.h"
+
+enum {
+    MAX_INTERPRETERS = 1 << 12,
+    MAX_THREADS = 1 << 16,
+    MAX_FRAMES = 1 << 22,
+    FRAMES_BETWEEN_POLLS = 1 << 14,
+    MAX_TOLD_OFFSET = 1 << 24,
+    LONGEST_SWITCH_INTERVAL = 1 << 30, /* microseconds */
+};
+
+/* Gives the address of a member, going by the offset that the process tells if it tells one. */
+static tpk_error *locate(const struct python *python, enum python_want want, enum python_want told,
+                         uint64_t address, uint64_t *ret)
+{
+    uint64_t offset = python_offset(python, want);
+    if (layout_has(&python->layout, told))
+        TRY(python_member(python, told, python->runtime, &offset));
+    if (offset > MAX_TOLD_OFFSET)
+        return error_new(TPK_NO_LAYOUT, "this Python's table of offsets is not as expected");
+    *ret = address + offset;
+    return NULL;
+}
+
+static tpk_error *read_word(const struct python *python, enum python_want want,
+                            enum python_want told, uint64_t address, uint64_t *ret)
+{
+    TRY(locate(python, want, told, address, &address));
+    return target_read_word(python->target, address, ret);
+}
+
+/* The newest comes first, and the main one last. */
+static tpk_error *list_interpreters(const struct python *python, struct array *interpreters)
+{
+    uint64_t at;
+    TRY(read_word(python, PY_RUNTIME_INTERPRETERS, PY_TOLD_INTERPRETERS, python->runtime, &at));
+    while (at) {
+        if (interpreters->count == MAX_INTERPRETERS)
+            return error_new(TPK_CORRUPT, "Python's list of interpreters has no end");
+        TRY(ARRAY_PUSH(interpreters, uint64_t, at));
+        TRY(read_word(python, PY_INTERPRETER_NEXT, PY_TOLD_NEXT_INTERPRETER, at, &at));
+    }
+    return interpreters->count
+               ? NULL
+               : error_new(TPK_NOT_FOUND, "Python has not started yet, or has finished");
+}
+
+static tpk_error *find_modules(struct python *python, const struct array *interpreters,
+                               uint64_t *ret)
+{
+    uint64_t main = ((const uint64_t *)interpreters->items)[interpreters->count - 1], modules, type;
+    TRY(read_word(python, PY_INTERPRETER_MODULES, PY_TOLD_MODULES, main, &modules));
+    TRY(python_type_of(&python->types, modules, &type));
+    if (type != python->dict_type)
+        return error_new(TPK_CORRUPT, "sys.modules cannot be found");
+    *ret = modules;
+    return NULL;
+}
+
+static tpk_error *global_in(struct python *python, uint64_t modules, const char *module,
+                            const char *name, uint64_t *ret)
+{
+    *ret = 0;
+    if (modules)
+        TRY(python_dict_get(python, modules, module, ret));
+    return *ret ? python_own_attribute(python, *ret, name, ret) : NULL;
+}
+
+tpk_error *python_global(struct python *python, const char *module, const char *name, uint64_t *ret)
+{
+    AUTO_ARRAY interpreters = {0};
+    uint64_t modules = 0;
+    TRY(python_need_known(python));
+    TRY(list_interpreters(python, &interpreters));
+    TRY(find_modules(python, &interpreters, &modules));
+    return global_in(python, modules, module, name, ret);
+}
+
+/* From 3.12 a call of the evaluation loop begins with a frame that is on the C stack. So that
+ * frame's address is the place of all those within it that have none yet. */
+static void place_inner_frames(struct array *frames, uint64_t c_stack)
+{
+    struct python_frame *all = frames->items;
+    for (size_t i = frames->count; i-- > 0 && !all[i].c_stack;)
+        all[i].c_stack = c_stack;
+}
+
+/* 3.11 has a list of records on the C stack, each of which points to its innermost frame. */
+struct calls {
+    uint64_t current, next, frame_of_next;
+};
+
+static tpk_error *pass_calls(const struct python *python, uint64_t frame, struct calls *calls)
+{
+    for (int i = 0; calls->next && calls->frame_of_next == frame && i < MAX_THREADS; i++) {
+        calls->current = calls->next;
+        TRY(python_member(python, PY_CALL_BACK, calls->current, &calls->next));
+        if (calls->next)
+            TRY(python_member(python, PY_CALL_FRAME, calls->next, &calls->frame_of_next));
+    }
+    return NULL;
+}
+
+static tpk_error *walk_frames(struct python *python, uint64_t state, struct array *frames)
+{
+    AUTO_MAP seen = {0};
+    struct calls calls = {0};
+    struct python_frame frame;
+    uint64_t at;
+    if (layout_has(&python->layout, PY_CALL_FRAME)) {
+        TRY(python_member(python, PY_THREAD_CALL, state, &calls.next));
+        TRY(python_member(python, PY_CALL_FRAME, calls.next, &calls.frame_of_next));
+        at = calls.frame_of_next;
+    } else {
+        TRY(read_word(python, PY_THREAD_FRAME, PY_TOLD_FRAME, state, &at));
+    }
+    for (; at; at = frame.back) {
+        if (map_get(&seen, at))
+            return error_new(TPK_CORRUPT, "the frames form a cycle");
+        if (seen.count == MAX_FRAMES)
+            return error_new(TPK_CORRUPT, "there are over %d frames", MAX_FRAMES);
+        TRY(map_put(&seen, at, true));
+        if (seen.count % FRAMES_BETWEEN_POLLS == 0)
+            TRY(target_poll(python->target, 0, 0));
+        TRY(python_frame_at(python, at, &frame));
+        if (python->minor == 11)
+            TRY(pass_calls(python, at, &calls));
+        frame.c_stack = calls.current;
+        if (frame.marks_call_from_c)
+            place_inner_frames(frames, at);
+        if (frame.code)
+            TRY(array_append(frames, &frame, 1, sizeof(frame)));
+    }
+    return NULL;
+}
+
+static tpk_error *read_frames(struct python *python, struct arena *arena,
+                              struct python_thread *thread)
+{
+    AUTO_ARRAY frames = {0};
+    TRY(arena_keep_cause(arena, walk_frames(python, thread->state, &frames), &thread->problem));
+    thread->frames = ARRAY_KEEP(&frames, struct python_frame, arena);
+    thread->frame_count = frames.count;
+    return arena_check(arena);
+}
+
+/* Before 3.11 only glibc's own record of a thread has its number. glibc says where, in a symbol
+ * that is meant for libthread_db. */
+static tpk_error *find_id_offset(struct target *target, uint64_t *ret)
+{
+    static const char *const libraries[] = {"libc.so", "libpthread"};
+    for (size_t i = 0; i < COUNT(libraries) && !*ret; i++) {
+        const struct module *module;
+        struct definitions found = {0};
+        struct {
+            uint32_t bits, count, offset;
+        } field = {0};
+        TRY(target_module_named(target, libraries[i], &module));
+        if (module)
+            TRY(target_symbol(target, module, "_thread_db_pthread_tid", &found));
+        if (found.count)
+            TRY(target_read_constant(target, found.symbols[0].address, &field, sizeof(field)));
+        *ret = field.bits == 32 ? field.offset : 0;
+    }
+    return NULL;
+}
+
+static tpk_error *find_ids(struct python *python, struct python_threads *threads)
+{
+    uint64_t offset = 0;
+    bool is_in_state = layout_has(&python->layout, PY_THREAD_NATIVE_ID);
+    if (!is_in_state)
+        TRY(find_id_offset(python->target, &offset));
+    for (size_t i = 0; i < threads->count; i++) {
+        struct python_thread *thread = &threads->items[i];
+        if (is_in_state)
+            TRY(read_word(python, PY_THREAD_NATIVE_ID, PY_TOLD_NATIVE_ID, thread->state,
+                          &thread->id));
+        else if (offset && thread->ident)
+            TRY(target_read(python->target, thread->ident + offset, &thread->id, sizeof(uint32_t)));
+    }
+    return NULL;
+}
+
+/* Appends an interpreter's threads, the newest first. */
+static tpk_error *list_threads(struct python *python, uint64_t interpreter, struct array *threads)
+{
+    AUTO_MAP seen = {0};
+    uint64_t at, owner;
+    TRY(read_word(python, PY_INTERPRETER_THREADS, PY_TOLD_THREADS, interpreter, &at));
+    while (at) {
+        struct python_thread thread = {.state = at};
+        TRY(read_word(python, PY_THREAD_INTERPRETER, PY_TOLD_INTERPRETER, at, &owner));
+        if (owner != interpreter || map_get(&seen, at) || threads->count == MAX_THREADS)
+            return error_new(TPK_CORRUPT, "no state of a thread at 0x%" PRIx64, at);
+        TRY(map_put(&seen, at, true));
+        TRY(read_word(python, PY_THREAD_IDENT, PY_TOLD_IDENT, at, &thread.ident));
+        TRY(array_append(threads, &thread, 1, sizeof(thread)));
+        TRY(read_word(python, PY_THREAD_NEXT, PY_TOLD_NEXT_THREAD, at, &at));
+    }
+    return NULL;
+}
+
+/* Fails unless what it finds makes sense, since the lock has moved within some releases. */
+static tpk_error *mark_gil_holder(const struct python *python, uint64_t interpreter,
+                                  struct python_threads *threads)
+{
+    uint64_t gil = python->runtime + python_offset(python, PY_RUNTIME_GIL), interval, is_locked,
+             holder;
+    if (python->minor == 12)
+        TRY(python_member(python, PY_INTERPRETER_GIL, interpreter, &gil));
+    else if (python->minor > 12)
+        TRY(locate(python, PY_INTERPRETER_GIL, PY_TOLD_GIL, interpreter, &gil));
+    TRY(python_member(python, PY_GIL_INTERVAL, gil, &interval));
+    TRY(python_member(python, PY_GIL_IS_LOCKED, gil, &is_locked));
+    TRY(python_member(python, PY_GIL_HOLDER, gil, &holder));
+    bool is_sound = interval > 0 && interval < LONGEST_SWITCH_INTERVAL && is_locked == 0;
+    for (size_t i = 0; i < threads->count && is_locked == 1; i++)
+        if (threads->items[i].state == holder)
+            is_sound = threads->items[i].holds_gil = true;
+    return is_sound ? NULL : error_new(TPK_CORRUPT, "the GIL cannot be found");
+}
+
+tpk_error *python_threads(struct python *python, struct arena *arena, struct python_threads *ret)
+{
+    AUTO_ARRAY interpreters = {0};
+    AUTO_ARRAY found = {0};
+    TRY(python_need_known(python));
+    TRY(list_interpreters(python, &interpreters));
+    *ret = (struct python_threads){0};
+    FOR_EACH (uint64_t, interpreter, &interpreters)
+        TRY(arena_keep_cause(arena, list_threads(python, *interpreter, &found), &ret->problem));
+    if (!(ret->items = ARENA_NEW(arena, struct python_thread, found.count)))
+        return error_no_memory();
+    for (; ret->count < found.count; ret->count++) {
+        struct python_thread *thread = &ret->items[ret->count];
+        *thread = ((const struct python_thread *)found.items)[found.count - 1 - ret->count];
+        TRY(read_frames(python, arena, thread));
+    }
+    ret->knows_gil = true;
+    FOR_EACH (uint64_t, interpreter, &interpreters) {
+        tpk_error *error = mark_gil_holder(python, *interpreter, ret);
+        ret->knows_gil &= !error;
+        TRY(error_drop_unless_fatal(error));
+    }
+    TRY(error_drop_unless_fatal(find_ids(python, ret)));
+    return error_drop_unless_fatal(find_modules(python, &interpreters, &ret->modules));
+}
+
+static tpk_error *name_thread(struct python *python, struct arena *arena, struct dict_item active,
+                              struct python_threads *threads)
+{
+    int64_t ident = 0;
+    uint64_t name;
+    TRY(python_integer(python, active.key, &ident));
+    TRY(python_own_attribute(python, active.value, "_name", &name));
+    for (size_t i = 0; i < threads->count && name; i++)
+        if (threads->items[i].ident == (uint64_t)ident)
+            TRY(python_string(python, name, arena, &threads->items[i].name));
+    return NULL;
+}
+
+tpk_error *python_name_threads(struct python *python, struct arena *arena,
+                               struct python_threads *threads)
+{
+    AUTO_ARRAY items = {0};
+    uint64_t active = 0;
+    TRY(error_drop_unless_fatal(
+        global_in(python, threads->modules, "threading", "_active", &active)));
+    if (active)
+        TRY(error_drop_unless_fatal(python_dict_items(python, active, 0, MAX_THREADS, &items)));
+    FOR_EACH (struct dict_item, item, &items)
+        TRY(error_drop_unless_fatal(name_thread(python, arena, *item, threads)));
+    return NULL;
+}

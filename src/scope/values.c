@@ -1,0 +1,182 @@
+#include "scope/values.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cpython/values.h"
+#include "format/column.h"
+
+struct column_writer {
+    const struct reader *reader;
+    const struct tpk_print_options *options;
+};
+
+static tpk_error *read_array(const struct reader *reader, const struct framework *framework,
+                             uint64_t address, struct object *ret)
+{
+    struct reader *own = ARENA_NEW(reader->arena, struct reader, 1);
+    if (!own)
+        return error_no_memory();
+    *own = reader_for(reader, framework);
+    return framework->read_at(own, address, ret);
+}
+
+static tpk_error *add_column(void *context, uint64_t address, struct python_class *class,
+                             struct text *out, bool *is_done)
+{
+    const struct column_writer *writer = context;
+    struct role role;
+    struct object object;
+    TRY(role_of_class(writer->reader->python, class, &role));
+    if (!(*is_done = role.array_of))
+        return NULL;
+    AUTO_ARENA scratch = {0};
+    struct reader reader = *writer->reader;
+    reader.arena = &scratch;
+    TRY(read_array(&reader, role.array_of, address, &object));
+    if (!role.array_of->arrays->listed_by_default)
+        text_printf(out, "%s ", class->name);
+    TRY(describe_column(object.tensor, false, writer->options, out));
+    return arena_check(&scratch);
+}
+
+tpk_error *add_python_value(const struct reader *reader, uint64_t address,
+                            const struct tpk_print_options *options, struct text *out)
+{
+    struct brief_hook hook = {add_column, &(struct column_writer){reader, options}};
+    return python_add_brief(reader->python, address, &hook, out);
+}
+
+/* What the children of a list or a record are read from. */
+struct children {
+    const struct reader *reader;
+    const struct python_reference *references;
+    bool keys_are_attributes;
+};
+
+static tpk_error *read_object(const struct reader *reader, uint64_t address, bool is_child,
+                              struct object *ret);
+
+/* A key that is a str goes in double quotes, as that of a C++ dictionary does. One that cannot be
+ * typed, such as a tensor, goes by its address. */
+static tpk_error *name_child(const struct children *children, struct python_reference reference,
+                             const char **ret)
+{
+    struct python *python = children->reader->python;
+    struct arena *arena = children->reader->arena;
+    struct python_class *class;
+    if (reference.kind == BY_FIELD)
+        *ret = (const char *)(uintptr_t)reference.key;
+    if (reference.kind != BY_KEY && reference.kind != BY_ATTRIBUTE)
+        return NULL;
+    TRY(python_class_of(python, reference.key, &class));
+    if (class->kind == KIND_STR) {
+        TRY(python_string(python, reference.key, arena, ret));
+        if (!children->keys_are_attributes)
+            *ret = arena_printf(arena, "\"%s\"", *ret);
+        return NULL;
+    }
+    AUTO_TEXT key = {0};
+    bool is_literal;
+    TRY(python_add_literal(python, reference.key, &key, &is_literal));
+    *ret = is_literal ? arena_printf(arena, "[%s]", text_string(&key))
+                      : arena_printf(arena, "[0x%" PRIx64 "]", reference.key);
+    return NULL;
+}
+
+static tpk_error *read_child(const struct object *parent, int64_t index, struct object *ret)
+{
+    const struct children *children = parent->context;
+    struct python_reference reference = children->references[index];
+    const char *name = NULL;
+    TRY(name_child(children, reference, &name));
+    tpk_error *error = read_object(children->reader, reference.target, true, ret);
+    ret->name = name;
+    return error;
+}
+
+static tpk_error *make_parent(const struct reader *reader, const struct array *references,
+                              bool keys_are_attributes, struct object *ret)
+{
+    struct children *children = ARENA_NEW(reader->arena, struct children, 1);
+    if (!children)
+        return error_no_memory();
+    *children =
+        (struct children){reader, ARRAY_KEEP(references, struct python_reference, reader->arena),
+                          keys_are_attributes};
+    ret->arena = reader->arena;
+    ret->items.count = (int64_t)references->count;
+    ret->read_child = read_child;
+    ret->context = children;
+    return arena_check(reader->arena);
+}
+
+static tpk_error *read_container(const struct reader *reader, uint64_t address,
+                                 const struct python_class *class, struct object *ret)
+{
+    AUTO_ARRAY items = {0};
+    uint64_t length;
+    TRY(python_length(reader->python, address, class, &length));
+    TRY(python_items(reader->python, address, class, length, &items));
+    /* With a gap, the later items would have the wrong numbers. */
+    if (items.count != length)
+        return error_new(TPK_CORRUPT, "the %s at 0x%" PRIx64 " is still being filled", class->name,
+                         address);
+    *ret = (struct object){
+        .form = class->kind == KIND_DICT ? OBJECT_RECORD : OBJECT_LIST,
+        .text = arena_printf(reader->arena, "%s of %zu item%s", class->name, items.count,
+                             items.count == 1 ? "" : "s"),
+        .items.data = address,
+    };
+    return make_parent(reader, &items, false, ret);
+}
+
+static tpk_error *list_attributes(struct python *python, uint64_t address,
+                                  const struct python_class *class, struct array *ret)
+{
+    AUTO_ARRAY holdings = {0};
+    TRY(python_holdings(python, address, class, &holdings));
+    FOR_EACH (struct python_reference, held, &holdings) {
+        struct python_class *dict;
+        if (held->kind == AS_DICT) {
+            TRY(python_class_of(python, held->target, &dict));
+            TRY(python_items(python, held->target, dict, UINT64_MAX, ret));
+        } else if (held->kind != UNNAMED) {
+            TRY(array_append(ret, held, 1, sizeof(*held)));
+        }
+    }
+    return NULL;
+}
+
+static tpk_error *read_object(const struct reader *reader, uint64_t address, bool is_child,
+                              struct object *ret)
+{
+    struct python_class *class;
+    struct role role;
+    AUTO_ARRAY members = {0};
+    TRY(role_of_object(reader->python, address, &class, &role));
+    if (role.array_of)
+        return read_array(reader, role.array_of, address, ret);
+    if (is_python_container(class->kind))
+        return read_container(reader, address, class, ret);
+    if (role.module_of)
+        TRY(module_members(reader->python, role.module_of, address, &members));
+    else if (class->kind == KIND_OTHER && !is_child)
+        TRY(list_attributes(reader->python, address, class, &members));
+    if (role.module_of || members.count) {
+        *ret = (struct object){.form = OBJECT_RECORD,
+                               .text = arena_copy(reader->arena, class->name),
+                               .items.data = address,
+                               .is_outline = true};
+        return make_parent(reader, &members, true, ret);
+    }
+    struct text text = {0};
+    tpk_error *error = python_add_brief(reader->python, address, NULL, &text);
+    *ret = text_object(text_move(&text, reader->arena));
+    return error;
+}
+
+tpk_error *object_from_python(const struct reader *reader, uint64_t address, struct object *ret)
+{
+    return read_object(reader, address, false, ret);
+}
