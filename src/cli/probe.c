@@ -125,7 +125,8 @@ static tpk_error *write_includes(const struct probe *probe, unsigned part, struc
 }
 
 /* Defines a pointer to each wanted type, which makes the compiler describe that type. An optional
- * type is declared first, so that the line also compiles in a release that lacks it. */
+ * type is declared first, so that the line also compiles in a release that lacks it. A
+ * template must also be instantiated, which a pointer does not do. */
 static void write_anchors(const struct schema *schema, unsigned parts, struct text *source)
 {
     for (struct group group = {0}; schema_next_group(schema, parts, &group);) {
@@ -135,7 +136,17 @@ static void write_anchors(const struct schema *schema, unsigned parts, struct te
             text_printf(source, "namespace %.*s { struct %s; }\n", (int)(last - 1 - want->type),
                         want->type, last + 1);
         text_printf(source, "%s *tensorpeek_anchor_%zu;\n", want->type, group.first);
+        if (strchr(want->type, '<'))
+            text_printf(source, "static_assert(sizeof(%s), \"\");\n", want->type);
     }
+}
+
+static bool has_catalogue(const struct schema *schema, unsigned parts)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (parts & PART_BIT(schema->wants[i].part) && schema->wants[i].flags & CATALOGUE)
+            return true;
+    return false;
 }
 
 static tpk_error *write_probe(const struct probe *probe, unsigned parts, struct text *source)
@@ -200,7 +211,11 @@ static tpk_error *probe_together(struct probe *probe, const struct arguments *co
     const char *source_path = arena_printf(probe->arena, "%s/probe.cpp", probe->work);
     const char *object = arena_printf(probe->arena, "%s/probe.so", probe->work);
     TRY(file_write(source_path, source.data, source.length));
-    TRY(compile(compiler, source_path, object));
+    struct arguments line = *compiler;
+    /* The classes of a catalogue have no anchors, since their names are not known beforehand. */
+    if (has_catalogue(probe->recipe->schema, parts))
+        push(&line, "-fno-eliminate-unused-debug-types");
+    TRY(compile(&line, source_path, object));
 
     struct resolve_request request = {
         .source = {.path = object}, .parts = parts, .budget = UINT64_MAX};

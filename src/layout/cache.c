@@ -45,12 +45,11 @@ const char *cache_entry(const struct probe_recipe *recipe, const struct installa
 
 /* Gives the entry in which an earlier tensorpeek cached the same build. Its layouts lack only the
  * members that were added since, all of which are optional, so they serve until the next probe. */
-static const char *cache_earlier_entry(const struct probe_recipe *recipe, const char *entry,
-                                       struct arena *arena)
+static const char *cache_earlier_entry(const char *entry, const char *hash, struct arena *arena)
 {
     const char *members = strrchr(entry, '-');
     return arena_printf(arena, "%.*s-%s", members ? (int)(members - entry) : 0, entry,
-                        recipe->earlier_members_hash);
+                        hash);
 }
 
 static const char *part_path(const struct probe_recipe *recipe, const char *entry, unsigned part,
@@ -111,9 +110,9 @@ tpk_error *cache_look_up(const struct probe_recipe *recipe, const struct install
     tpk_error *error = cache_load_part(recipe, install, entry, part, layout);
     if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
         return error;
-    if (tpk_error_code(error) == TPK_NOT_FOUND && recipe->earlier_members_hash) {
+    for (const char *const *hash = recipe->earlier_members_hashes; hash && *hash && tpk_error_code(error) == TPK_NOT_FOUND; hash++) {
         tpk_error_free(error);
-        error = cache_load_part(recipe, install, cache_earlier_entry(recipe, entry, &arena), part,
+        error = cache_load_part(recipe, install, cache_earlier_entry(entry, *hash, &arena), part,
                                 layout);
         if (!error)
             return NULL;

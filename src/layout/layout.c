@@ -4,6 +4,7 @@
 
 enum {
     MAX_ENUMERATORS = 4096,
+    MAX_CATALOGUE_ENTRIES = 1 << 14,
 };
 
 tpk_error *layout_init(struct layout *layout, const struct schema *schema)
@@ -94,8 +95,8 @@ static tpk_error *copy_field(struct layout *to, const struct field *field, size_
 {
     if (!field->path)
         return NULL;
-    to->fields[want] = (struct field){arena_copy(&to->arena, field->path), field->bit_offset,
-                                      field->bit_size, NULL};
+    to->fields[want] = (struct field){.path = arena_copy(&to->arena, field->path), .bit_offset = field->bit_offset,
+                                      .bit_size = field->bit_size};
     for (const struct enumerator *item = field->enumerators; item; item = item->next)
         TRY(layout_add_enumerator(to, want, item->name, item->value));
     return arena_check(&to->arena);
@@ -117,19 +118,32 @@ tpk_error *layout_fill(struct layout *to, const struct layout *from, unsigned pa
     return NULL;
 }
 
+bool is_identifier(const char *name)
+{
+    for (; *name; name++)
+        if (*name != '_' && (*name < '0' || *name > '9') && ((*name | ' ') < 'a' || (*name | ' ') > 'z'))
+            return false;
+    return true;
+}
+
 tpk_error *layout_add_enumerator(struct layout *layout, size_t want, const char *name,
                                  int64_t value)
 {
+    bool is_catalogue = layout->schema->wants[want].flags & CATALOGUE;
     /* The name comes from a file and is later shown to the user, so it must be harmless text. */
-    if (name[strspn(name, "_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")])
+    if (!is_identifier(name + (is_catalogue && *name && strchr(CATALOGUE_MARKS, *name))))
         return error_new(TPK_CORRUPT, "an enumerator's name is not an identifier");
-    struct enumerator **tail = &layout->fields[want].enumerators;
-    for (size_t count = 0; *tail; tail = &(*tail)->next)
-        if (++count == MAX_ENUMERATORS)
-            return error_new(TPK_CORRUPT, "an enum has over %d values", MAX_ENUMERATORS);
-    *tail = ARENA_NEW(&layout->arena, struct enumerator, 1);
-    if (*tail)
-        **tail = (struct enumerator){NULL, arena_copy(&layout->arena, name), value};
+    struct field *field = &layout->fields[want];
+    size_t most = is_catalogue ? MAX_CATALOGUE_ENTRIES : MAX_ENUMERATORS;
+    if (field->enumerator_count == most)
+        return error_new(TPK_CORRUPT, "an enum has over %zu values", most);
+    struct enumerator *item = ARENA_NEW(&layout->arena, struct enumerator, 1);
+    if (!item)
+        return error_no_memory();
+    *item = (struct enumerator){NULL, arena_copy(&layout->arena, name), value};
+    *(field->enumerators ? &field->last_enumerator->next : &field->enumerators) = item;
+    field->last_enumerator = item;
+    field->enumerator_count++;
     return arena_check(&layout->arena);
 }
 

@@ -11,7 +11,11 @@ enum want_flags {
     REQUIRED = 0,
     OPTIONAL = 1 << 0,    /* Some releases lack the member. */
     ENUMERATORS = 1 << 1, /* It is an enum, and its values are wanted too. */
+    CATALOGUE = 1 << 2,   /* It stands for all the classes beside the type; see catalogue.h. */
 };
+
+/* The values of enum catalogue_mark. */
+#define CATALOGUE_MARKS ".*!?"
 
 /* A path is "a.b" for a member, "a->b" for a member of what `a` points to, and "." for the type
  * itself. Members of bases and of anonymous unions need no prefix. "x|y" takes the first found. */
@@ -41,6 +45,8 @@ struct field {
     const char *path; /* The alternative that matched, or NULL if the member is absent. */
     uint64_t bit_offset, bit_size;
     struct enumerator *enumerators; /* They are in the order of their declaration. */
+    struct enumerator *last_enumerator;
+    size_t enumerator_count;
 };
 
 /* A fact about the build that a layout was made for, such as its release. */
@@ -85,7 +91,10 @@ void layout_clear_group(struct layout *layout, struct group group);
  * failure leaves no group half copied. */
 tpk_error *layout_fill(struct layout *to, const struct layout *from, unsigned parts);
 
-/* Appends a copy of a name and its value to an enum. Fails if the name is not an identifier. */
+/* Whether a name has only ASCII letters, digits and underscores. */
+bool is_identifier(const char *name);
+/* Appends a copy of a name and its value to an enum. Fails if the name is not an identifier,
+ * which in a catalogue may follow a mark. */
 tpk_error *layout_add_enumerator(struct layout *layout, size_t want, const char *name,
                                  int64_t value);
 /* Gives the first name that an enum has for a value, or NULL. */

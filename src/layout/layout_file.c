@@ -121,8 +121,8 @@ static tpk_error *parse_member(struct parser *parser, int64_t unit)
     parser->want = find_want(layout->schema, parser->type, path);
     if (parser->want < layout->schema->count)
         layout->fields[parser->want] =
-            (struct field){arena_copy(&layout->arena, path), (uint64_t)(offset * unit),
-                           (uint64_t)(size * unit), NULL};
+            (struct field){.path = arena_copy(&layout->arena, path), .bit_offset = (uint64_t)(offset * unit),
+                           .bit_size = (uint64_t)(size * unit)};
     return arena_check(&layout->arena);
 }
 

@@ -111,7 +111,7 @@ tpk_error *layout_borrow(struct layout *layout, struct target *target, struct le
         struct lent member;
         TRY(lent_find(target, &layout->arena, value, path + (*path == '.'), &member));
         layout->fields[i] =
-            (struct field){path, 8 * (member.address - value.address), 8 * member.size, NULL};
+            (struct field){.path = path, .bit_offset = 8 * (member.address - value.address), .bit_size = 8 * member.size};
     }
     return NULL;
 }

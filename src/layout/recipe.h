@@ -83,8 +83,9 @@ struct probe_recipe {
      * together, the probe drops suspects[0], and then suspects[1] too. */
     unsigned suspects[2];
     const char *all_types_header; /* The header from which `layout --types` makes debug info. */
-    /* The hash of the members that an earlier tensorpeek wanted; see cache_earlier_entry. */
-    const char *earlier_members_hash;
+    /* The hashes of the members that earlier tensorpeeks wanted, newest first and ending in NULL;
+     * see cache_earlier_entry. */
+    const char *const *earlier_members_hashes;
 };
 
 static inline unsigned recipe_all_parts(const struct probe_recipe *recipe)

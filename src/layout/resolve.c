@@ -4,12 +4,13 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "layout/catalogue.h"
+#include "layout/die.h"
 #include "layout/type_index.h"
 
 enum {
     MAX_DEPTH = 32,       /* The limit for chains of typedefs, and for bases of bases. */
     MAX_VISITS = 1 << 12, /* How many types may be entered in search of one member. */
-    MAX_OFFSET = 1 << 20,
 };
 
 /* The member that has been reached so far along a path. */
@@ -48,18 +49,6 @@ static tpk_error *settle_type(struct type_index *index, Dwarf_Die *type)
     return malformed();
 }
 
-static bool read_number(Dwarf_Die *die, unsigned name, int64_t *ret)
-{
-    Dwarf_Attribute attribute;
-    if (!dwarf_attr(die, name, &attribute))
-        return false;
-    /* dwarf_formsdata would take the top bit of a fixed-size form for a sign. */
-    unsigned form = dwarf_whatform(&attribute);
-    if (form == DW_FORM_sdata || form == DW_FORM_implicit_const)
-        return dwarf_formsdata(&attribute, ret) == 0;
-    return dwarf_formudata(&attribute, (Dwarf_Word *)ret) == 0;
-}
-
 /* dwarf_aggregate_size fails on arrays in the partial units that dwz makes. */
 static tpk_error *byte_size(struct type_index *index, Dwarf_Die type, int64_t *ret)
 {
@@ -71,8 +60,8 @@ static tpk_error *byte_size(struct type_index *index, Dwarf_Die type, int64_t *r
         Dwarf_Die range;
         FOR_EACH_CHILD (&range, &type) {
             int64_t length = 0;
-            bool is_last_index = !read_number(&range, DW_AT_count, &length) &&
-                                 read_number(&range, DW_AT_upper_bound, &length);
+            bool is_last_index = !die_number(&range, DW_AT_count, &length) &&
+                                 die_number(&range, DW_AT_upper_bound, &length);
             if (length < 0 || length > MAX_OFFSET || count > MAX_OFFSET)
                 return malformed();
             count *= length + is_last_index;
@@ -81,43 +70,27 @@ static tpk_error *byte_size(struct type_index *index, Dwarf_Die type, int64_t *r
             return malformed();
     }
     bool sized =
-        read_number(&type, DW_AT_byte_size, &size) || dwarf_tag(&type) == DW_TAG_pointer_type;
+        die_number(&type, DW_AT_byte_size, &size) || dwarf_tag(&type) == DW_TAG_pointer_type;
     if (!sized || size < 0 || size > MAX_OFFSET || count * size > MAX_OFFSET)
         return malformed();
     *ret = count * size;
     return NULL;
 }
 
-static bool member_location(Dwarf_Die *member, int64_t *ret)
-{
-    Dwarf_Attribute attribute;
-    *ret = 0; /* The members of a union have no such attribute. */
-    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
-        read_number(member, DW_AT_data_member_location, ret))
-        return *ret >= 0 && *ret <= MAX_OFFSET;
-    Dwarf_Op *operations;
-    size_t count;
-    if (dwarf_getlocation(&attribute, &operations, &count) != 0 || count != 1 ||
-        operations[0].atom != DW_OP_plus_uconst || operations[0].number > MAX_OFFSET)
-        return false;
-    *ret = (int64_t)operations[0].number;
-    return true;
-}
-
 static tpk_error *place_member(struct type_index *index, Dwarf_Die *member, uint64_t base,
                                struct place *ret)
 {
     int64_t location, width = 0, start, from_top;
-    if (!die_follow(member, DW_AT_type, &ret->type) || !member_location(member, &location))
+    if (!die_follow(member, DW_AT_type, &ret->type) || !die_member_offset(member, &location))
         return malformed();
-    if (read_number(member, DW_AT_bit_size, &width) && (width <= 0 || width > 64))
+    if (die_number(member, DW_AT_bit_size, &width) && (width <= 0 || width > 64))
         return malformed();
-    if (!read_number(member, DW_AT_data_bit_offset, &start))
+    if (!die_number(member, DW_AT_data_bit_offset, &start))
         start = 8 * location;
     /* The old form counts from the top bit of a storage unit, and is negative when packed. */
-    if (read_number(member, DW_AT_bit_offset, &from_top)) {
+    if (die_number(member, DW_AT_bit_offset, &from_top)) {
         int64_t storage = 0;
-        if (!read_number(member, DW_AT_byte_size, &storage))
+        if (!die_number(member, DW_AT_byte_size, &storage))
             TRY(byte_size(index, ret->type, &storage));
         if (storage < 0 || storage > 16 || from_top < -128 || from_top > 128)
             return malformed();
@@ -130,17 +103,11 @@ static tpk_error *place_member(struct type_index *index, Dwarf_Die *member, uint
     return NULL;
 }
 
-static bool is_data_member(Dwarf_Die *die)
-{
-    /* Before DWARF 5 a static member is a DW_TAG_member too. */
-    return dwarf_tag(die) == DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration);
-}
-
 static bool lends_members(Dwarf_Die *die)
 {
     if (dwarf_tag(die) == DW_TAG_inheritance)
         return !dwarf_hasattr(die, DW_AT_virtuality);
-    return is_data_member(die) && !dwarf_diename(die);
+    return die_is_data_member(die) && !dwarf_diename(die);
 }
 
 static tpk_error *search_type(struct search *search, struct place owner, int depth)
@@ -150,7 +117,7 @@ static tpk_error *search_type(struct search *search, struct place owner, int dep
     TRY(settle_type(search->index, &owner.type));
     Dwarf_Die child;
     FOR_EACH_CHILD (&child, &owner.type) {
-        const char *name = is_data_member(&child) ? dwarf_diename(&child) : NULL;
+        const char *name = die_is_data_member(&child) ? dwarf_diename(&child) : NULL;
         if (name && strlen(name) == search->length && !memcmp(name, search->name, search->length)) {
             search->found = true;
             return place_member(search->index, &child, owner.bit_offset, &search->place);
@@ -218,7 +185,7 @@ static tpk_error *add_enumerators(struct layout *layout, struct type_index *inde
     FOR_EACH_CHILD (&child, &type) {
         int64_t value;
         if (dwarf_tag(&child) == DW_TAG_enumerator && dwarf_diename(&child) &&
-            read_number(&child, DW_AT_const_value, &value))
+            die_number(&child, DW_AT_const_value, &value))
             TRY(layout_add_enumerator(layout, want, dwarf_diename(&child), value));
     }
     if (!layout->fields[want].enumerators)
@@ -231,6 +198,8 @@ static tpk_error *resolve_want(struct layout *layout, struct type_index *index, 
                                const Dwarf_Die *type)
 {
     const struct want *want = &layout->schema->wants[number];
+    if (want->flags & CATALOGUE)
+        return catalogue_resolve(layout, index, number);
     const char *cursor = want->paths, *path;
     for (size_t length; next_path(&cursor, &path, &length);) {
         struct place place = {.type = *type};
@@ -242,8 +211,8 @@ static tpk_error *resolve_want(struct layout *layout, struct type_index *index, 
         if (!place.bit_width)
             TRY(byte_size(index, place.type, &size));
         layout->fields[number] =
-            (struct field){arena_printf(&layout->arena, "%.*s", (int)length, path),
-                           place.bit_offset, place.bit_width + 8 * (uint64_t)size, NULL};
+            (struct field){.path = arena_printf(&layout->arena, "%.*s", (int)length, path),
+                           .bit_offset = place.bit_offset, .bit_size = place.bit_width + 8 * (uint64_t)size};
         TRY(arena_check(&layout->arena));
         return want->flags & ENUMERATORS ? add_enumerators(layout, index, number, place.type)
                                          : NULL;

@@ -19,11 +19,6 @@ struct unit {
     bool indexed;
 };
 
-struct named_type {
-    const char *name;
-    Dwarf_Die die;
-};
-
 static int by_name(const void *left, const void *right)
 {
     return strcmp(((const struct named_type *)left)->name,
@@ -80,7 +75,8 @@ static tpk_error *remember(struct type_index *index, const char *name, const Dwa
     struct named_type *entry = ARENA_NEW(&index->arena, struct named_type, 1);
     if (!entry)
         return error_no_memory();
-    *entry = (struct named_type){arena_copy(&index->arena, name), *die};
+    *entry = (struct named_type){arena_copy(&index->arena, name), *die, index->newest};
+    index->newest = entry;
     return tsearch(entry, &index->types, by_name) ? arena_check(&index->arena) : error_no_memory();
 }
 

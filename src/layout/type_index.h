@@ -9,6 +9,12 @@
     for (bool more_ = dwarf_child(parent, child) == 0; more_; \
          more_ = dwarf_siblingof(child, child) == 0)
 
+struct named_type {
+    const char *name;
+    Dwarf_Die die;
+    struct named_type *older; /* The definition that was seen before this one. */
+};
+
 struct type_index {
     /* The caller sets this first block, and zeroes the rest. */
     Dwarf *dwarf;
@@ -20,6 +26,7 @@ struct type_index {
 
     struct arena arena;
     void *types; /* A tsearch tree of the definitions seen so far, by name. */
+    struct named_type *newest; /* The same definitions, as a list. */
     void *imported_units;
     struct unit *units;
     bool units_listed;

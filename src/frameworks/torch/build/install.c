@@ -148,7 +148,8 @@ const struct probe_recipe torch_recipe = {
     .extra_include_dir = "torch/csrc/api/include",
     .probed_with_first = PART_BIT(PART_AUTOGRAD),
     /* The first needs nlohmann/json in recent releases, and the second Python.h and pybind11. */
-    .suspects = {PART_BIT(PART_FUNCTORCH), PART_BIT(PART_PYTHON)},
+    .suspects = {PART_BIT(PART_FUNCTORCH), PART_BIT(PART_PYTHON) | PART_BIT(PART_PYNODES)},
     .all_types_header = "torch/torch.h",
-    .earlier_members_hash = "5042c5e3", /* That of tensorpeek 0.1.0. */
+    /* From before the parts for the autograd graph, and from tensorpeek 0.1.0. */
+    .earlier_members_hashes = (const char *const[]){"f2c78ff7", "5042c5e3", NULL},
 };
