@@ -48,8 +48,7 @@ const char *cache_entry(const struct probe_recipe *recipe, const struct installa
 static const char *cache_earlier_entry(const char *entry, const char *hash, struct arena *arena)
 {
     const char *members = strrchr(entry, '-');
-    return arena_printf(arena, "%.*s-%s", members ? (int)(members - entry) : 0, entry,
-                        hash);
+    return arena_printf(arena, "%.*s-%s", members ? (int)(members - entry) : 0, entry, hash);
 }
 
 static const char *part_path(const struct probe_recipe *recipe, const char *entry, unsigned part,
@@ -110,7 +109,8 @@ tpk_error *cache_look_up(const struct probe_recipe *recipe, const struct install
     tpk_error *error = cache_load_part(recipe, install, entry, part, layout);
     if (!error || tpk_error_code(error) == TPK_NO_LAYOUT)
         return error;
-    for (const char *const *hash = recipe->earlier_members_hashes; hash && *hash && tpk_error_code(error) == TPK_NOT_FOUND; hash++) {
+    for (const char *const *hash = recipe->earlier_members_hashes;
+         hash && *hash && tpk_error_code(error) == TPK_NOT_FOUND; hash++) {
         tpk_error_free(error);
         error = cache_load_part(recipe, install, cache_earlier_entry(entry, *hash, &arena), part,
                                 layout);

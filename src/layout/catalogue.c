@@ -1,6 +1,7 @@
 #include "layout/catalogue.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "layout/die.h"
@@ -72,15 +73,29 @@ static tpk_error *add_class(struct layout *layout, struct type_index *index, siz
     return arena_check(&index->arena);
 }
 
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const struct named_type *)left)->name,
+                  ((const struct named_type *)right)->name);
+}
+
 tpk_error *catalogue_resolve(struct layout *layout, struct type_index *index, size_t want)
 {
     const struct want *wanted = &layout->schema->wants[want];
+    size_t count = 0;
+    for (const struct named_type *type = index->newest; type; type = type->older)
+        count += name_within(wanted, type->name) != NULL;
+    struct named_type *classes = ARENA_NEW(&index->arena, struct named_type, count), *end = classes;
+    if (!classes)
+        return error_no_memory();
+    for (const struct named_type *type = index->newest; type; type = type->older)
+        if (name_within(wanted, type->name))
+            *end++ = *type;
+    /* So that the result does not depend on the compiler. */
+    qsort(classes, count, sizeof(*classes), by_name);
     layout->fields[want] = (struct field){.path = wanted->paths};
-    for (struct named_type *type = index->newest; type; type = type->older) {
-        const char *name = name_within(wanted, type->name);
-        if (name)
-            TRY(add_class(layout, index, want, name, &type->die));
-    }
+    for (struct named_type *class = classes; class < end; class ++)
+        TRY(add_class(layout, index, want, last_component(class->name), &class->die));
     return NULL;
 }
 

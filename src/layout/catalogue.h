@@ -11,7 +11,7 @@
 enum catalogue_mark {
     HOLDS_ONE = '.',
     HOLDS_VECTOR = '*',
-    FLAG_OF_VECTOR = '!', /* A bool just after such a vector, whose name extends the vector's. */
+    FLAG_OF_VECTOR = '!',  /* A bool just after such a vector, whose name extends the vector's. */
     HOLDS_OTHERWISE = '?', /* Any other template of the held type. */
 };
 

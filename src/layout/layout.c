@@ -95,7 +95,8 @@ static tpk_error *copy_field(struct layout *to, const struct field *field, size_
 {
     if (!field->path)
         return NULL;
-    to->fields[want] = (struct field){.path = arena_copy(&to->arena, field->path), .bit_offset = field->bit_offset,
+    to->fields[want] = (struct field){.path = arena_copy(&to->arena, field->path),
+                                      .bit_offset = field->bit_offset,
                                       .bit_size = field->bit_size};
     for (const struct enumerator *item = field->enumerators; item; item = item->next)
         TRY(layout_add_enumerator(to, want, item->name, item->value));
@@ -121,7 +122,8 @@ tpk_error *layout_fill(struct layout *to, const struct layout *from, unsigned pa
 bool is_identifier(const char *name)
 {
     for (; *name; name++)
-        if (*name != '_' && (*name < '0' || *name > '9') && ((*name | ' ') < 'a' || (*name | ' ') > 'z'))
+        if (*name != '_' && (*name < '0' || *name > '9') &&
+            ((*name | ' ') < 'a' || (*name | ' ') > 'z'))
             return false;
     return true;
 }

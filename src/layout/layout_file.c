@@ -120,9 +120,9 @@ static tpk_error *parse_member(struct parser *parser, int64_t unit)
         return malformed();
     parser->want = find_want(layout->schema, parser->type, path);
     if (parser->want < layout->schema->count)
-        layout->fields[parser->want] =
-            (struct field){.path = arena_copy(&layout->arena, path), .bit_offset = (uint64_t)(offset * unit),
-                           .bit_size = (uint64_t)(size * unit)};
+        layout->fields[parser->want] = (struct field){.path = arena_copy(&layout->arena, path),
+                                                      .bit_offset = (uint64_t)(offset * unit),
+                                                      .bit_size = (uint64_t)(size * unit)};
     return arena_check(&layout->arena);
 }
 

@@ -110,8 +110,9 @@ tpk_error *layout_borrow(struct layout *layout, struct target *target, struct le
         const char *path = layout->schema->wants[i].paths;
         struct lent member;
         TRY(lent_find(target, &layout->arena, value, path + (*path == '.'), &member));
-        layout->fields[i] =
-            (struct field){.path = path, .bit_offset = 8 * (member.address - value.address), .bit_size = 8 * member.size};
+        layout->fields[i] = (struct field){.path = path,
+                                           .bit_offset = 8 * (member.address - value.address),
+                                           .bit_size = 8 * member.size};
     }
     return NULL;
 }

@@ -212,7 +212,8 @@ static tpk_error *resolve_want(struct layout *layout, struct type_index *index, 
             TRY(byte_size(index, place.type, &size));
         layout->fields[number] =
             (struct field){.path = arena_printf(&layout->arena, "%.*s", (int)length, path),
-                           .bit_offset = place.bit_offset, .bit_size = place.bit_width + 8 * (uint64_t)size};
+                           .bit_offset = place.bit_offset,
+                           .bit_size = place.bit_width + 8 * (uint64_t)size};
         TRY(arena_check(&layout->arena));
         return want->flags & ENUMERATORS ? add_enumerators(layout, index, number, place.type)
                                          : NULL;

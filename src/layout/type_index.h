@@ -25,7 +25,7 @@ struct type_index {
     Dwarf_OOM on_no_memory;
 
     struct arena arena;
-    void *types; /* A tsearch tree of the definitions seen so far, by name. */
+    void *types;               /* A tsearch tree of the definitions seen so far, by name. */
     struct named_type *newest; /* The same definitions, as a list. */
     void *imported_units;
     struct unit *units;

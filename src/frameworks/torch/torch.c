@@ -3,6 +3,7 @@
  *   build/      which build of PyTorch the debuggee has, and the layouts of its structs
  *   tensor/     from the address of a TensorImpl to a tensor
  *   types/      the C++ types that travel with tensors, such as IValue and torch::nn::Module
+ *   autograd/   the nodes of the autograd graph, and the tensors that they have saved
  *   call/       the arguments of a function that has no debug info
  *   operators/  the names and types of its operators' parameters, for the debug info that we write
  *   heap/       finding every live tensor, and the modules that name them */
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 
 #include "frameworks/framework.h"
+#include "frameworks/torch/autograd/nodes.h"
 #include "frameworks/torch/call/arguments.h"
 #include "frameworks/torch/call/parameter_types.h"
 #include "frameworks/torch/heap/tensors.h"
@@ -93,7 +95,8 @@ static const char *printer_of(const char *type_name)
 {
     if (!is_tensor_handle(type_name))
         return companion_printer(type_name);
-    /* A Tensor's one member is an intrusive_ptr, which must be raw too if that printer is disabled. */
+    /* A Tensor's one member is an intrusive_ptr, which must be raw too if that printer is disabled.
+     */
     return starts_with(type_name, "c10::intrusive_ptr<") ? "at::Tensor" : "wrappers";
 }
 
@@ -210,6 +213,7 @@ const struct framework torch_framework = {
     .read_parameter = read_parameter,
     .array_behind = array_behind,
     .arrays = &torch_tensors,
+    .graph = &torch_graph,
     .probe = &torch_recipe,
     .loaded_library = loaded_library,
     .missed_parts = missed_parts,

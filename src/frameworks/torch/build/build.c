@@ -17,6 +17,8 @@ void torch_build_reset(struct torch_build *build)
     array_free(&build->tensor_vtables);
     array_free(&build->module_vtables);
     array_free(&build->script_vtables);
+    map_free(&build->node_class_numbers);
+    array_free(&build->node_classes);
     arena_free(&build->arena);
     *build = (struct torch_build){.target = build->target, .paths = build->paths};
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/map.h"
 #include "frameworks/torch/build/fit.h"
 #include "frameworks/torch/build/install.h"
 #include "layout/library.h"
@@ -43,6 +44,10 @@ struct torch_build {
     /* These stay empty until a search of the heap needs them; see heap/classes.c. */
     struct array tensor_vtables, module_vtables, script_vtables;
     const char *vtables_problem;
+
+    /* From a vtable to its place in node_classes, counted from 1; see autograd/classes.c. */
+    struct map node_class_numbers;
+    struct array node_classes;
 };
 
 /* Frees all that was learnt, and leaves the build ready for use again. */

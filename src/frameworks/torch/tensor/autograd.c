@@ -75,14 +75,46 @@ static tpk_error *name_node(struct decoder *decoder, uint64_t node, const char *
 }
 
 /* A view's grad_fn is rebuilt when it is next asked for, if its base has changed meanwhile. */
+static tpk_error *will_be_rebuilt(struct decoder *decoder, const struct autograd *state,
+                                  uint32_t version, bool *ret)
+{
+    *ret = state->base && state->version_seen != version;
+    if (!*ret || state->grad_fn)
+        return NULL;
+    return requires_grad(decoder, (struct autograd){.base = state->base}, ret);
+}
+
+static tpk_error *read_meta_at(struct decoder *decoder, uint64_t impl, struct autograd *ret)
+{
+    struct record record;
+    TRY(torch_read_impl(decoder, impl, &record));
+    return read_meta(decoder, &record, ret);
+}
+
+tpk_error *torch_held_grad_fn(struct decoder *decoder, uint64_t impl, uint64_t *ret)
+{
+    struct autograd state;
+    TRY(read_meta_at(decoder, impl, &state));
+    *ret = state.grad_fn;
+    return NULL;
+}
+
+tpk_error *torch_base_if_stale(struct decoder *decoder, const struct torch_tensor *tensor,
+                               uint64_t *ret)
+{
+    struct autograd state;
+    bool rebuilt;
+    TRY(read_meta_at(decoder, tensor->impl, &state));
+    TRY(will_be_rebuilt(decoder, &state, tensor->version, &rebuilt));
+    *ret = rebuilt ? state.base : 0;
+    return NULL;
+}
+
 static tpk_error *name_grad_fn(struct decoder *decoder, const struct autograd *state,
                                struct torch_tensor *tensor)
 {
-    bool rebuilt = state->base && state->version_seen != tensor->version;
-    if (rebuilt && !state->grad_fn) {
-        struct autograd base_alone = {.base = state->base};
-        TRY(requires_grad(decoder, base_alone, &rebuilt));
-    }
+    bool rebuilt;
+    TRY(will_be_rebuilt(decoder, state, tensor->version, &rebuilt));
     if (rebuilt && !state->may_be_rebased) {
         tensor->grad_fn = "Invalid";
     } else if (rebuilt && state->has_view_function) {

@@ -26,6 +26,14 @@ tpk_error *torch_python_class_name(struct decoder *decoder, uint64_t object, con
     return python_type_name(&types, type, decoder->arena, ret);
 }
 
+tpk_error *torch_python_struct(struct decoder *decoder, uint64_t object, uint64_t *ret)
+{
+    uint64_t extra_head = 0;
+    TRY(expect_object(decoder, object, &(struct python_types){0}, &extra_head));
+    *ret = object + extra_head;
+    return NULL;
+}
+
 static tpk_error *read_subclass(struct decoder *decoder, uint64_t impl, const char **ret)
 {
     unsigned worth_probing = decoder->build->worth_probing;

@@ -46,3 +46,6 @@ tpk_error *read_complex(struct decoder *decoder, uint64_t address, struct object
  * at `address`. */
 tpk_error *read_device_members(struct decoder *decoder, size_t type_want, size_t index_want,
                                uint64_t address, const char **ret);
+
+/* Reads the saved_data of the AutogradContext at `context`. The caller has needed PART_CONTEXT. */
+tpk_error *read_saved_data(struct decoder *decoder, uint64_t context, struct object *ret);

@@ -27,10 +27,10 @@ tpk_error *read_saved_variable(struct decoder *decoder, uint64_t address, struct
     return NULL;
 }
 
-/* Reads ctx->saved_data, which is a ska::flat_hash_map. Each slot holds a signed byte that is
+/* saved_data is a ska::flat_hash_map. Each slot holds a signed byte that is
  * negative if the slot is empty, then the key, then the value. No header instantiates that struct,
  * so no probe can describe it. */
-static tpk_error *read_saved_data(struct decoder *decoder, uint64_t context, struct object *ret)
+tpk_error *read_saved_data(struct decoder *decoder, uint64_t context, struct object *ret)
 {
     uint64_t count, last, overflow, slots;
     TRY(torch_need(decoder->build, PART_VALUES));
