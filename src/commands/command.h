@@ -18,6 +18,7 @@ enum operand_pattern {
     TWO_TENSORS,
     TENSOR_AND_WORD,    /* a file's name or a snapshot's */
     TENSOR_AND_PICTURE, /* the second is a .png file, and may be left out */
+    TENSOR_AND_DRAWING, /* the same for a .dot or .gv file */
     ONE_POINTER,
     ONE_FILE,
     FUNCTION_OF_TENSOR,

@@ -175,6 +175,7 @@ static tpk_error *group_operands(tpk_invocation *invocation, struct pieces words
     static const char *const png[] = {".png", NULL}, *const other_pictures[] = {".jpg", ".jpeg",
                                                                                 ".svg", ".pdf",
                                                                                 ".gif", NULL};
+    static const char *const drawings[] = {".dot", ".gv", NULL};
     struct arena *arena = &invocation->arena;
     enum operand_pattern pattern = invocation->command->pattern;
     *ret = words;
@@ -184,6 +185,10 @@ static tpk_error *group_operands(tpk_invocation *invocation, struct pieces words
     if (pattern == TENSOR_AND_PICTURE && words.count > 1 && !is_picture(arena, last, png) &&
         (!invocation->front_end || is_picture(arena, last, other_pictures)))
         return error_new(TPK_INVALID, "Only .png files can be written.");
+    if (pattern == TENSOR_AND_DRAWING && words.count > 1 && !is_picture(arena, last, drawings) &&
+        (!invocation->front_end || is_picture(arena, last, png) ||
+         is_picture(arena, last, other_pictures)))
+        return error_new(TPK_INVALID, "Only .dot and .gv files can be written.");
     if (pattern == TWO_TENSORS) {
         struct pieces halves = split_at(arena, join_words(arena, words), ',');
         /* A comma within one of the program's two words is part of a file's name. */
@@ -194,6 +199,7 @@ static tpk_error *group_operands(tpk_invocation *invocation, struct pieces words
     } else if (invocation->front_end) {
         bool last_is_apart =
             words.count > 1 && (pattern == TENSOR_AND_WORD ||
+                                (pattern == TENSOR_AND_DRAWING && is_picture(arena, last, drawings)) ||
                                 (pattern == TENSOR_AND_PICTURE && is_picture(arena, last, png)));
         const char *first =
             join_words(arena, (struct pieces){words.items, words.count - last_is_apart});
@@ -210,7 +216,7 @@ static tpk_error *check_operand_count(const tpk_invocation *invocation, struct p
     size_t least = pattern == NO_OPERANDS                                 ? 0
                    : pattern == TWO_TENSORS || pattern == TENSOR_AND_WORD ? 2
                                                                           : 1,
-           most = pattern == TENSOR_AND_PICTURE ? 2 : least;
+           most = pattern == TENSOR_AND_PICTURE || pattern == TENSOR_AND_DRAWING ? 2 : least;
     for (size_t i = 0; i < operands.count; i++)
         if (!*operands.items[i])
             return usage_mistake(invocation, "an argument is empty");

@@ -64,7 +64,8 @@ unsigned command_options(const struct command *command, bool in_gdb)
 static bool takes_tensor(const struct command *command)
 {
     return command->pattern == ONE_TENSOR || command->pattern == TWO_TENSORS ||
-           command->pattern == TENSOR_AND_WORD || command->pattern == TENSOR_AND_PICTURE;
+           command->pattern == TENSOR_AND_WORD || command->pattern == TENSOR_AND_PICTURE ||
+           command->pattern == TENSOR_AND_DRAWING;
 }
 
 void add_command_help(struct text *out, const struct command *command, bool in_gdb)

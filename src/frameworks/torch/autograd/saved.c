@@ -15,6 +15,7 @@ enum {
 static tpk_error *read_packed(struct decoder *decoder, uint64_t hooks, struct saved_value *value)
 {
     const struct cxx_class *class;
+    value->is_packed = true;
     TRY(expect_class(decoder->target, hooks, "torch::autograd::SavedVariableHooks", &class));
     uint64_t object = 0, has_object = 1;
     if (class_is(class, "torch::autograd::PySavedVariableHooks")) {
