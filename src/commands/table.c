@@ -61,7 +61,8 @@ bool command_is_function(const struct command *command)
 static bool takes_tensor(const struct command *command)
 {
     return command->pattern == ONE_TENSOR || command->pattern == TWO_TENSORS ||
-           command->pattern == TENSOR_AND_WORD || command->pattern == TENSOR_AND_PICTURE;
+           command->pattern == TENSOR_AND_WORD || command->pattern == TENSOR_AND_PICTURE ||
+           command->pattern == TENSOR_AND_DRAWING;
 }
 
 unsigned command_options(const struct command *command, bool in_gdb)
