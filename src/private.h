@@ -222,6 +222,9 @@ struct tpk_settings {
     int64_t threads; /* 0 for one per processor */
     int64_t width;   /* of the terminal */
     bool colour;
+    /* The debugger's selection, as in struct scope_choice: the thread's LWP, and the stack pointer
+     * of the frame unless that is the innermost. Each is 0 if there is none. */
+    uint64_t selected_thread, selected_sp;
 };
 
 struct tpk_outcome {

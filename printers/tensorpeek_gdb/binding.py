@@ -185,6 +185,8 @@ class Settings(ctypes.Structure):
         ("threads", c_int64),
         ("width", c_int64),
         ("colour", c_bool),
+        ("selected_thread", c_uint64),
+        ("selected_sp", c_uint64),
     )
 
 

@@ -36,6 +36,18 @@ def _register(frame: gdb.Frame, name: str) -> int:
         return 0
 
 
+def selection() -> tuple[int, int]:
+    """See selected_thread and selected_sp in struct tpk_settings."""
+    thread = gdb.selected_thread()
+    if thread is None:
+        return 0, 0
+    try:
+        frame = gdb.selected_frame()
+        return thread.ptid[1], _register(frame, "sp") if frame.newer() else 0
+    except gdb.error:  # The thread is running.
+        return thread.ptid[1], 0
+
+
 def _level_of(frame: gdb.Frame) -> int:
     level, newer = 0, frame.newer()
     while newer is not None:

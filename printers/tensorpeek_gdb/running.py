@@ -56,6 +56,8 @@ class Invocation:
         binding.call(lib.tpk_private_parse, _FRONT_END, *texts, ctypes.byref(self.handle))
 
     def run(self, chosen: binding.Settings) -> tuple[binding.Outcome, str]:
+        chosen.selected_thread, chosen.selected_sp = frames.selection()
+
         def attempt(session: ctypes.c_void_p) -> tuple[binding.Outcome, str]:
             outcome = binding.Outcome()
             binding.call(lib.tpk_private_run, session, self.handle, chosen, outcome)
@@ -93,7 +95,7 @@ _FRONT_END = binding.front_end_of(FrontEnd())
 
 @functools.lru_cache(maxsize=1)
 def _own_settings(_changes: int) -> binding.Settings:
-    """Those that come from `set tensor` alone. They are shared, and must not be changed."""
+    """Those that come from `set tensor` alone. They are shared: only a run may change them."""
     return binding.Settings(
         repr=options.for_repr(),
         page=options.for_print({"max_elements": options.DEFAULT_PRINT_ELEMENTS}),
