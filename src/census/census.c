@@ -17,6 +17,7 @@ void census_free(struct census *census)
 {
     array_free(&census->inventory.entries);
     array_free(&census->inventory.links);
+    map_free(&census->inventory.kept);
     for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
         array_free(&census->sources[i].words);
 }

@@ -142,3 +142,6 @@ tpk_error *run_read_threads(struct run *run);
 tpk_error *run_object(struct run *run, size_t nth, struct object *ret);
 /* Fails if that is not one tensor. */
 tpk_error *run_tensor(struct run *run, size_t nth, const tpk_tensor **ret);
+/* Goes from an object to its child or its slice, for each subscript in turn. */
+tpk_error *apply_subscripts(struct run *run, const struct subscript *subscript,
+                            struct object *object);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "commands/numbers.h"
+#include "commands/python_path.h"
 #include "import/tensor_file.h"
 #include "tensor/dtype_names.h"
 
@@ -30,6 +31,7 @@ static tpk_error *parse_subscripts(const struct operand_rules *rules, struct pie
     for (size_t i = 0; i < texts.count; i++, tail = &(*tail)->next) {
         if (!(*tail = ARENA_NEW(rules->arena, struct subscript, 1)))
             return error_no_memory();
+        (*tail)->text = texts.items[i];
         if (is_child_name(texts.items[i]))
             (*tail)->name = without_quotes(rules->arena, texts.items[i]);
         else
@@ -51,9 +53,15 @@ static tpk_error *parse_name(const struct operand_rules *rules, const char *name
 }
 
 /* Whether text that the debugger could not evaluate is worth a search of the heap. */
-static bool looks_like_a_name(const char *text)
+static bool looks_like_a_name(struct arena *arena, const char *text)
 {
-    return !strpbrk(text, "()*&>$+=") && !strchr(text, '[') == !strchr(text, ']') &&
+    text = without_quotes(arena, without_frame(arena, text, &(struct scope_choice){0}));
+    if (parse_python_path(arena, text).variable)
+        return true;
+    /* Any other star is more likely to be C's. */
+    bool is_glob = strstr(text, ".*") || strstr(text, "*.");
+    return !strpbrk(text, is_glob ? "()&>$+=" : "()*&>$+=") &&
+           !strchr(text, '[') == !strchr(text, ']') &&
            (!strchr(text, ' ') || strstr(text, " in module "));
 }
 
@@ -70,8 +78,15 @@ static tpk_error *parse_expression(const struct operand_rules *rules, const char
 {
     struct tpk_value value;
     TRY(evaluate(rules->front_end, base, &value));
-    if (value.error && value.may_be_a_name && (rules->is_likely_name || looks_like_a_name(base))) {
+    if (value.error && value.may_be_a_name &&
+        (rules->is_likely_name || is_quoted(base, "'") || looks_like_a_name(rules->arena, base))) {
         ret->not_evaluated = value.error;
+        return parse_name(rules, ret->text, ret);
+    }
+    /* Some library is bound to have a function named `step` or `index`. */
+    if (!value.node && !value.error && !subscripts.count && value.kind == TPK_VALUE_OTHER &&
+ parse_python_path(rules->arena, base).variable) {
+        ret->not_evaluated = value.why_no_node;
         return parse_name(rules, ret->text, ret);
     }
     for (; subscripts.count && value.indexes_as_in_c && !is_quoted(subscripts.items[0], "\"");
@@ -97,6 +112,8 @@ static tpk_error *parse_plain(const struct operand_rules *rules, struct operand 
     const char *base =
         split_subscripts(rules->arena, without_brackets(rules->arena, ret->text, "("), &subscripts);
     TRY(arena_check(rules->arena));
+    if (rules->has_scope && parse_python_path(rules->arena, without_quotes(rules->arena, ret->text)).variable)
+        return parse_name(rules, ret->text, ret);
     if (is_quoted(base, "\"")) {
         TRY(parse_name(rules, without_quotes(rules->arena, base), ret));
         return parse_subscripts(rules, subscripts, &ret->subscripts);

@@ -10,13 +10,14 @@
 /* One pair of brackets after an operand: a child's name, or else a slice. */
 struct subscript {
     struct subscript *next;
+    const char *text;  /* as it was typed */
     const char *name;  /* such as "fc.weight" */
     const char *slice; /* as tensor_slice takes it */
 };
 
 enum operand_source {
     FROM_NODE, /* a value in the debugger, or a bare address */
-    FROM_NAME, /* a name that `list` prints */
+    FROM_NAME, /* a name that `list` prints, a Python variable, or a glob */
     FROM_RAW,  /* bare memory, viewed with -shape */
     FROM_FILE,
 };
@@ -48,6 +49,7 @@ struct operand_rules {
     const char *shape, *strides, *dtype;
     bool is_one_of_two;  /* it may be a file or a snapshot, and -shape may be meant for the other */
     bool is_likely_name; /* whatever the debugger cannot evaluate is tried as a name */
+    bool has_scope;      /* a Python frame or thread is chosen, so that a name is Python's */
 };
 
 tpk_error *operand_parse(const struct operand_rules *rules, const char *text, struct operand *ret);

@@ -4,6 +4,7 @@
 
 #include "commands/command.h"
 #include "commands/numbers.h"
+#include "commands/python_path.h"
 
 static const char *help_pointer(tpk_invocation *invocation)
 {
@@ -137,15 +138,13 @@ static tpk_error *take_options(tpk_invocation *invocation, const char *line, str
     return NULL;
 }
 
-/* A list prints names such as "fc.weight in module 2", which count as one word. */
-static void join_module_numbers(struct arena *arena, struct pieces *words)
+/* A list prints names such as "fc.weight in module 2" and "x in fit", which count as one word. */
+static void join_places(struct arena *arena, struct pieces *words)
 {
     size_t kept = 0;
     for (size_t at = 0; at < words->count; at++) {
-        size_t count = at + 3 < words->count && strcmp(words->items[at + 1], "in") == 0 &&
-                               strcmp(words->items[at + 2], "module") == 0
-                           ? 4
-                           : 1;
+        size_t count =
+            1 + count_place_words((struct pieces){words->items + at + 1, words->count - at - 1});
         words->items[kept++] = join_words(arena, (struct pieces){words->items + at, count});
         at += count - 1;
     }
@@ -254,6 +253,7 @@ static tpk_error *parse_tensors(tpk_invocation *invocation, const char *const *t
         .dtype = options[OPTION_ELEMENT_DTYPE],
         .is_one_of_two = count == 2,
         .is_likely_name = command_is_function(invocation->command),
+        .has_scope = options[OPTION_PYTHON_FRAME] || options[OPTION_THREAD],
     };
     for (; invocation->tensor_count < count; invocation->tensor_count++)
         TRY(operand_parse(&rules, texts[invocation->tensor_count],
@@ -299,7 +299,7 @@ static tpk_error *parse_words(tpk_invocation *invocation, const char *line, stru
         has_option(invocation, OPTION_PID) == has_option(invocation, OPTION_CORE))
         return error_new(TPK_INVALID, "give either --pid N or --core FILE");
     take_scope(invocation);
-    join_module_numbers(&invocation->arena, &words);
+    join_places(&invocation->arena, &words);
     TRY(group_operands(invocation, words, &operands));
     TRY(arena_check(&invocation->arena));
     TRY(check_operand_count(invocation, operands));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands/command.h"
+#include "commands/names.h"
 #include "import/tensor_file.h"
 #include "object/tree.h"
 #include "tensor/slice.h"
@@ -90,7 +91,7 @@ static tpk_error *apply_slice(const char *slice, struct object *object)
     return tree_step(object, step);
 }
 
-static tpk_error *apply_subscripts(struct run *run, const struct subscript *subscript,
+tpk_error *apply_subscripts(struct run *run, const struct subscript *subscript,
                                    struct object *object)
 {
     for (; subscript; subscript = subscript->next) {
@@ -103,26 +104,6 @@ static tpk_error *apply_subscripts(struct run *run, const struct subscript *subs
     return NULL;
 }
 
-static tpk_error *read_named(struct run *run, const struct operand *operand, struct object *ret)
-{
-    const struct entry *entry = NULL;
-    const struct subscript *subscripts = NULL;
-    TRY(run_take_census(run, false));
-    tpk_error *error = census_find_name(&run->census, operand->whole_name, &entry);
-    if (error && error_is_missing_object(error) &&
-        strcmp(operand->whole_name, operand->name) != 0) {
-        tpk_error_free(error);
-        subscripts = operand->name_subscripts;
-        error = census_find_name(&run->census, operand->name, &entry);
-        if (!error && operand->bad_subscripts)
-            return error_new(TPK_INVALID, "%s", operand->bad_subscripts);
-    }
-    TRY(error);
-    *ret = tensor_object(NULL);
-    TRY(census_open(&run->census, entry, run->arena, &ret->tensor));
-    return apply_subscripts(run, subscripts, ret);
-}
-
 /* For an operand that is tried as a name only because it meant nothing else. The first reason for
  * that then matters more than any failure of the search. */
 static tpk_error *read_guessed_name(struct run *run, const struct operand *operand,
@@ -132,10 +113,11 @@ static tpk_error *read_guessed_name(struct run *run, const struct operand *opera
      */
     bool may_search =
         !run->request->reader.target->is_distant || command_is_function(run->invocation->command);
-    tpk_error *error = may_search ? run_take_census(run, false) : error_new(TPK_INVALID, "remote");
-    if (error)
+    bool searched = false;
+    tpk_error *error =
+        may_search ? read_named(run, operand, ret, &searched) : error_new(TPK_INVALID, "remote");
+    if (error && !searched)
         return error_replace(error, TPK_INVALID, "%s", operand->not_evaluated);
-    error = read_named(run, operand, ret);
     return error && error_is_missing_object(error) && tpk_error_code(error) == TPK_NOT_FOUND
                ? error_replace(error, TPK_NOT_FOUND, "%s And %s.", operand->not_evaluated,
                                tpk_error_message(error))
@@ -183,7 +165,7 @@ tpk_error *run_object(struct run *run, size_t nth, struct object *ret)
         break;
     case FROM_NAME:
         TRY(operand->not_evaluated ? read_guessed_name(run, operand, ret)
-                                   : read_named(run, operand, ret));
+                                   : read_named(run, operand, ret, &(bool){false}));
         break;
     case FROM_RAW:
         TRY(read_raw(run, operand, ret));

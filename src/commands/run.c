@@ -40,12 +40,14 @@ tpk_error *run_take_census(struct run *run, bool all_frameworks)
 {
     if (run->took_census)
         return NULL;
+    census_free(&run->census);
     if (run->request->reader.target->is_absent)
         return error_new(TPK_INVALID, "There is no process or core.");
-    run->took_census = true;
     run->census =
         (struct census){&run->request->reader, all_frameworks, .threads = run->scan.threads};
-    return census_take(&run->census);
+    TRY(census_take(&run->census));
+    run->took_census = true;
+    return NULL;
 }
 
 tpk_error *run_read_threads(struct run *run)

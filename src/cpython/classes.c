@@ -205,7 +205,8 @@ static tpk_error *read_class(struct python *python, struct python_class *class, 
     TRY(read_mro(python, record_unsigned(&type, PY_TYPE_MRO), class));
     TRY(find_fields(python, class, &type, is_written_in_c));
     class->is_leaf = !class->field_count && !class->dict_offset && !class->has_managed_dict &&
-                     !is_python_container(class->kind) && class->kind != KIND_GENERATOR;
+                     !is_python_container(class->kind) && class->kind != KIND_GENERATOR &&
+                     class->kind != KIND_FRAME;
     class->is_leaf |= class->is_builtin && class->kind == KIND_WEAK_REFERENCE;
     return NULL;
 }

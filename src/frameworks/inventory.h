@@ -33,6 +33,11 @@ struct entry {
     struct address_range memory; /* all of that memory; empty if there is none */
     const char *memory_device;
 
+    uint64_t base;          /* the array that it is a view of and keeps alive; or 0 */
+    uint64_t python;        /* its Python object; or 0 */
+    bool is_held_by_python; /* something other than the array itself refers to that object */
+    uint32_t holder;        /* its index in a struct holders that has reached it; or 0 */
+
     struct name *names; /* those in the largest tree come first */
     uint64_t grad_of, part_of;
     const char *part_name;
@@ -40,14 +45,15 @@ struct entry {
 
 /* `target` is the gradient of `owner`; or, if `part` is set, that part of it. */
 struct link {
-    uint64_t target, owner;
+    uint64_t owner, target;
     const char *part;
 };
 
 struct inventory {
     struct arena *arena;  /* holds the strings */
     struct array entries; /* sorted by address once the search is over */
-    struct array links;
+    struct array links;        /* sorted by owner, likewise */
+    struct map kept;           /* from a hash to a string that inventory_keep has copied */
     struct array *skipped;     /* address ranges of bare data, which the search need not read */
     int modules;               /* how many trees of modules have given names */
     int eager_modules;         /* how many of those have given names that are not scripted */
@@ -78,12 +84,15 @@ struct array_source {
     /* Its classes in Python, by their full names; each list ends in NULL, or is NULL itself. A
      * module keeps members in the dicts that the last list names, and gives them as attributes. */
     const char *const *array_classes, *const *module_classes, *const *module_tables;
+    /* The modules whose subscripts give their members, by position or by name. */
+    const char *const *module_containers;
 
     /* Whether there is a type of device with this name, such as "cuda". May be NULL. */
     tpk_error *(*has_device_type)(const struct reader *reader, const char *name, bool *ret);
 };
 
-/* Copies a string, which may be NULL, to the inventory's arena. */
+/* Copies a string, which may be NULL, to the inventory's arena. Most are the same few, such as the
+ * name of a dtype, and those share one copy. */
 const char *inventory_keep(struct inventory *inventory, const char *string);
 /* Appends a name, whose `next` is ignored. Lack of memory is left for arena_check to report. */
 void inventory_add_name(struct inventory *inventory, struct entry *entry, struct name name);

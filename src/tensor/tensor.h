@@ -63,6 +63,9 @@ static inline double dequantized(const struct quantization *map, int64_t channel
     return (float)(centred * map->scales[channel * map->step]);
 }
 
+/* The part of a distributed tensor that this process has. */
+#define LOCAL_PART "local"
+
 /* Another tensor that this one is made of, or carries. */
 struct part {
     struct part *next;

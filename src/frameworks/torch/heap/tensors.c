@@ -124,13 +124,33 @@ static tpk_error *add_links(const struct torch_tensor *torch, struct inventory *
     if (torch->autograd_problem)
         inventory->names_problem = inventory_keep(inventory, torch->autograd_problem);
     else if (torch->grad)
-        TRY(ARRAY_PUSH(&inventory->links, struct link, torch->grad, torch->impl, NULL));
+        TRY(ARRAY_PUSH(&inventory->links, struct link, torch->impl, torch->grad, NULL));
     for (const struct part *part = torch->base.parts; part; part = part->next) {
         const struct torch_tensor *inner = as_torch(part->tensor);
         if (inner && inner->impl != torch->impl)
-            TRY(ARRAY_PUSH(&inventory->links, struct link, inner->impl, torch->impl,
+            TRY(ARRAY_PUSH(&inventory->links, struct link, torch->impl, inner->impl,
                            inventory_keep(inventory, part->name)));
     }
+    return NULL;
+}
+
+/* When only C++ uses a tensor, its Python object lives on. Older releases then set bit 0 of the
+ * pointer to it. Newer ones flag the weak count instead, and hold one reference to the object for as
+ * long as the tensor has another owner. */
+static tpk_error *note_python_object(struct decoder *decoder, struct entry *entry)
+{
+    const struct python *python = decoder->reader->python;
+    uint64_t object = 0, references, counts;
+    if (python->dict_type && layout_has(decoder->layout, IMPL_PYOBJECT))
+        TRY(read_member(decoder, IMPL_PYOBJECT, entry->address, &object));
+    if (!object)
+        return NULL;
+    TRY(python_refcount(python, object & ~UINT64_C(1), &references));
+    TRY(target_read_word(decoder->target, member_address(decoder, IMPL_REFCOUNT, entry->address),
+                         &counts));
+    bool holds_its_object = object & 1 || (counts >> 63 && (uint32_t)counts > 1);
+    entry->python = references ? object & ~UINT64_C(1) : 0;
+    entry->is_held_by_python = references > holds_its_object;
     return NULL;
 }
 
@@ -150,6 +170,7 @@ static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor
     entry->requires_grad = torch->requires_grad;
     entry->knows_autograd = !torch->autograd_problem;
     TRY(add_links(torch, inventory));
+    TRY(error_drop_unless_fatal(note_python_object(decoder, entry)));
     return entry->storage ? note_storage(decoder, inventory, entry) : NULL;
 }
 
@@ -185,5 +206,7 @@ const struct array_source torch_tensors = {
     .array_classes = torch_tensor_classes,
     .module_classes = (const char *const[]){"Module", NULL},
     .module_tables = (const char *const[]){"_parameters", "_buffers", "_modules", NULL},
+    .module_containers = (const char *const[]){"Sequential", "ModuleList", "ModuleDict",
+                                               "ParameterList", "ParameterDict", NULL},
     .has_device_type = has_device_type,
 };
