@@ -66,6 +66,7 @@ def test_vs_code_leads_to_the_nan(open_vscode):
         window.row("Arguments", "self", value="float64[4] [1., 2., 3., 4.]")
         window.fold_pane("Call Stack")
         window.fold_pane("Breakpoints")
+        window.move_watch_pane(444)
         window.fold("Arguments")
         window.unfold("Locals")
         assert "nan" in window.row("loss")["value"].lower()
@@ -75,17 +76,18 @@ def test_vs_code_leads_to_the_nan(open_vscode):
         for expression in ('$tensor_slice(y, "1, :2")', "y[1, 0]", "loss.item()"):
             window.watch(expression)
             window.row(expression, view=WATCHES)
+        assert window.row("y[1, 0]", view=WATCHES)["value"].startswith("[0] = ")
         if picture := os.environ.get("TENSORPEEK_PICTURE"):  # For tools/make-ide-picture.
             window.click(".tab.active .label-name")
             window.browser.save_screenshot(picture)
 
-        window.resize(1100, 3600)
+        window.fold_pane("Watch")
+        window.resize(1100, 2400)
         window.unfold("act", "[5]")
         assert window.row("[5]", "[20]")["value"].startswith("1 NaN: [64]")
         window.unfold("[5]", "[20]")
         assert window.row("[20]", "[33]")["value"].startswith("nan")
         window.row("[20]", "[32]", value="21792", unfolded=None)
-        assert window.row("y[1, 0]", view=WATCHES)["value"].startswith("[0] = ")
 
         window.command("Debug: Step Over")
         assert "[10., 11., nan, 13.]" in window.row("bad", changed=True)["value"]
@@ -103,9 +105,7 @@ def test_a_gdb_that_is_too_old_and_an_extension_under_python(open_vscode, gdb):
             window.click(".monaco-dialog-box .monaco-button", "Cancel")
         window.start("Extension under Python")
         window.resize(1100, 1400)
-        window.row("Locals")
-        window.watch("output")
-        assert window.row("output", view=WATCHES)["value"].startswith("float32[2, 3] ")
+        assert window.row("input")["value"].startswith("float32[2, 3] [[0., 1., 2.]")
 
 
 def initialize(gdb):

@@ -193,7 +193,7 @@ class Window:
         self.unfold(*path, unfolded="false")
 
     def watch(self, expression):
-        self.command("Debug: Focus on Watch View")
+        self.command("Run and Debug: Focus on Watch View")
         self.click(f".pane:has({WATCHES}) .pane-header [aria-label='Add Expression']")
         self.find(f"{WATCHES} input").send_keys(expression, ENTER)
 
@@ -201,3 +201,16 @@ class Window:
         """Leaves more room for the other panes of the sidebar."""
         self.click(f".pane-header[aria-label='{title} Section'] .twisty-container")
         self.find(f".pane-header[aria-label='{title} Section'][aria-expanded='false']")
+
+    def move_watch_pane(self, top):
+        """Drags the line between Variables and Watch, whose first place varies."""
+        from selenium.webdriver import ActionChains
+
+        def attempt():
+            distance = top - int(self.find(".pane-header[aria-label='Watch Section']").rect["y"])
+            if abs(distance) > 2:
+                sash = self.find(".sidebar .monaco-pane-view .monaco-sash")
+                ActionChains(self.browser).drag_and_drop_by_offset(sash, 0, distance).perform()
+            return abs(distance) <= 2
+
+        wait_for("the Watch pane to move", attempt)
