@@ -10,7 +10,6 @@ import subprocess
 import pytest
 import vscode
 from harness import BUILD, DEBIAN_PYTHON, FIXTURES, ROOT, SOURCES, stop
-from vscode import WATCHES
 
 TRAIN = """
 import torch
@@ -73,14 +72,15 @@ def test_vs_code_leads_to_the_nan(open_vscode):
         assert window.row("act")["value"].startswith("1 NaN: float32[8, 64, 64] 0..32767")
         window.unfold("act")
         assert window.row("act", "[5]")["value"].startswith("1 NaN: [64, 64] 20480..24575")
-        for expression in ('$tensor_slice(y, "1, :2")', "y[1, 0]", "loss.item()"):
-            window.watch(expression)
-            window.row(expression, view=WATCHES)
-        assert window.row("y[1, 0]", view=WATCHES)["value"].startswith("[0] = ")
+        window.watch("y[:, 2]", "float32[2] [-2.5000, -5.5000]")
+        window.watch("y[1, 0]", "-3.5")
+        window.watch("y.sizes()", "[2, 3]")
         if picture := os.environ.get("TENSORPEEK_PICTURE"):  # For tools/make-ide-picture.
             window.click(".tab.active .label-name")
             window.browser.save_screenshot(picture)
 
+        window.watch('$tensor_slice(y, "1, :2")', "float32[2] [-3.5000, -4.5000]")
+        window.watch("loss.item()", "nan")
         window.fold_pane("Watch")
         window.resize(1100, 2400)
         window.unfold("act", "[5]")
@@ -97,6 +97,7 @@ def test_vs_code_leads_to_the_nan(open_vscode):
 def test_a_gdb_that_is_too_old_and_an_extension_under_python(open_vscode, gdb):
     launch = launch_json("tensorpeek")
     launch["configurations"][0]["gdb"] = gdb.program
+    launch["configurations"][1]["tensorpeek"] = str(BUILD / "bin/tensorpeek")
     with open_vscode("in_dispatch", launch) as window:
         window.add_breakpoint()
         if gdb.version < 14:

@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 
 from harness import ROOT
 
-PATIENCE_SECONDS = 45
+PATIENCE_SECONDS = 120  # For one step, on a busy machine.
 VARIABLES, WATCHES = ".debug-variables", ".debug-watch"
 # WebDriver's codes for keys. RELEASE lets go of those that are held.
 RELEASE, ENTER, CONTROL = "\ue000", "\ue007", "\ue009"
@@ -192,10 +192,15 @@ class Window:
     def fold(self, *path):
         self.unfold(*path, unfolded="false")
 
-    def watch(self, expression):
+    def watch(self, expression, start):
+        """Adds a watch, and waits until its value has that start. Its row comes before that."""
         self.command("Run and Debug: Focus on Watch View")
         self.click(f".pane:has({WATCHES}) .pane-header [aria-label='Add Expression']")
         self.find(f"{WATCHES} input").send_keys(expression, ENTER)
+        wait_for(
+            f"{expression} to be {start}",
+            lambda: self.row(expression, view=WATCHES)["value"].startswith(start),
+        )
 
     def fold_pane(self, title):
         """Leaves more room for the other panes of the sidebar."""
