@@ -76,7 +76,7 @@ def test_vs_code_leads_to_the_nan(open_vscode):
         window.watch("y[1, 0]", "-3.5")
         window.watch("y.sizes()", "[2, 3]")
         if picture := os.environ.get("TENSORPEEK_PICTURE"):  # For tools/make-ide-picture.
-            window.click(".tab.active .label-name")
+            window.select("act", "[5]")
             window.browser.save_screenshot(picture)
 
         window.watch('$tensor_slice(y, "1, :2")', "float32[2] [-3.5000, -4.5000]")
@@ -92,6 +92,7 @@ def test_vs_code_leads_to_the_nan(open_vscode):
         window.command("Debug: Step Over")
         assert "[10., 11., nan, 13.]" in window.row("bad", changed=True)["value"]
         window.row("weights", changed=False)
+        window.row("[5]", "[20]", "[33]")  # What was unfolded stays so.
 
 
 def test_a_gdb_that_is_too_old_and_an_extension_under_python(open_vscode, gdb):

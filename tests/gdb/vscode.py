@@ -192,6 +192,14 @@ class Window:
     def fold(self, *path):
         self.unfold(*path, unfolded="false")
 
+    def select(self, *path):
+        """Leaves a row selected and folded, with no tooltip over it."""
+        wait_for(f"{path} to be clicked", lambda: self.row(*path)["element"].click() is None)
+        self.find(f"{VARIABLES} .monaco-list-row.selected", path[-1])
+        self.unfold(*path)
+        self.fold(*path)
+        self.click(".tab.active .label-name")
+
     def watch(self, expression, start):
         """Adds a watch, and waits until its value has that start. Its row comes before that."""
         self.command("Run and Debug: Focus on Watch View")
