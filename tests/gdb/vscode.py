@@ -193,12 +193,13 @@ class Window:
         self.unfold(*path, unfolded="false")
 
     def select(self, *path):
-        """Leaves a row selected and folded, with no tooltip over it."""
+        """Leaves a row selected and folded, with no tooltip or scroll bar over it."""
         wait_for(f"{path} to be clicked", lambda: self.row(*path)["element"].click() is None)
         self.find(f"{VARIABLES} .monaco-list-row.selected", path[-1])
         self.unfold(*path)
         self.fold(*path)
         self.click(".tab.active .label-name")
+        wait_for("the scroll bar to fade", lambda: not self._all(f"{VARIABLES} .slider"))
 
     def watch(self, expression, start):
         """Adds a watch, and waits until its value has that start. Its row comes before that."""
