@@ -253,7 +253,7 @@ def for_value(value: gdb.Value) -> object:
 
 
 class VectorPrinter(Printer):
-    """A vector of tensors. `print` is left to libstdc++'s printer, but an IDE is told of the NaNs."""
+    """A vector of tensors. `print` is left to libstdc++'s printer, but an IDE sees the NaNs."""
 
     def __init__(self, node: Node, caveat: str, value: gdb.Value, standard: Any) -> None:
         super().__init__(node, caveat, value)

@@ -43,8 +43,7 @@ static tpk_error *collect(const struct object *parent, struct tree_range range, 
     return NULL;
 }
 
-/* It is all or nothing, so that a model that is too large leaves the budget to the other variables.
- */
+/* It is all or nothing, so that too large a model leaves the budget to the other variables. */
 static tpk_error *tally_contents(const struct object *object, struct tree_range range,
                                  int64_t *budget, struct tally *ret, bool *is_scanned)
 {

@@ -93,7 +93,7 @@ static const char *printer_of(const char *type_name)
 {
     if (!is_tensor_handle(type_name))
         return companion_printer(type_name);
-    /* A Tensor's one member is an intrusive_ptr, which must be raw too if that printer is disabled. */
+    /* A Tensor's one member is an intrusive_ptr, so that must be raw when the Tensor is. */
     return starts_with(type_name, "c10::intrusive_ptr<") ? "at::Tensor" : "wrappers";
 }
 
