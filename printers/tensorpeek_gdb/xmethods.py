@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import struct
 import sys
 from collections import deque
 
 import gdb
 
-from . import handles, nodes, subjects, watches
+from . import handles, lent, nodes, subjects, watches
 from .binding import Error
 from .nodes import Node
 from .value_types import is_written
@@ -25,6 +27,41 @@ _RESULT_TYPES = {
 }
 
 _pretended: deque[gdb.Value] = deque(maxlen=16)
+
+
+def _real_number(element: gdb.Value) -> float:
+    code = element.type.strip_typedefs().code
+    if code != gdb.TYPE_CODE_COMPLEX:
+        return float(element) if code == gdb.TYPE_CODE_FLT else int(element)
+    parts = struct.unpack("ff" if element.type.sizeof == 8 else "dd", lent.kept_bytes(element))
+    if parts[1]:
+        raise Error("it has an imaginary part: use item()")
+    return float(parts[0])
+
+
+def _converted(element: gdb.Value, type_name: str) -> gdb.Value:
+    """Converts as item<T>() does. Where that throws, gdb's own cast would wrap around."""
+    try:
+        type_ = gdb.parse_and_eval(f"({type_name}) 0").type
+    except gdb.error:
+        raise Error(f"{type_name} is not one of C's numbers: use item()") from None
+    code, number = type_.strip_typedefs().code, _real_number(element)
+    if code == gdb.TYPE_CODE_BOOL:
+        return gdb.Value(number != 0).cast(type_)
+    if code == gdb.TYPE_CODE_FLT:
+        result = gdb.Value(number).cast(type_)
+        if math.isfinite(float(result)) == math.isfinite(number):
+            return result
+    elif code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR):
+        is_signed = int(gdb.Value(-1).cast(type_)) < 0
+        most = 2 ** (8 * type_.sizeof - is_signed) - 1
+        # PyTorch lets a negative integer wrap around in an unsigned type, but not a negative float.
+        least = -most - 1 if is_signed else -most if isinstance(number, int) else 0
+        if least <= number <= most:
+            return gdb.Value(int(number)).cast(type_)
+    else:
+        raise Error(f"{type_name} is not one of C's numbers: use item()")
+    raise Error(f"{number} cannot be converted to {type_name} without overflow")
 
 
 class Worker:
@@ -81,7 +118,7 @@ class Worker:
             raise Error(f"item() needs one element, and it has {count}")
         element = watches.element_of(node.sliced(",".join("0" * rank)) if rank else node)
         asked = self._method[len("item<") : -1]
-        return element.cast(gdb.parse_and_eval(f"({asked}) 0").type) if asked else element
+        return _converted(element, asked) if asked else element
 
     def _answer(self, node: Node, index: int | None) -> gdb.Value:
         if self._method.startswith("item"):

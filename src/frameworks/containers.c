@@ -117,6 +117,15 @@ tpk_error *read_optional_contents(const struct reader *reader, struct lent optio
     return reader_read_any(reader, contents, ret);
 }
 
+tpk_error *read_vector_span(const struct reader *reader, struct lent vector, uint64_t item_size,
+                            struct span *ret)
+{
+    /* An allocator that has a state comes before the pointers. */
+    if (vector.size > 3 * sizeof(uint64_t))
+        TRY(reader_find(reader, vector, "_M_impl._M_start", &vector));
+    return vector_read(reader->target, vector.address, item_size, ret);
+}
+
 bool is_standard_container(const char *type_name)
 {
     return type_matches(type_name, "std::vector<") || type_matches(type_name, "std::optional<");
@@ -134,6 +143,6 @@ tpk_error *read_standard_container(const struct reader *reader, struct lent valu
     struct lent item;
     struct span items;
     TRY(reader_find(reader, value, "_M_impl._M_start.*", &item));
-    TRY(vector_read(reader->target, value.address, item.size, &items));
+    TRY(read_vector_span(reader, value, item.size, &items));
     return read_list_of(reader, "vector", item, items.data, (uint64_t)items.count, ret);
 }

@@ -32,3 +32,6 @@ tpk_error *read_long_at(struct target *target, struct arena *arena, uint64_t add
 /* The contents of an optional, which are at `path` in it if its flag `engaged` is 1. */
 tpk_error *read_optional_contents(const struct reader *reader, struct lent optional,
                                   uint64_t engaged, const char *path, struct object *ret);
+/* Finds the items of a std::vector, whatever its allocator. */
+tpk_error *read_vector_span(const struct reader *reader, struct lent vector, uint64_t item_size,
+                            struct span *ret);

@@ -137,6 +137,23 @@ def test_item_and_a_comma_at_the_prompt(gdb, companions):
     ]
 
 
+def test_item_converts_as_pytorch_does(each_gdb):
+    told = re.findall(r"PyTorch: (.*) = (.*)", run(GLANCE, "items").stdout)
+    assert len(told) > 50
+    commands = [*start("items"), *(f"p {call}" for call, _ in told)]
+    commands += ["p turned.item<float>()", "p real.item<c10::Half>()"]
+    out = each_gdb.run(commands, "--args", GLANCE, "items")
+    for call, expected in told:
+        shown = out[f"p {call}"]
+        if expected == "refused":
+            assert shown.endswith("without overflow>"), call
+        else:
+            number = {"true": "1", "false": "0"}.get(shown, re.split(r"[ (]", shown)[0])
+            assert repr(float(number)) == repr(float(expected)), call
+    assert out["p turned.item<float>()"] == "<it has an imaginary part: use item()>"
+    assert out["p real.item<c10::Half>()"] == "<c10::Half is not one of C's numbers: use item()>"
+
+
 @pytest.mark.library_symbols(True)
 def test_dap_takes_pythons_slices_and_leaves_have_no_arrow(newest_gdb):
     with Dap(newest_gdb, GLANCE, "glance") as dap:
@@ -154,7 +171,7 @@ def test_dap_takes_pythons_slices_and_leaves_have_no_arrow(newest_gdb):
 
 def test_smart_pointers_and_structs_around_one(gdb):
     printed = ["unique", "shared", "custom", "impl", "shared_impl"]
-    accepted = [*printed, "opaque", "binding", "layer", "many[1]"]
+    accepted = [*printed, "opaque", "binding", "layer", "many[1]", "pooled[1]"]
     commands = [*start("handles"), "p empty", "tensor print pair", "tensor stats many"]
     commands += [f"p {name}" for name in printed]
     commands += [f"tensor print {name}{slice_}" for name in accepted for slice_ in ("", "[1:]")]
@@ -170,6 +187,7 @@ def test_smart_pointers_and_structs_around_one(gdb):
         mi.go("handles")
         assert mi.create("custom")["value"] == "int64[3] [0, 1, 2]"
         assert mi.descend(mi.create("shared"), 2)["value"] == "2"
+        assert plain(mi.create("pooled")["value"]) == "vector(length=2)"
 
 
 def test_the_handles_of_aotinductor(gdb, recent_python):

@@ -102,7 +102,7 @@ static tpk_error *read_vector_of_words(struct decoder *decoder, struct lent valu
                                        struct object *ret)
 {
     struct span items;
-    TRY(vector_read(decoder->target, value.address, sizeof(uint64_t), &items));
+    TRY(read_vector_span(decoder->reader, value, sizeof(uint64_t), &items));
     return typed_list(decoder, "vector", value, items.data, (uint64_t)items.count, ret);
 }
 
