@@ -1,6 +1,7 @@
 """An IDE's value column and watches, and the handles that wrap a tensor."""
 
 import re
+import time
 
 import pytest
 from clients import Dap, Mi
@@ -86,6 +87,19 @@ def test_a_change_is_reported_even_within_the_range(each_gdb):
         assert changed() == {"bad": "1 NaN: float32[4] [10., 11., nan, 13.]"}
         mi.console("set var flat[7] = 8")
         assert changed() == {"flat": "1 Inf: float32[1000000] 0..999999"}
+
+
+def test_a_change_that_gdb_does_not_announce_is_seen_after_a_pause(gdb):
+    with Mi(gdb, GLANCE) as mi:
+        mi.go("glance")
+        mi.console("set tensor scan-budget 4")
+        before = [mi.create(name)["value"] for name in ("bad", "flat")]
+        mi.console("dump binary memory two weights.data_ptr() weights.data_ptr()+8")
+        mi.console("restore two binary bad.data_ptr()")
+        time.sleep(1.1)
+        assert mi.create("bad")["value"] == "1 NaN: float32[4] [0.5000, 1.5000, nan, 3.0000]"
+        assert mi.create("flat")["value"] == before[1]
+        assert before[1].startswith("1 Inf: ")
 
 
 def test_a_local_keeps_its_text_in_the_second_call(each_gdb):
