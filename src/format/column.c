@@ -17,20 +17,54 @@ enum {
     FREE_SCAN_BYTES = 1 << 12,
     /* How much more a stored value of a sparse tensor costs, with its indices and their sorting. */
     SPARSE_COST = 32,
+    PART_COST = 1 << 10, /* what it costs to begin on one component of a nested tensor */
     FINGERPRINT_BITS = 16,
 };
 
+/* Returns false if the sum overflows. */
+static bool add_cost(const tpk_tensor *whole, int64_t *sum)
+{
+    const tpk_tensor *tensor = tensor_unwrap(whole);
+    if (tensor_is_several(tensor)) {
+        for (const struct part *part = tensor->parts; part; part = part->next)
+            if (__builtin_add_overflow(*sum, PART_COST, sum) || !add_cost(part->tensor, sum))
+                return false;
+        return true;
+    }
+    const tpk_tensor *stored = tensor->sparsity ? tensor->sparsity->values : NULL;
+    int64_t cost = stats_cost(stored ? stored : tensor);
+    /* Every stored value is copied, even if a stride of 0 repeats it. */
+    if (stored && cost &&
+        __builtin_mul_overflow(stored->numel, SPARSE_COST * element_size(stored), &cost))
+        return false;
+    return !__builtin_add_overflow(*sum, cost, sum);
+}
+
 bool take_scan_cost(const tpk_tensor *tensor, int64_t *budget)
 {
-    const struct sparsity *sparsity = tensor_unwrap(tensor)->sparsity;
-    int64_t cost = stats_cost(sparsity ? sparsity->values : tensor);
-    if (!budget || *budget < 0 || tensor->on_device ||
-        __builtin_mul_overflow(cost, sparsity ? SPARSE_COST : 1, &cost))
+    int64_t cost = 0;
+    if (!budget || *budget < 0 || tensor->on_device || !add_cost(tensor, &cost))
         return false;
     if (cost > *budget)
         return cost <= FREE_SCAN_BYTES;
     *budget -= cost;
     return true;
+}
+
+tpk_error *scan_into(const tpk_tensor *tensor, struct tally *total)
+{
+    if (tensor_is_several(tensor)) {
+        for (const struct part *part = tensor_unwrap(tensor)->parts; part; part = part->next)
+            TRY(scan_into(part->tensor, total));
+        return NULL;
+    }
+    struct tally tally;
+    TRY(tensor_stats(tensor, (struct scan_options){.with_fingerprint = true}, &tally));
+    if (tally_numel(&tally) > INT64_MAX - tally_numel(total))
+        return error_new(TPK_INVALID, "the number of elements overflows");
+    total->fingerprint *= 3; /* So that the order of the tensors counts too. */
+    tally_merge(total, &tally);
+    return NULL;
 }
 
 void add_trouble(struct text *out, const struct tally *tally)
@@ -78,7 +112,11 @@ static tpk_error *add_values(const tpk_tensor *tensor, const struct tpk_print_op
 
 static tpk_error *add_range(const tpk_tensor *tensor, struct tally *tally, struct text *out)
 {
-    TRY(tensor_stats(tensor, (struct scan_options){.with_fingerprint = true}, tally));
+    TRY(scan_into(tensor, tally));
+    if (!tally_numel(tally)) {
+        text_add(out, "[]");
+        return NULL;
+    }
     if (tally->finite) {
         text_add(out, tensor->dtype->complex ? "|z| " : "");
         text_add(out, tally->min == tally->max && !tally->nan && !tally->inf ? "all " : "");
@@ -102,7 +140,7 @@ static tpk_error *add_contents(const tpk_tensor *whole, const struct tpk_print_o
     if (!tensor->is_composite &&
         (tensor->numel <= MOST_VALUES || tensor->dtype->kind == DTYPE_OPAQUE))
         return add_values(tensor, options, tally, out);
-    if (!tensor_is_several(tensor) && take_scan_cost(tensor, options->scan_budget))
+    if (take_scan_cost(tensor, options->scan_budget))
         return add_range(tensor, tally, out);
     text_add(out, "(not scanned)");
     return NULL;

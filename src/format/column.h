@@ -11,6 +11,10 @@
  * it. In that case they are taken from it. `budget` is as in struct tpk_print_options. */
 bool take_scan_cost(const tpk_tensor *tensor, int64_t *budget);
 
+/* Merges the statistics and the fingerprint of a tensor into `total`. For a nested or batched one
+ * they are those of its parts. */
+tpk_error *scan_into(const tpk_tensor *tensor, struct tally *total);
+
 /* Adds "2 NaN, 1 Inf: ", or nothing if all the values are finite. */
 void add_trouble(struct text *out, const struct tally *tally);
 

@@ -5,7 +5,6 @@
 #include "base/array.h"
 #include "format/column.h"
 #include "object/show.h"
-#include "scan/stats.h"
 #include "tensor/view.h"
 
 enum {
@@ -21,6 +20,27 @@ struct contents {
     bool has_gaps; /* some child cannot be read here */
 };
 
+static tpk_error *collect_tensor(const tpk_tensor *tensor, struct contents *contents)
+{
+    contents->has_gaps |= tensor->on_device;
+    if (!tensor->dtype || tensor->on_device)
+        return NULL;
+    contents->is_too_much |= !take_scan_cost(tensor, &contents->budget);
+    return ARRAY_PUSH(&contents->tensors, const tpk_tensor *, tensor);
+}
+
+/* For a range of a nested tensor's components. */
+static tpk_error *collect_parts(const tpk_tensor *tensor, struct tree_range range,
+                                struct contents *contents)
+{
+    int64_t index = 0;
+    for (const struct part *part = tensor_unwrap(tensor)->parts; part && !contents->is_too_much;
+         part = part->next, index++)
+        if (index >= range.first && index - range.first < range.count)
+            TRY(collect_tensor(part->tensor, contents));
+    return NULL;
+}
+
 static tpk_error *collect(const struct object *parent, struct tree_range range, int depth,
                           struct contents *contents)
 {
@@ -30,13 +50,10 @@ static tpk_error *collect(const struct object *parent, struct tree_range range, 
     for (int64_t i = range.first; i < end && !contents->is_too_much; i++) {
         struct object child;
         TRY(object_child(parent, i, &child));
-        bool is_tensor = child.form == OBJECT_TENSOR && child.tensor->dtype;
-        contents->has_gaps |= child.is_error || (is_tensor && child.tensor->on_device);
-        is_tensor = is_tensor && !child.tensor->on_device;
-        contents->is_too_much = ++contents->visits > MOST_VISITS || depth > MAX_DEPTH ||
-                                (is_tensor && !take_scan_cost(child.tensor, &contents->budget));
-        if (is_tensor)
-            TRY(ARRAY_PUSH(&contents->tensors, const tpk_tensor *, child.tensor));
+        contents->has_gaps |= child.is_error;
+        contents->is_too_much = ++contents->visits > MOST_VISITS || depth > MAX_DEPTH;
+        if (child.form == OBJECT_TENSOR)
+            TRY(collect_tensor(child.tensor, contents));
         else if ((child.form == OBJECT_LIST || child.form == OBJECT_RECORD) && !child.is_plain)
             TRY(collect(&child, (struct tree_range){0}, depth + 1, contents));
     }
@@ -48,21 +65,19 @@ static tpk_error *tally_contents(const struct object *object, struct tree_range 
                                  int64_t *budget, struct tally *ret, bool *is_scanned)
 {
     struct contents contents = {.budget = budget ? *budget : -1};
-    tpk_error *error = collect(object, range, 0, &contents);
+    tpk_error *error = object->form == OBJECT_TENSOR
+                           ? collect_parts(object->tensor, range, &contents)
+                           : collect(object, range, 0, &contents);
     AUTO_ARRAY tensors = contents.tensors;
     TRY(error);
-    *is_scanned = !tensors.count && !contents.has_gaps;
+    *is_scanned = !tensors.count && !contents.has_gaps && !contents.is_too_much;
     if (contents.is_too_much || !budget)
         return NULL;
     *budget = contents.budget;
     *is_scanned = !contents.has_gaps;
     FOR_EACH (const tpk_tensor *, tensor, &tensors) {
-        struct tally tally;
-        error = tensor_stats(*tensor, (struct scan_options){.with_fingerprint = true}, &tally);
-        ret->fingerprint *= 3; /* So that the order of the tensors counts too. */
+        error = scan_into(*tensor, ret);
         *is_scanned &= !error;
-        if (!error)
-            tally_merge(ret, &tally);
         TRY(error_drop_unless_fatal(error));
     }
     return NULL;
@@ -90,8 +105,9 @@ tpk_error *glance_at(const struct object *object, struct tree_range range, bool 
     if (tensor && !tensor_is_several(tensor))
         return glance_at_rows(tensor_unwrap(tensor), range, options, out);
     struct tally tally = {0};
-    bool is_scanned = !tensor;
-    if ((object->form == OBJECT_LIST || object->form == OBJECT_RECORD) && !object->is_plain)
+    bool is_scanned = true;
+    if (tensor ||
+        ((object->form == OBJECT_LIST || object->form == OBJECT_RECORD) && !object->is_plain))
         TRY(tally_contents(object, range, options->scan_budget, &tally, &is_scanned));
     add_trouble(out, &tally);
     if (range.count)

@@ -51,6 +51,14 @@ static uint64_t fingerprint_of(const unsigned char *bytes, size_t length, uint64
     return seed;
 }
 
+/* The same bytes are other values in a transposed, conjugated or negated view. */
+static uint64_t mix_view(uint64_t state, const struct walk *walk)
+{
+    for (int axis = 0; axis < walk->rank; axis++)
+        state = mix(state + 1, (uint64_t)walk->axes[axis].weight);
+    return mix(state + 1, 2U * walk->tensor->conjugated + walk->tensor->negated);
+}
+
 static tpk_error *tally_share(void *context, struct share *share)
 {
     struct job *job = context;
@@ -88,6 +96,8 @@ static tpk_error *walk_stats(const struct walk *walk, struct scan_options option
     *ret = (struct tally){0};
     for (int64_t i = 0; i < job.tasks; i++)
         tally_merge(ret, &tallies[i]);
+    if (options.with_fingerprint)
+        ret->fingerprint = mix_view(ret->fingerprint, walk);
     ret->finite *= walk->repeats;
     ret->nan *= walk->repeats;
     ret->inf *= walk->repeats;
@@ -109,6 +119,8 @@ static tpk_error *sparse_stats(const struct walk *walk, struct scan_options opti
                          .byte_strides = &(int64_t){sizeof(struct sparse_entry)}};
     TRY(tensor_set_shape(&stored, 1, &entries->count));
     TRY(tensor_stats(&stored, options, ret));
+    for (int64_t i = 0; options.with_fingerprint && i < entries->count; i++)
+        ret->fingerprint = mix(ret->fingerprint + 1, (uint64_t)entries->items[i].position);
     if (ret->nan)
         ret->first_nan = entries->items[ret->first_nan].position;
     int64_t absent = walk->tensor->numel - entries->count;

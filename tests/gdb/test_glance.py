@@ -5,6 +5,7 @@ import time
 
 import pytest
 from clients import Dap, Mi
+from exhibition import ask, exhibit
 from harness import FIXTURES, run, start
 
 pytestmark = pytest.mark.library_symbols(False)
@@ -100,6 +101,56 @@ def test_a_change_that_gdb_does_not_announce_is_seen_after_a_pause(gdb):
         assert mi.create("bad")["value"] == "1 NaN: float32[4] [0.5000, 1.5000, nan, 3.0000]"
         assert mi.create("flat")["value"] == before[1]
         assert before[1].startswith("1 Inf: ")
+
+
+COLUMNS = """
+from tensorpeek_gdb import glance, handles, nodes
+for each in json.load(open("job.objects")):
+    node = nodes.Node(nodes.ADDRESS, each["object"])
+    first = handles.child_entry(node, nodes.children(node, 0, 1)[0][1:])
+    below = glance.at(first, True).text if isinstance(first, nodes.Node) else first
+    print(glance.at(node, False).text, below, sep="\\t")
+"""
+
+
+def columns(gdb, python, expressions):
+    """For each tensor, its own column and that of its first child."""
+    (gdb.home / "columns.py").write_text(COLUMNS)
+    shown = exhibit(
+        gdb, python, [ask(""), "source columns.py"], expressions=expressions, options=[]
+    )
+    assert shown.sources == expressions
+    return [line.split("\t") for line in shown.transcript["source columns.py"].splitlines()]
+
+
+def test_the_column_of_a_tensor_that_is_made_of_others(gdb, python):
+    expected = {
+        "torch.nested.nested_tensor([torch.tensor([NAN]), torch.arange(3.0)])": (
+            "1 NaN: float32<nested> 0..2 nested"
+        ),
+        "functorch._add_batch_dim(torch.tensor([[INF, 1], [2, 3]]), 1, 1)": (
+            "1 Inf: float32[2] 1..3 batched"
+        ),
+        "torch.sparse_coo_tensor([[0]], torch.ones(1).expand(1, 2**24))": (
+            "float32[1, 16777216] (not scanned) sparse_coo"
+        ),
+        "torch.zeros(0, 2).to_sparse()": "float32[0, 2] [] sparse_coo",
+        "torch.nested.nested_tensor([torch.ones(0), torch.ones(0)])": "float32<nested> [] nested",
+        "torch.nested.nested_tensor([torch.tensor([NAN]), *torch.ones(1500, 1)])": (
+            "1 NaN: float32<nested> 1..1 nested"
+        ),
+    }
+    shown = columns(gdb, python, list(expected))
+    assert [plain(text) for text, _ in shown] == list(expected.values())
+    assert plain(shown[-1][1]) == "1 NaN: 1000 items"
+
+
+def test_the_checksum_changes_when_the_same_bytes_mean_other_values(gdb, python):
+    square = "(torch.arange(16.0).view(4, 4) * 1j)"
+    sparse = "torch.sparse_coo_tensor([[{}]], [1.0], (20,))"
+    expressions = [square, f"{square}.t()", f"{square}.conj()", f"torch._neg_view({square})"]
+    expressions += [sparse.format(3), sparse.format(4)]
+    assert len({text for text, _ in columns(gdb, python, expressions)}) == len(expressions)
 
 
 def test_a_local_keeps_its_text_in_the_second_call(each_gdb):
