@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 import sys
-from typing import Any
+from typing import Any, Iterator
 
 import gdb
 
@@ -17,11 +17,36 @@ from . import console, handles, issued, nodes, subjects
 from .binding import Error
 from .nodes import Node
 
-# A variable with its members and plain indices, and then brackets that hold a comma or a colon.
-_PYTHON_SUBSCRIPT = re.compile(
-    r"""(?<![\w.>\])"'])(\$?[A-Za-z_]\w*(?:(?:\.|->)\w+|\[[\w +*-]+\])*)"""
-    r"""\[([^][()"'?]*[,:][^][()"'?]*)\]"""
+_LITERAL = re.compile(r"""(["'])(?:\\.|(?!\1)[^\\])*\1""")
+# In an outline: a variable or parentheses, with any members, indices and grad(), up to the end.
+_OPERAND = re.compile(
+    r"(?<![\w.:$\])])(?<!->)(?:\$\w*|(?:\w+::)*[A-Za-z_]\w*|\( *\))"
+    r"(?:\.grad\(\)|(?:\.|->)\w+|\[ *\])*$"
 )
+_SIDE_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|(?<!\.grad)(?<=[\w>])\(")
+
+
+def _outline(text: str) -> str:
+    """The text with blanks for its strings, and for whatever is inside its closed brackets."""
+    letters = list(_LITERAL.sub(lambda found: " " * len(found[0]), text))
+    opened = []
+    for at, letter in enumerate(letters):
+        if letter in "([{":
+            opened.append(at + 1)
+        elif letter in ")]}" and opened:
+            first = opened.pop()
+            letters[first:at] = " " * (at - first)
+    return "".join(letters)
+
+
+def _subscripts(text: str) -> Iterator[tuple[int, int]]:
+    """The places of each pair of square brackets, in the order in which they close."""
+    opened = []
+    for at, letter in enumerate(_LITERAL.sub(lambda found: " " * len(found[0]), text)):
+        if letter == "[":
+            opened.append(at)
+        elif letter == "]" and opened:
+            yield opened.pop(), at
 
 
 def element_of(node: Node) -> gdb.Value:
@@ -45,21 +70,54 @@ def refuse_typed_comma() -> None:
     """At the prompt, the command that is running is the last in gdb's history."""
     typed = console.output_of("show commands").rstrip().rpartition("\n")[2]
     is_printing = re.match(r"\s*\d+\s+(p|print|output|call|set|display)\b", typed)
-    found = _PYTHON_SUBSCRIPT.search(typed) if is_printing else None
-    if found and "," in found[2]:
-        raise Error(f"gdb drops all but the last index of [{found[2]}]; use `tensor print`")
+    for first, last in _subscripts(typed) if is_printing else ():
+        index = typed[first + 1 : last]
+        if "," in _outline(index):
+            raise Error(f"gdb drops all but the last index of [{index}]; use `tensor print`")
 
 
-def _as_slice(found: re.Match[str]) -> str:
+def _value_of(expression: str) -> gdb.Value | None:
+    """Returns None if it fails, or if it could do harm to evaluate it once more than was asked."""
     try:
-        is_tensor = subjects.known_type(_parse_and_eval(found[1]).type) is not None
-    except (gdb.error, Error):
-        is_tensor = False
-    return f'$tensor_slice({found[1]}, "{found[2]}")' if is_tensor else found[0]
+        return None if _SIDE_EFFECT.search(expression) else _parse_and_eval(expression)
+    except gdb.error:
+        return None
+
+
+def _is_pythons(index: str) -> bool:
+    """Whether an index is a slice or a tuple. In C++ a colon may belong to `?:` or to a scope."""
+    outline = re.sub(
+        r"\b([A-Za-z_]\w*)::(?=[A-Za-z_])",
+        lambda found: "" if _value_of(found[1]) is None else found[0],
+        _outline(index),
+    )
+    is_word = outline.strip() in ("...", "None")
+    return is_word or "," in outline or outline.count(":") > outline.count("?")
+
+
+def _mended(expression: str, done: int = 0, slices: tuple[str, ...] = ()) -> str:
+    """Turns Python's subscripts into $tensor_slice, from the place `done` on."""
+    for first, last in _subscripts(expression):
+        before, index = expression[:first], expression[first + 1 : last]
+        if last < done:
+            continue
+        # The result of $tensor_slice cannot be indexed, so any index after it is a slice too.
+        operand = next((each for each in slices if before.endswith(each)), "")
+        if not operand and _is_pythons(index):
+            found = _OPERAND.search(_outline(before))
+            value = _value_of(before[found.start() :]) if found else None
+            if found and value is not None and subjects.known_type(value.type) is not None:
+                operand = before[found.start() :]
+        if operand:
+            quoted = re.sub(r'["\\]', r"\\\g<0>", index)
+            call = f'$tensor_slice({operand}, "{quoted}")'
+            head = before[: -len(operand)] + call
+            return _mended(head + expression[last + 1 :], len(head), (call, *slices))
+    return expression
 
 
 def _parse_with_slices(expression: str, *others: Any, **named: Any) -> gdb.Value:
-    return _parse_and_eval(_PYTHON_SUBSCRIPT.sub(_as_slice, expression), *others, **named)
+    return _parse_and_eval(_mended(expression), *others, **named)
 
 
 _parse_and_eval = gdb.parse_and_eval
