@@ -21,7 +21,18 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PREFIXES = tuple(TYPE_PREFIXES)
-_CHECKED_VECTORS = ("std::vector<at::Tensor,", "std::vector<std::vector<at::Tensor,")
+_CHECKED_VECTORS = tuple(
+    f"std::vector<{item}"
+    for item in (
+        "at::Tensor,",
+        "c10::IValue,",
+        "c10::optional<at::Tensor>",
+        "std::optional<at::Tensor>",
+        "std::shared_ptr<at::Tensor>",
+        "std::unique_ptr<at::Tensor,",
+        "std::vector<at::Tensor,",
+    )
+)
 
 
 def _interrupted() -> object:

@@ -273,8 +273,13 @@ def for_vector(vector: gdb.Value, standard: Any) -> Any:
     """`standard` is libstdc++'s printer, which would believe any pointers; or None."""
     try:
         subject = subjects.of_known(vector)
+    except binding.Error as error:
+        return TextPrinter(f"<{error}>")
+    try:
         nodes.show(subject.node, binding.BRIEF, options.for_tree())
     except binding.Error as error:
+        if vector.is_optimized_out:
+            return TextPrinter("<optimized out>")
         return TextPrinter(f"<not constructed, or damaged: {error}>")
     if standard is None:
         return None

@@ -191,13 +191,20 @@ def test_watches(each_gdb):
 
 def test_item_and_a_comma_at_the_prompt(gdb, companions):
     typed = [*start("explore"), "p scalar.item()", "p scalar.item<int>()", "p cube[1, 0]"]
-    typed += ["p cube[1][0][2]", ""]
+    typed += [
+        "p cube[1][0][2]",
+        "p cube[cube.size(0) - 1, 0]",
+        "p cube[$tensor_size(cube, 0) - 1][0][2]",
+        "",
+    ]
     gdb.settings += ["interactive-mode on", "editing off"]
     text = run(*gdb.command_line(companions), env=gdb.env, input="\n".join(typed)).stdout
     assert re.findall(r"\$\d+ = (.*)", text) == [
         "2.5",
         "2",
         "<gdb drops all but the last index of [1, 0]; use `tensor print`>",
+        "14",
+        "<gdb drops all but the last index of [cube.size(0) - 1, 0]; use `tensor print`>",
         "14",
     ]
 
@@ -229,6 +236,19 @@ def test_dap_takes_pythons_slices_and_leaves_have_no_arrow(newest_gdb):
         assert watch("y[1, 0]")["result"] == "-3.5"
         assert watch("y[1, 0] + y[0, -1]")["result"] == "-6"
         assert watch("y[:, 0]")["result"] == "float32[2] [-0.5000, -3.5000]"
+        for expression in (
+            "y[dims[0], 0]",
+            "y[y.size(0) - 1, (0)]",
+            "(*&y)[1, 0]",
+            "y[1:][0][0]",
+            "y[:, 0][1]",
+            "y[None][0, 1, 0]",
+            "y[(int) c10::kCUDA][0]",
+            "y[(int) act[0, 0, 1], 0]",
+            "y[1 ? 1 : 0][0]",
+            "0 + (y[1][::-1][2])",
+        ):
+            assert watch(expression)["result"] == "-3.5", expression
         assert watch("dims.Data[5, 0]")["result"] == "1"
         assert dap.children(watch("batch"))["[1]"]["variablesReference"] == 0
         assert watch("later")["variablesReference"] == 0
@@ -263,6 +283,18 @@ def test_the_handles_of_aotinductor(gdb, recent_python):
     )
     assert {out[each] for each in commands} == {"Tensor(shape=[2], dtype=int64) [1, 2]"}
     assert out["p owner"] == out["p constant"] == ARANGE
+
+
+def test_other_vectors_that_hold_tensors_are_checked_too(gdb):
+    names = ["many", "stack", "optionals"]
+    with Mi(gdb, GLANCE) as mi:
+        mi.go("handles")
+        for name in names:
+            vector = mi.create(name)
+            assert plain(vector["value"]) == "vector(length=2)"
+            assert values(mi.children(vector))["[0]"] == "int64[3] [0, 1, 2]"
+            mi.console(f"set var ((long *) &{name})[1] = 8")
+            assert mi.console(f"output {name}").startswith("<not constructed, or damaged: no vec")
 
 
 def test_a_vector_that_makes_no_sense_has_no_length(each_gdb):
