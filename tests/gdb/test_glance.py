@@ -1,9 +1,11 @@
 """An IDE's value column and watches, and the handles that wrap a tensor."""
 
 import re
+import time
 
 import pytest
 from clients import Dap, Mi
+from exhibition import ask, exhibit
 from harness import FIXTURES, run, start
 
 pytestmark = pytest.mark.library_symbols(False)
@@ -88,6 +90,69 @@ def test_a_change_is_reported_even_within_the_range(each_gdb):
         assert changed() == {"flat": "1 Inf: float32[1000000] 0..999999"}
 
 
+def test_a_change_that_gdb_does_not_announce_is_seen_after_a_pause(gdb):
+    with Mi(gdb, GLANCE) as mi:
+        mi.go("glance")
+        mi.console("set tensor scan-budget 4")
+        before = [mi.create(name)["value"] for name in ("bad", "flat")]
+        mi.console("dump binary memory two weights.data_ptr() weights.data_ptr()+8")
+        mi.console("restore two binary bad.data_ptr()")
+        time.sleep(1.1)
+        assert mi.create("bad")["value"] == "1 NaN: float32[4] [0.5000, 1.5000, nan, 3.0000]"
+        assert mi.create("flat")["value"] == before[1]
+        assert before[1].startswith("1 Inf: ")
+
+
+COLUMNS = """
+from tensorpeek_gdb import glance, handles, nodes
+for each in json.load(open("job.objects")):
+    node = nodes.Node(nodes.ADDRESS, each["object"])
+    first = handles.child_entry(node, nodes.children(node, 0, 1)[0][1:])
+    below = glance.at(first, True).text if isinstance(first, nodes.Node) else first
+    print(glance.at(node, False).text, below, sep="\\t")
+"""
+
+
+def columns(gdb, python, expressions):
+    """For each tensor, its own column and that of its first child."""
+    (gdb.home / "columns.py").write_text(COLUMNS)
+    shown = exhibit(
+        gdb, python, [ask(""), "source columns.py"], expressions=expressions, options=[]
+    )
+    assert shown.sources == expressions
+    return [line.split("\t") for line in shown.transcript["source columns.py"].splitlines()]
+
+
+def test_the_column_of_a_tensor_that_is_made_of_others(gdb, python):
+    expected = {
+        "torch.nested.nested_tensor([torch.tensor([NAN]), torch.arange(3.0)])": (
+            "1 NaN: float32<nested> 0..2 nested"
+        ),
+        "functorch._add_batch_dim(torch.tensor([[INF, 1], [2, 3]]), 1, 1)": (
+            "1 Inf: float32[2] 1..3 batched"
+        ),
+        "torch.sparse_coo_tensor([[0]], torch.ones(1).expand(1, 2**24))": (
+            "float32[1, 16777216] (not scanned) sparse_coo"
+        ),
+        "torch.zeros(0, 2).to_sparse()": "float32[0, 2] [] sparse_coo",
+        "torch.nested.nested_tensor([torch.ones(0), torch.ones(0)])": "float32<nested> [] nested",
+        "torch.nested.nested_tensor([torch.tensor([NAN]), *torch.ones(1500, 1)])": (
+            "1 NaN: float32<nested> 1..1 nested"
+        ),
+    }
+    shown = columns(gdb, python, list(expected))
+    assert [plain(text) for text, _ in shown] == list(expected.values())
+    assert plain(shown[-1][1]) == "1 NaN: 1000 items"
+
+
+def test_the_checksum_changes_when_the_same_bytes_mean_other_values(gdb, python):
+    square = "(torch.arange(16.0).view(4, 4) * 1j)"
+    sparse = "torch.sparse_coo_tensor([[{}]], [1.0], (20,))"
+    expressions = [square, f"{square}.t()", f"{square}.conj()", f"torch._neg_view({square})"]
+    expressions += [sparse.format(3), sparse.format(4)]
+    assert len({text for text, _ in columns(gdb, python, expressions)}) == len(expressions)
+
+
 def test_a_local_keeps_its_text_in_the_second_call(each_gdb):
     with Mi(each_gdb, GLANCE) as mi:
         mi.go("glance")
@@ -126,7 +191,12 @@ def test_watches(each_gdb):
 
 def test_item_and_a_comma_at_the_prompt(gdb, companions):
     typed = [*start("explore"), "p scalar.item()", "p scalar.item<int>()", "p cube[1, 0]"]
-    typed += ["p cube[1][0][2]", ""]
+    typed += [
+        "p cube[1][0][2]",
+        "p cube[cube.size(0) - 1, 0]",
+        "p cube[$tensor_size(cube, 0) - 1][0][2]",
+        "",
+    ]
     gdb.settings += ["interactive-mode on", "editing off"]
     text = run(*gdb.command_line(companions), env=gdb.env, input="\n".join(typed)).stdout
     assert re.findall(r"\$\d+ = (.*)", text) == [
@@ -134,7 +204,26 @@ def test_item_and_a_comma_at_the_prompt(gdb, companions):
         "2",
         "<gdb drops all but the last index of [1, 0]; use `tensor print`>",
         "14",
+        "<gdb drops all but the last index of [cube.size(0) - 1, 0]; use `tensor print`>",
+        "14",
     ]
+
+
+def test_item_converts_as_pytorch_does(each_gdb):
+    told = re.findall(r"PyTorch: (.*) = (.*)", run(GLANCE, "items").stdout)
+    assert len(told) > 50
+    commands = [*start("items"), *(f"p {call}" for call, _ in told)]
+    commands += ["p turned.item<float>()", "p real.item<c10::Half>()"]
+    out = each_gdb.run(commands, "--args", GLANCE, "items")
+    for call, expected in told:
+        shown = out[f"p {call}"]
+        if expected == "refused":
+            assert shown.endswith("without overflow>"), call
+        else:
+            number = {"true": "1", "false": "0"}.get(shown, re.split(r"[ (]", shown)[0])
+            assert repr(float(number)) == repr(float(expected)), call
+    assert out["p turned.item<float>()"] == "<it has an imaginary part: use item()>"
+    assert out["p real.item<c10::Half>()"] == "<c10::Half is not one of C's numbers: use item()>"
 
 
 @pytest.mark.library_symbols(True)
@@ -147,6 +236,19 @@ def test_dap_takes_pythons_slices_and_leaves_have_no_arrow(newest_gdb):
         assert watch("y[1, 0]")["result"] == "-3.5"
         assert watch("y[1, 0] + y[0, -1]")["result"] == "-6"
         assert watch("y[:, 0]")["result"] == "float32[2] [-0.5000, -3.5000]"
+        for expression in (
+            "y[dims[0], 0]",
+            "y[y.size(0) - 1, (0)]",
+            "(*&y)[1, 0]",
+            "y[1:][0][0]",
+            "y[:, 0][1]",
+            "y[None][0, 1, 0]",
+            "y[(int) c10::kCUDA][0]",
+            "y[(int) act[0, 0, 1], 0]",
+            "y[1 ? 1 : 0][0]",
+            "0 + (y[1][::-1][2])",
+        ):
+            assert watch(expression)["result"] == "-3.5", expression
         assert watch("dims.Data[5, 0]")["result"] == "1"
         assert dap.children(watch("batch"))["[1]"]["variablesReference"] == 0
         assert watch("later")["variablesReference"] == 0
@@ -154,7 +256,7 @@ def test_dap_takes_pythons_slices_and_leaves_have_no_arrow(newest_gdb):
 
 def test_smart_pointers_and_structs_around_one(gdb):
     printed = ["unique", "shared", "custom", "impl", "shared_impl"]
-    accepted = [*printed, "opaque", "binding", "layer", "many[1]"]
+    accepted = [*printed, "opaque", "binding", "layer", "many[1]", "pooled[1]"]
     commands = [*start("handles"), "p empty", "tensor print pair", "tensor stats many"]
     commands += [f"p {name}" for name in printed]
     commands += [f"tensor print {name}{slice_}" for name in accepted for slice_ in ("", "[1:]")]
@@ -170,6 +272,7 @@ def test_smart_pointers_and_structs_around_one(gdb):
         mi.go("handles")
         assert mi.create("custom")["value"] == "int64[3] [0, 1, 2]"
         assert mi.descend(mi.create("shared"), 2)["value"] == "2"
+        assert plain(mi.create("pooled")["value"]) == "vector(length=2)"
 
 
 def test_the_handles_of_aotinductor(gdb, recent_python):
@@ -180,6 +283,18 @@ def test_the_handles_of_aotinductor(gdb, recent_python):
     )
     assert {out[each] for each in commands} == {"Tensor(shape=[2], dtype=int64) [1, 2]"}
     assert out["p owner"] == out["p constant"] == ARANGE
+
+
+def test_other_vectors_that_hold_tensors_are_checked_too(gdb):
+    names = ["many", "stack", "optionals"]
+    with Mi(gdb, GLANCE) as mi:
+        mi.go("handles")
+        for name in names:
+            vector = mi.create(name)
+            assert plain(vector["value"]) == "vector(length=2)"
+            assert values(mi.children(vector))["[0]"] == "int64[3] [0, 1, 2]"
+            mi.console(f"set var ((long *) &{name})[1] = 8")
+            assert mi.console(f"output {name}").startswith("<not constructed, or damaged: no vec")
 
 
 def test_a_vector_that_makes_no_sense_has_no_length(each_gdb):
