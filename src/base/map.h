@@ -6,7 +6,7 @@
 struct map {
     struct map_slot {
         uint64_t key, value;
-    } *slots;
+    } * slots;
     size_t count, capacity;
 };
 

@@ -66,6 +66,7 @@ static tpk_error *describe(struct census *census, const struct reader *reader, s
         entry->symbolic_shape = text_move(&json, inventory->arena);
     }
     entry->numel = tensor->rank == NO_SHAPE ? -1 : tensor->numel;
+    entry->is_made_of_parts = tensor->is_composite;
     entry->bytes = bytes_of_elements(tensor);
     entry->dtype = inventory_keep(inventory, tensor->dtype->name);
     entry->values_from = inventory_keep(inventory, tensor->values_from);
@@ -115,26 +116,28 @@ static tpk_error *search_heap(struct census *census, struct word_search *search)
     return NULL;
 }
 
-/* Tells each gradient and each part whose it is, and names a gradient after its owner. */
-static void follow_links(struct inventory *inventory)
+static void derive_names(struct inventory *inventory, const struct entry *owner,
+                         struct entry *entry, const char *attribute)
 {
-    ARRAY_SORT(&inventory->links, struct link);
+    for (const struct name *name = owner->names; name && entry != owner; name = name->next) {
+        struct name derived = *name;
+        derived.text = arena_printf(inventory->arena, "%s.%s", name->text, attribute);
+        inventory_add_name(inventory, entry, derived);
+    }
+}
+
+/* Tells each gradient, or each part, whose it is. A gradient and a shard are named after that. */
+static void follow_links(struct inventory *inventory, bool of_parts)
+{
     FOR_EACH (struct link, link, &inventory->links) {
         struct entry *entry = ARRAY_FIND(&inventory->entries, struct entry, link->target);
         const struct entry *owner = ARRAY_FIND(&inventory->entries, struct entry, link->owner);
-        if (!entry || !owner)
+        if (!entry || !owner || (link->part != NULL) != of_parts)
             continue;
-        if (link->part) {
-            entry->part_of = link->owner;
-            entry->part_name = link->part;
-            continue;
-        }
-        entry->grad_of = link->owner;
-        for (const struct name *name = owner->names; name && entry != owner; name = name->next) {
-            struct name derived = *name;
-            derived.text = arena_printf(inventory->arena, "%s.grad", name->text);
-            inventory_add_name(inventory, entry, derived);
-        }
+        *(of_parts ? &entry->part_of : &entry->grad_of) = link->owner;
+        entry->part_name = link->part;
+        if (!of_parts || strcmp(link->part, LOCAL_PART) == 0)
+            derive_names(inventory, owner, entry, of_parts ? LOCAL_PART : "grad");
     }
 }
 
@@ -205,7 +208,9 @@ static tpk_error *take(struct census *census, struct word_search *search)
         if (census->sources[i].is_searched && frameworks[i]->arrays->add_names)
             TRY(frameworks[i]->arrays->add_names(&reader, inventory, &search->hits));
     }
-    follow_links(inventory);
+    ARRAY_SORT(&inventory->links, struct link);
+    follow_links(inventory, false);
+    follow_links(inventory, true);
     return arena_check(inventory->arena);
 }
 

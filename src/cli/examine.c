@@ -1,14 +1,16 @@
 /* The program as a front end: it runs the library's commands on a process or a core. */
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/debuggee.h"
 #include "cli/process.h"
-#include "commands/command.h"
+#include "commands/memory.h"
 
 enum {
     DEFAULT_WIDTH = 80,
@@ -54,12 +56,31 @@ static tpk_error *run_on_debuggee(const tpk_invocation *invocation, struct tpk_o
     return tpk_private_run(debuggee.session, invocation, &settings, ret);
 }
 
+/* For `memory --over`: takes the answer that the run will compare with, and lets the process run.
+ */
+static tpk_error *look_and_wait(tpk_invocation *invocation, struct memory_request *request)
+{
+    struct tpk_outcome outcome = {0};
+    tpk_invocation as_json = *invocation;
+    as_json.options[OPTION_JSON] = "";
+    TRY(run_on_debuggee(&as_json, &outcome));
+    AUTO_FREE char *text = outcome.text;
+    request->earlier = arena_copy(&invocation->arena, text);
+    request->earlier_name = "the first look";
+    struct timespec rest = {(time_t)request->over, (long)(fmod(request->over, 1) * 1e9)};
+    while (!was_interrupted() && nanosleep(&rest, &rest) != 0)
+        continue;
+    return was_interrupted() ? error_cancelled() : arena_check(&invocation->arena);
+}
+
 tpk_error *examine(const struct command *command, int argc, char **argv)
 {
     CLEANUP(free_invocation) tpk_invocation *invocation = NULL;
     struct tpk_outcome outcome = {0};
     TRY(invocation_from_words(command, (struct pieces){(const char **)argv + 1, (size_t)argc - 1},
                               &invocation));
+    if (has_option(invocation, OPTION_OVER))
+        TRY(look_and_wait(invocation, invocation->details));
     TRY(run_on_debuggee(invocation, &outcome));
     AUTO_FREE char *text = outcome.text;
     if (was_interrupted())

@@ -102,12 +102,14 @@ static tpk_error *match_tree(struct matcher *matcher, const char *name, const st
             TRY(frameworks_gradient(&run->request->reader, object->tensor, &tensor));
             name = object_path(run->arena, name, "grad");
         }
-        return tensor && fnmatch(matcher->pattern, name, 0) == 0 ? keep(matcher, name, tensor) : NULL;
+        return tensor && fnmatch(matcher->pattern, name, 0) == 0 ? keep(matcher, name, tensor)
+                                                                 : NULL;
     }
     for (int64_t i = 0; object->form != OBJECT_TEXT && i < object->items.count; i++) {
         struct object child;
         TRY(object_child(object, i, &child));
-        TRY(match_tree(matcher, object_path(run->arena, name, without_quotes(run->arena, child.name)),
+        TRY(match_tree(matcher,
+                       object_path(run->arena, name, without_quotes(run->arena, child.name)),
                        &child, depth + 1));
     }
     return NULL;
@@ -125,15 +127,18 @@ static tpk_error *match_variable(struct matcher *matcher, const struct scope_cho
         run->arena, arena_printf(run->arena, "%.*s", (int)(dot - pattern), pattern));
     struct object object;
     uint64_t value = 0;
-    tpk_error *error = path.variable ? find_python_variable(run, choice, path.variable, &value) : NULL;
+    tpk_error *error =
+        path.variable ? find_python_variable(run, choice, path.variable, &value) : NULL;
     if (error || !value)
-        return error && tpk_error_code(error) == TPK_NOT_FOUND ? error_drop_unless_fatal(error) : error;
+        return error && tpk_error_code(error) == TPK_NOT_FOUND ? error_drop_unless_fatal(error)
+                                                               : error;
     TRY(follow_python_path(run, choice, &path, value, NULL, &object));
     *matcher = matcher_for(run, dot + 1);
     return match_tree(matcher, "", &object, 0);
 }
 
-static tpk_error *make_record(const struct matcher *matcher, const char *pattern, struct object *ret)
+static tpk_error *make_record(const struct matcher *matcher, const char *pattern,
+                              struct object *ret)
 {
     struct arena *arena = matcher->run->arena;
     size_t count = matcher->found.count;
@@ -151,7 +156,8 @@ static const char *without_module(struct arena *arena, const char *text, int *nu
     static const char words[] = " in module ";
     const char *found = strstr(text, words);
     *number = found ? (int)strtol(found + strlen(words), NULL, 10) : 0;
-    return found ? without_quotes(arena, arena_printf(arena, "%.*s", (int)(found - text), text)) : text;
+    return found ? without_quotes(arena, arena_printf(arena, "%.*s", (int)(found - text), text))
+                 : text;
 }
 
 tpk_error *read_glob(struct run *run, const struct scope_choice *choice, const char *pattern,

@@ -11,6 +11,6 @@ bool is_glob(const char *text);
 tpk_error *read_glob(struct run *run, const struct scope_choice *choice, const char *pattern,
                      struct object *ret);
 
-/* Reads all that a layer of a model has, with the names that it has for them. The error is marked as
- * a missing object if there is no such layer. */
+/* Reads all that a layer of a model has, with the names that it has for them. The error is marked
+ * as a missing object if there is no such layer. */
 tpk_error *read_layer(struct run *run, const char *name, struct object *ret);

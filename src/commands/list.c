@@ -141,6 +141,17 @@ static tpk_error *select_entry(struct run *run, const struct entry *entry, struc
     return array_append(&listing->rows, &row, 1, sizeof(row));
 }
 
+static tpk_error *arrange_rows(struct run *run, struct listing *listing)
+{
+    const tpk_invocation *invocation = run->invocation;
+    TRY(find_row_holders(run, &listing->rows));
+    sort_rows(&listing->rows);
+    if (!has_option(invocation, OPTION_JSON) && !has_option(invocation, OPTION_ALL_ROWS) &&
+        !has_option(invocation, OPTION_LIMIT))
+        fold_rows(&listing->rows);
+    return name_rows(run, &listing->rows, listing->shown);
+}
+
 static tpk_error *compute(struct run *run, void *result)
 {
     struct listing *listing = result;
@@ -155,11 +166,12 @@ static tpk_error *compute(struct run *run, void *result)
         TRY(check_device(run, filter->device));
     FOR_EACH (struct entry, entry, &run->census.inventory.entries)
         TRY(select_entry(run, entry, listing));
-    TRY(target_poll(run->request->reader.target, READING_IS_OVER, READING_IS_OVER));
-    sort_rows(&listing->rows);
-    sort_rows(&listing->unscanned);
     bool is_limited = filter->limit >= 0 && (size_t)filter->limit < listing->rows.count;
     listing->shown = is_limited ? (size_t)filter->limit : listing->rows.count;
+    if (listing->shown)
+        TRY(arrange_rows(run, listing));
+    TRY(target_poll(run->request->reader.target, READING_IS_OVER, READING_IS_OVER));
+    sort_rows(&listing->unscanned);
     run->outcome.is_partial = run->census.inventory.incomplete || listing->unscanned.count;
     for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
         run->outcome.is_partial |= run->census.sources[i].problem != NULL;
@@ -255,9 +267,10 @@ const struct command list_command = {
     .gdb_name = "tensor list",
     .program_name = "list",
     .summary = "List the live tensors of a process or a core, largest first.",
-    .help = "\nEach address and each name in the list can be the EXP of another command.",
+    .help = "\nEach address and each name in the list can be the EXP of another command."
+            "\nRows that are alike are folded, unless -full or -limit is given.",
     .options = WITH(JSON) | WITH(NAN) | WITH(INF) | WITH(ALL) | WITH(MIN_SIZE) | WITH(MAX_SIZE) |
-               WITH(DTYPE) | WITH(DEVICE) | WITH(LIMIT),
+               WITH(DTYPE) | WITH(DEVICE) | WITH(LIMIT) | WITH(ALL_ROWS),
     .searches_heap = true,
     .parse = parse_filter,
     .result_size = sizeof(struct listing),

@@ -81,8 +81,8 @@ static tpk_error *read_other(struct run *run, const struct operand *operand,
     tpk_error *error = run_take_census(run, false);
     *searched = !error || run->read_threads;
     if (error && run->read_threads && error_is_missing_object(error))
-        return error_mark_missing_object(error_replace(
-            error, TPK_NOT_FOUND, "no Python variable is named %s", operand->name));
+        return error_mark_missing_object(
+            error_replace(error, TPK_NOT_FOUND, "no Python variable is named %s", operand->name));
     TRY(error);
     error = read_from_census(run, operand, ret);
     if (!error || !error_is_missing_object(error) || tpk_error_code(error) != TPK_NOT_FOUND)
@@ -115,16 +115,19 @@ tpk_error *read_named(struct run *run, const struct operand *operand, struct obj
         return read_glob(run, &choice, text, ret);
     struct python_path path = parse_python_path(run->arena, text);
     uint64_t value = 0;
-    tpk_error *error = path.variable ? find_python_variable(run, &choice, path.variable, &value) : NULL;
+    tpk_error *error =
+        path.variable ? find_python_variable(run, &choice, path.variable, &value) : NULL;
     if (error && is_chosen)
         return error;
     /* Without Python there are no variables, which needs no remark. */
-    TRY(error && tpk_error_code(error) == TPK_NOT_FOUND ? error_drop_unless_fatal(error)
-                                                        : arena_keep_cause(run->arena, error, &problem));
+    TRY(error && tpk_error_code(error) == TPK_NOT_FOUND
+            ? error_drop_unless_fatal(error)
+            : arena_keep_cause(run->arena, error, &problem));
     if (value)
         return read_variable(run, operand, &choice, &path, value, ret);
     if (is_chosen)
-        return error_new(TPK_INVALID, "Python has no variable %s there; `stack -locals` has them all",
+        return error_new(TPK_INVALID,
+                         "Python has no variable %s there; `stack -locals` has them all",
                          path.variable ? path.variable : text);
     return read_other(run, operand, problem, ret, searched);
 }

@@ -3,7 +3,7 @@
 
 #include "commands/command.h"
 
-/* If nothing has the name, the error is TPK_NOT_FOUND and is marked as a missing object. *searched is
- * false after a failure that only says that there is nothing to search. */
+/* If nothing has the name, the error is TPK_NOT_FOUND and is marked as a missing object. *searched
+ * is false after a failure that only says that there is nothing to search. */
 tpk_error *read_named(struct run *run, const struct operand *operand, struct object *ret,
                       bool *searched);

@@ -85,7 +85,7 @@ static tpk_error *parse_expression(const struct operand_rules *rules, const char
     }
     /* Some library is bound to have a function named `step` or `index`. */
     if (!value.node && !value.error && !subscripts.count && value.kind == TPK_VALUE_OTHER &&
- parse_python_path(rules->arena, base).variable) {
+        parse_python_path(rules->arena, base).variable) {
         ret->not_evaluated = value.why_no_node;
         return parse_name(rules, ret->text, ret);
     }
@@ -112,7 +112,8 @@ static tpk_error *parse_plain(const struct operand_rules *rules, struct operand 
     const char *base =
         split_subscripts(rules->arena, without_brackets(rules->arena, ret->text, "("), &subscripts);
     TRY(arena_check(rules->arena));
-    if (rules->has_scope && parse_python_path(rules->arena, without_quotes(rules->arena, ret->text)).variable)
+    if (rules->has_scope &&
+        parse_python_path(rules->arena, without_quotes(rules->arena, ret->text)).variable)
         return parse_name(rules, ret->text, ret);
     if (is_quoted(base, "\"")) {
         TRY(parse_name(rules, without_quotes(rules->arena, base), ret));

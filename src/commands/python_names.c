@@ -119,24 +119,24 @@ static tpk_error *take_step(struct follower *follower, const struct step *step, 
     struct key key;
     const char *bypassed = NULL;
     if (!step->is_subscript && strchr(step->text, '('))
-        return error_new(TPK_INVALID, "%s.%s is a call, and no code is run", step->before, step->text);
+        return error_new(TPK_INVALID, "%s.%s is a call, and no code is run", step->before,
+                         step->text);
     if (step->is_subscript)
         TRY(read_key(follower, step->text, &key));
     tpk_error *error = step->is_subscript
                            ? access_item(follower->python, *object, &key, object, &bypassed)
                            : access_attribute(follower->python, *object, step->text, object);
     if (error)
-        return error_replace(error, TPK_INVALID, "%s%s %s", step->before,
-                             tpk_error_code(error) == TPK_INVALID ||
-                                     tpk_error_code(error) == TPK_NOT_FOUND
-                                 ? ""
-                                 : ":",
-                             tpk_error_message(error));
+        return error_replace(
+            error, TPK_INVALID, "%s%s %s", step->before,
+            tpk_error_code(error) == TPK_INVALID || tpk_error_code(error) == TPK_NOT_FOUND ? ""
+                                                                                           : ":",
+            tpk_error_message(error));
     if (bypassed)
-        run_add_caveat(run, (struct caveat){.text = arena_printf(run->arena,
-                                                                 "as stored: %s.__getitem__ was not run",
-                                                                 bypassed),
-                                            .opens_the_text = true});
+        run_add_caveat(
+            run, (struct caveat){.text = arena_printf(
+                                     run->arena, "as stored: %s.__getitem__ was not run", bypassed),
+                                 .opens_the_text = true});
     return NULL;
 }
 
@@ -176,7 +176,10 @@ static tpk_error *read_slice(const struct follower *follower, const char *text, 
             if (error)
                 return error_replace(error, TPK_INVALID, "%s cannot be an index: %s",
                                      bounds.items[j], tpk_error_message(error));
-            text_printf(&plain, "%s%s", j ? ":" : i ? "," : "",
+            text_printf(&plain, "%s%s",
+                        j   ? ":"
+                        : i ? ","
+                            : "",
                         object ? arena_printf(arena, "%" PRId64, value) : bounds.items[j]);
         }
     }
@@ -239,7 +242,8 @@ tpk_error *is_member_of_a_model(struct run *run, const char *name, bool *ret)
         struct python_class *class;
         struct role role;
         AUTO_ARRAY members = {0};
-        if (!holder->is_module || (holder->link == BY_ATTRIBUTE && holder_at(&holders, holder->parent)->is_module))
+        if (!holder->is_module ||
+            (holder->link == BY_ATTRIBUTE && holder_at(&holders, holder->parent)->is_module))
             continue;
         TRY(role_of_object(python, holder->address, &class, &role));
         tpk_error *error = module_members(python, role.module_of, holder->address, &members);

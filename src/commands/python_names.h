@@ -8,8 +8,8 @@
 tpk_error *find_python_variable(struct run *run, const struct scope_choice *choice,
                                 const char *name, uint64_t *ret);
 
-/* `value` is that of the path's variable. `known` are the subscripts that the debugger has evaluated,
- * for an index that is one of its variables and not Python's. */
+/* `value` is that of the path's variable. `known` are the subscripts that the debugger has
+ * evaluated, for an index that is one of its variables and not Python's. */
 tpk_error *follow_python_path(struct run *run, const struct scope_choice *choice,
                               const struct python_path *path, uint64_t value,
                               const struct subscript *known, struct object *ret);

@@ -13,7 +13,7 @@ struct step {
 };
 
 struct python_path {
-    const char *text; /* without the frame */
+    const char *text;     /* without the frame */
     const char *variable; /* NULL if the text is no such path */
     struct step *steps;
 };

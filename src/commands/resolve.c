@@ -92,7 +92,7 @@ static tpk_error *apply_slice(const char *slice, struct object *object)
 }
 
 tpk_error *apply_subscripts(struct run *run, const struct subscript *subscript,
-                                   struct object *object)
+                            struct object *object)
 {
     for (; subscript; subscript = subscript->next) {
         TRY(subscript->name ? follow_name(run, subscript->name, object)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "census/census.h"
+#include "commands/command.h"
+#include "holders/paths.h"
 
 /* An entry, and what a command has found out about it. */
 struct row {
@@ -12,6 +13,10 @@ struct row {
     const int64_t *index; /* of the element at an address; NULL if there is none */
     int rank;
     int64_t byte; /* within that element */
+
+    uint32_t group;   /* that of its holder; set by find_row_holders */
+    struct path path; /* set by name_rows; its text is NULL if no variable leads to the entry */
+    size_t alike;     /* how many rows after this one are left out of the table; set by fold_rows */
 };
 
 /* A command's own columns, and the members that stand for them in JSON. */
@@ -21,8 +26,15 @@ struct columns {
     void (*add_members)(struct json *json, const struct row *row);
 };
 
-/* Sorts an array of rows, the largest first. */
+/* Finds what holds the entries of the run's census, if there are any rows. */
+tpk_error *find_row_holders(struct run *run, struct array *rows);
+/* Sorts an array of rows, the largest first, and last those that are only shapes. */
 void sort_rows(struct array *rows);
+/* Marks each long run of sorted rows that differ only in their addresses and in the ends of their
+ * paths, so that a table has just its first few. */
+void fold_rows(struct array *rows);
+/* Gives a path to each of the first `count` rows that is not folded away. It reads the debuggee. */
+tpk_error *name_rows(struct run *run, struct array *rows, size_t count);
 
 /* Both add the first `count` rows. `columns` may be NULL. The table ends without a newline. */
 void add_rows_table(struct text *out, const struct census *census, const struct array *rows,

@@ -145,13 +145,30 @@ static void add_thread(const struct run *run, struct text *out, const struct sho
         text_printf(out, "\n    <the frames further out cannot be read: %s>", thread->problem);
 }
 
+/* PyTorch's own threads have a state in Python, but mostly nothing else. */
+static bool is_idle(const struct run *run, const struct python_thread *thread)
+{
+    return !thread->frame_count && !thread->problem && !thread->name && !thread->holds_gil &&
+           !got_signal(run, thread);
+}
+
 static tpk_error *add_text(struct run *run, const void *result, struct text *out)
 {
     const struct stacks *stacks = result;
     bool is_held = false;
+    size_t busy = 0, idle = 0;
     for (size_t i = 0; i < stacks->count; i++) {
-        text_add(out, i ? "\n\n" : "");
+        if (is_idle(run, stacks->shown[i].thread))
+            continue;
+        text_add(out, busy++ ? "\n\n" : "");
         add_thread(run, out, &stacks->shown[i]);
+    }
+    for (size_t i = 0; i < stacks->count; i++) {
+        if (!is_idle(run, stacks->shown[i].thread))
+            continue;
+        text_add(out, idle ? ", " : busy ? "\n\n" : "");
+        text_add(out, idle++ ? "" : "Threads that run no Python code: ");
+        add_thread_id(out, stacks->shown[i].thread);
     }
     for (size_t i = 0; i < stacks->threads.count; i++)
         is_held |= stacks->threads.items[i].holds_gil;

@@ -20,6 +20,7 @@ static tpk_error *add_tensor(struct run *run, const char *name, const tpk_tensor
     if (!tensor || !tensor->dtype)
         return NULL;
     if (tensor_is_several(tensor)) {
+        run_add_caveats_of(run, tensor, false);
         for (const struct part *part = tensor_unwrap(tensor)->parts; part; part = part->next)
             TRY(add_tensor(run, object_path(run->arena, name, part->name), part->tensor, survey));
         return NULL;

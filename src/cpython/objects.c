@@ -145,16 +145,8 @@ tpk_error *python_dict_get(const struct python *python, uint64_t dict, const cha
     return NULL;
 }
 
-static bool is_listed(const struct array *types, uint64_t type)
-{
-    FOR_EACH (uint64_t, listed, types)
-        if (*listed == type)
-            return true;
-    return false;
-}
-
 static tpk_error *add_direct_subclasses(const struct python *python, uint64_t type,
-                                        struct array *types)
+                                        struct map *listed, struct array *types)
 {
     uint64_t dict;
     AUTO_ARRAY references = {0};
@@ -168,8 +160,10 @@ static tpk_error *add_direct_subclasses(const struct python *python, uint64_t ty
         /* A weak reference to a class that is gone leads to None. */
         TRY(python_ancestor_named(&python->types, subclass, "type", &metatype));
         /* A class with several bases is reached through each of them. */
-        if (metatype && !is_listed(types, subclass))
-            TRY(ARRAY_PUSH(types, uint64_t, subclass));
+        if (!metatype || map_get(listed, subclass))
+            continue;
+        TRY(map_put(listed, subclass, true));
+        TRY(ARRAY_PUSH(types, uint64_t, subclass));
     }
     return NULL;
 }
@@ -180,11 +174,13 @@ tpk_error *python_type_and_subclasses(const struct python *python, uint64_t type
         !layout_has(&python->layout, PY_WEAK_TARGET))
         return error_new(TPK_NO_LAYOUT, "this Python's layout does not lead to subclasses");
     size_t first = ret->count;
+    AUTO_MAP listed = {0};
+    TRY(map_put(&listed, type, true));
     TRY(ARRAY_PUSH(ret, uint64_t, type));
     for (size_t i = first; i < ret->count; i++) {
         if (i - first == MAX_SUBCLASSES)
             return error_new(TPK_CORRUPT, "a Python type has over %d subclasses", MAX_SUBCLASSES);
-        TRY(add_direct_subclasses(python, ((const uint64_t *)ret->items)[i], ret));
+        TRY(add_direct_subclasses(python, ((const uint64_t *)ret->items)[i], &listed, ret));
     }
     return NULL;
 }

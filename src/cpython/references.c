@@ -98,6 +98,24 @@ tpk_error *python_holdings(struct python *python, uint64_t object, const struct 
     return NULL;
 }
 
+tpk_error *python_stored_attributes(struct python *python, uint64_t object,
+                                    const struct python_class *class, uint64_t most,
+                                    struct array *references)
+{
+    AUTO_ARRAY holdings = {0};
+    TRY(python_holdings(python, object, class, &holdings));
+    FOR_EACH (struct python_reference, held, &holdings) {
+        struct python_class *dict;
+        if (held->kind == AS_DICT) {
+            TRY(python_class_of(python, held->target, &dict));
+            TRY(python_items(python, held->target, dict, most, references));
+        } else if (held->kind != UNNAMED) {
+            TRY(array_append(references, held, 1, sizeof(*held)));
+        }
+    }
+    return NULL;
+}
+
 tpk_error *python_references(struct python *python, uint64_t object,
                              const struct python_class *class, struct array *references)
 {

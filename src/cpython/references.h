@@ -34,8 +34,14 @@ tpk_error *python_items(const struct python *python, uint64_t object,
 tpk_error *python_holdings(struct python *python, uint64_t object, const struct python_class *class,
                            struct array *references);
 
-/* Appends every reference that we can see, once each: both of the above, the keys of a dict, and
- * the variables of a frame. After a failure the array still has those that could be read. */
+/* Appends the fields that have names, and the attributes. Of a __dict__ it takes the first `most`
+ * items, which are BY_KEY. */
+tpk_error *python_stored_attributes(struct python *python, uint64_t object,
+                                    const struct python_class *class, uint64_t most,
+                                    struct array *references);
+
+/* Appends every reference that we can see, once each: the items, the holdings, the keys of a dict,
+ * and the variables of a frame. After a failure the array still has those that could be read. */
 tpk_error *python_references(struct python *python, uint64_t object,
                              const struct python_class *class, struct array *references);
 

@@ -11,6 +11,10 @@
  * it. In that case they are taken from it. `budget` is as in struct tpk_print_options. */
 bool take_scan_cost(const tpk_tensor *tensor, int64_t *budget);
 
+/* Merges the statistics and the fingerprint of a tensor into `total`. For a nested or batched one
+ * they are those of its parts. */
+tpk_error *scan_into(const tpk_tensor *tensor, struct tally *total);
+
 /* Adds "2 NaN, 1 Inf: ", or nothing if all the values are finite. */
 void add_trouble(struct text *out, const struct tally *tally);
 
@@ -18,6 +22,11 @@ void add_trouble(struct text *out, const struct tally *tally);
  * makes an IDE highlight the variable. */
 void add_fingerprint(struct text *out, const struct tally *tally);
 
-/* A row leaves out what the line of its tensor has said, such as the dtype. */
-tpk_error *describe_column(const tpk_tensor *tensor, bool is_row,
+enum column_use {
+    COLUMN_OF_TENSOR,
+    COLUMN_OF_ROW,  /* it leaves out what the line of its tensor has said, such as the dtype */
+    COLUMN_IN_TEXT, /* nothing compares it with an earlier one, so it has no fingerprint */
+};
+
+tpk_error *describe_column(const tpk_tensor *tensor, enum column_use use,
                            const struct tpk_print_options *options, struct text *out);

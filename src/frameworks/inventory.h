@@ -22,12 +22,13 @@ struct entry {
     const char *problem;        /* set if it is alive but cannot be decoded */
     const char *shape;          /* such as "[2, 3]" */
     const char *symbolic_shape; /* as JSON, such as "[null, 3]" */
-    const char *dtype, *device, *kind, *grad_fn, *values_from;
+    const char *dtype, *device, *kind, *subclass, *grad_fn, *values_from;
     int64_t numel; /* -1 if it has no plain shape */
     int64_t bytes; /* of its elements */
     bool requires_grad, knows_autograd;
-    bool has_no_data;   /* it is only a shape by design, so that there is nothing to scan */
-    bool lacks_storage; /* it has elements, but `memory` does not say where */
+    bool has_no_data;      /* it is only a shape by design, so that there is nothing to scan */
+    bool lacks_storage;    /* it has elements, but `memory` does not say where */
+    bool is_made_of_parts; /* which are entries too, and have its memory */
 
     uint64_t storage;            /* the object that owns its memory, if the framework has one */
     struct address_range memory; /* all of that memory; empty if there is none */
@@ -50,8 +51,8 @@ struct link {
 };
 
 struct inventory {
-    struct arena *arena;  /* holds the strings */
-    struct array entries; /* sorted by address once the search is over */
+    struct arena *arena;       /* holds the strings */
+    struct array entries;      /* sorted by address once the search is over */
     struct array links;        /* sorted by owner, likewise */
     struct map kept;           /* from a hash to a string that inventory_keep has copied */
     struct array *skipped;     /* address ranges of bare data, which the search need not read */

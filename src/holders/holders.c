@@ -57,7 +57,6 @@ static tpk_error *append(struct holders *holders, struct holder holder, bool for
     holder.anchor = holder.sort == HOLDER_NODE && parent->sort == HOLDER_ARRAY && !parent->anchor
                         ? holder.parent
                         : parent->anchor;
-    holder.is_in_garbage |= parent->is_in_garbage;
     return array_append(&holders->all, &holder, 1, sizeof(holder));
 }
 
@@ -154,10 +153,10 @@ static tpk_error *claim_children(struct holders *holders, uint32_t index, int de
     FOR_EACH (struct python_reference, member, &members) {
         TRY(role_of_object(python, member->target, &class, &role));
         if (role.module_of)
-            TRY(reach_object(holders,
-                             (struct holder){{member->target}, member->key, index,
-                                             .link = BY_ATTRIBUTE},
-                             depth));
+            TRY(reach_object(
+                holders,
+                (struct holder){{member->target}, member->key, index, .link = BY_ATTRIBUTE},
+                depth));
     }
     return NULL;
 }
@@ -166,10 +165,12 @@ static tpk_error *reach_all(struct holders *holders, uint32_t parent,
                             const struct array *references, int depth)
 {
     FOR_EACH (struct python_reference, reference, references)
-        TRY(holders_note(holders, reach_object(holders,
-                                               (struct holder){{reference->target}, reference->key,
-                                                               parent, .link = reference->kind},
-                                               depth)));
+        TRY(holders_note(
+            holders,
+            reach_object(holders,
+                         (struct holder){
+                             {reference->target}, reference->key, parent, .link = reference->kind},
+                         depth)));
     return NULL;
 }
 
@@ -197,7 +198,8 @@ static tpk_error *expand_object(struct holders *holders, uint32_t index, int dep
     bool waits = false;
     TRY(python_class_of(python, holder->address, &class));
     if (holders->stage < STAGE_MODULES)
-        waits = class->kind == KIND_MODULE || class->kind == KIND_TYPE || class->kind == KIND_FUNCTION;
+        waits =
+            class->kind == KIND_MODULE || class->kind == KIND_TYPE || class->kind == KIND_FUNCTION;
     if (holders->stage < STAGE_BULK && !waits && !holder->holds_attributes)
         TRY(is_bulk(holders, holder->address, class, &waits));
     holder->is_expanded = !waits;
@@ -215,10 +217,12 @@ static tpk_error *expand_array(struct holders *holders, uint32_t index)
     struct python *python = holders->reader->python;
     const struct entry *entry = holder_at(holders, index)->entry;
     const struct array *links = &holders->inventory->links;
-    const struct link *link = last_at_most(links->items, links->count, sizeof(*link), entry->address);
+    const struct link *link =
+        last_at_most(links->items, links->count, sizeof(*link), entry->address);
     for (; link && link->owner == entry->address; link = link == links->items ? NULL : link - 1)
         TRY(reach_array(holders,
-                        (struct holder){.key = (uintptr_t)link->part, .parent = index,
+                        (struct holder){.key = (uintptr_t)link->part,
+                                        .parent = index,
                                         .link = link->part ? AS_PART : AS_GRADIENT},
                         entry_at(holders, link->target)));
     TRY(reach_array(holders, (struct holder){.parent = index, .link = AS_BASE},
@@ -257,7 +261,8 @@ static tpk_error *expand_node(struct holders *holders, uint32_t index)
     holder->key = node.bytes;
     if (node.saved_problem && !holders->problem)
         holders->problem = arena_copy(holders->reader->arena, node.saved_problem);
-    for (const struct saved_value *saved = node.saved; saved < node.saved + node.saved_count; saved++) {
+    for (const struct saved_value *saved = node.saved; saved < node.saved + node.saved_count;
+         saved++) {
         if (!saved->array && !saved->python)
             continue;
         struct holder way = {{saved->python},
@@ -273,7 +278,8 @@ static tpk_error *expand_node(struct holders *holders, uint32_t index)
         TRY(reach_node(holders, index, node.next[i]));
     if (!node.python)
         return NULL;
-    return reach_object(holders, (struct holder){{node.python}, .parent = index, .link = AS_CONTEXT}, 0);
+    return reach_object(holders,
+                        (struct holder){{node.python}, .parent = index, .link = AS_CONTEXT}, 0);
 }
 
 static tpk_error *expand(struct holders *holders, uint32_t index, int depth)
@@ -314,8 +320,7 @@ tpk_error *holders_add_root(struct holders *holders, struct root root, uint64_t 
                                     (struct holder){{object},
                                                     holders->roots.count - 1,
                                                     .link = AS_ROOT,
-                                                    .holds_attributes = root.kind == ROOT_MODULE,
-                                                    .is_in_garbage = root.kind == ROOT_GARBAGE},
+                                                    .holds_attributes = root.kind == ROOT_MODULE},
                                     0);
     holders->roots.count -= holders->all.count == before;
     return holders_note(holders, error);

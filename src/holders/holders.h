@@ -48,7 +48,6 @@ struct holder {
     uint8_t link, sort;
     bool is_expanded : 1, is_module : 1;
     bool holds_attributes : 1; /* it is a dict whose items count as attributes of its parent */
-    bool is_in_garbage : 1;    /* the way to it begins with a ROOT_GARBAGE */
 };
 
 enum root_kind {
@@ -85,9 +84,9 @@ struct holders {
     const char *problem;    /* why some may not have been */
 
     enum stage stage;
-    size_t next;            /* the first holder that this stage has not looked at */
-    struct map reached;     /* from addresses to indices, for objects and nodes */
-    struct map entries;     /* from the addresses of arrays, and of their Python objects */
+    size_t next;        /* the first holder that this stage has not looked at */
+    struct map reached; /* from addresses to indices, for objects and nodes */
+    struct map entries; /* from the addresses of arrays, and of their Python objects */
 };
 
 tpk_error *holders_search(struct holders *holders);

@@ -96,7 +96,8 @@ static tpk_error *name_root(struct holders *holders, struct root *root)
     bool needs_module = false;
     root->text = "?";
     root->suffix = root->kind == ROOT_LOCAL ? frame_suffix(holders, root) : "";
-    TRY(error_drop_unless_fatal(python_string(holders->reader->python, root->name, arena, &root->text)));
+    TRY(error_drop_unless_fatal(
+        python_string(holders->reader->python, root->name, arena, &root->text)));
     if (root->kind == ROOT_GLOBAL)
         TRY(error_drop_unless_fatal(is_hidden(holders, root->text, &needs_module)));
     if (needs_module)
@@ -161,14 +162,16 @@ static tpk_error *add_key(struct writer *writer, uint64_t key)
     if (is_literal)
         return NULL;
     AUTO_TEXT text = {0};
-    struct writer inner = {writer->holders,   &text, writer->is_lasting, true,
-                           writer->depth + 1, .outer_root = writer->root};
+    struct writer inner = {writer->holders,    &text,
+                           writer->is_lasting, true,
+                           writer->depth + 1,  .outer_root = writer->root};
     uint32_t index = holder_of_object(writer->holders, key);
     if (index && inner.depth < MAX_DEPTH)
         TRY(add_way(&inner, index));
-    bool is_valid = inner.root && writer->root && inner.is_expression &&
-                    (inner.root->kind != ROOT_LOCAL || (inner.root->thread == writer->root->thread &&
-                                                        inner.root->frame == writer->root->frame));
+    bool is_valid =
+        inner.root && writer->root && inner.is_expression &&
+        (inner.root->kind != ROOT_LOCAL ||
+         (inner.root->thread == writer->root->thread && inner.root->frame == writer->root->frame));
     if (is_valid)
         text_add(writer->out, text_string(&text));
     else
@@ -199,15 +202,19 @@ static tpk_error *add_step(struct writer *writer, const struct holder *holder)
     case BY_FIELD:
     case AS_PART:
     case AS_GRADIENT:
-        text_printf(out, "%s%s", own_name && *own_name == '[' ? "" : ".", own_name ? own_name : "grad");
+        text_printf(out, "%s%s", own_name && *own_name == '[' ? "" : ".",
+                    own_name ? own_name : "grad");
         return NULL;
     case BY_VARIABLE:
         text_add(out, ".<local ");
         TRY(add_name(writer, holder->key));
         break;
+    case AS_MEMBER:
+        text_add(out,
+                 ends_with(class_name_of(writer->holders, parent), "set") ? ".<member" : ".<key");
+        break;
     default:
-        text_printf(out, ".<%s",
-                    holder->link == AS_MEMBER ? "member" : class_name_of(writer->holders, holder));
+        text_printf(out, ".<%s", class_name_of(writer->holders, holder));
     }
     text_add(out, ">");
     writer->is_expression = false;
@@ -256,7 +263,8 @@ static tpk_error *add_way(struct writer *writer, uint32_t index)
 {
     const struct holder *steps[MOST_STEPS], *holder = holder_at(writer->holders, index);
     size_t count = 0;
-    for (; !begins_path(holder) && count < MOST_STEPS; holder = holder_at(writer->holders, holder->parent))
+    for (; !begins_path(holder) && count < MOST_STEPS;
+         holder = holder_at(writer->holders, holder->parent))
         steps[count++] = holder;
     if (holder->link == AS_ROOT) {
         TRY(add_root(writer, holder));

@@ -8,7 +8,8 @@ static tpk_error *globals_of(struct python *python, uint64_t module, uint64_t *r
     struct python_class *class;
     *ret = 0;
     TRY(python_class_of(python, module, &class));
-    return class->kind == KIND_MODULE ? python_own_attribute(python, module, "__dict__", ret) : NULL;
+    return class->kind == KIND_MODULE ? python_own_attribute(python, module, "__dict__", ret)
+                                      : NULL;
 }
 
 /* A name such as `_`, which a notebook gives to its last result, comes after the user's own. */
@@ -53,7 +54,8 @@ static tpk_error *add_thread(struct holders *holders, const struct python_thread
         frame.locals = frame.locals == main ? 0 : frame.locals;
         TRY(holders_note(holders, python_variables(holders->reader->python, &frame, &variables)));
         FOR_EACH (struct python_variable, variable, &variables)
-            TRY(holders_add_root(holders, (struct root){ROOT_LOCAL, variable->name, thread, .frame = i},
+            TRY(holders_add_root(holders,
+                                 (struct root){ROOT_LOCAL, variable->name, thread, .frame = i},
                                  variable->value));
     }
     return NULL;
@@ -77,18 +79,21 @@ tpk_error *add_module_roots(struct holders *holders)
     const struct python_threads *threads = holders->threads;
     AUTO_ARRAY modules = {0};
     if (threads->modules)
-        TRY(holders_note(holders, python_first_items(python, threads->modules, UINT64_MAX, &modules)));
+        TRY(holders_note(holders,
+                         python_first_items(python, threads->modules, UINT64_MAX, &modules)));
     FOR_EACH (struct dict_item, module, &modules) {
         uint64_t globals = 0;
         TRY(holders_note(holders, globals_of(python, module->value, &globals)));
         if (globals)
-            TRY(holders_add_root(holders, (struct root){ROOT_MODULE, .name = module->key}, globals));
+            TRY(holders_add_root(holders, (struct root){ROOT_MODULE, .name = module->key},
+                                 globals));
     }
     /* Code that exec() or runpy runs has globals that are no module's. */
     for (const struct python_thread *thread = threads->items;
          thread < threads->items + threads->count; thread++)
         for (size_t i = thread->frame_count; i-- > 0;)
-            if (thread->frames[i].globals && !holders_have_reached(holders, thread->frames[i].globals))
+            if (thread->frames[i].globals &&
+                !holders_have_reached(holders, thread->frames[i].globals))
                 TRY(add_globals(holders, thread->frames[i].globals,
                                 (struct root){ROOT_LOCAL, .thread = thread, .frame = i}));
     return NULL;

@@ -60,7 +60,8 @@ static tpk_error *explain_references(struct python *python, uint64_t object, str
     return NULL;
 }
 
-static tpk_error *go_on_from(struct holders *holders, const struct stray *stray, enum root_kind kind)
+static tpk_error *go_on_from(struct holders *holders, const struct stray *stray,
+                             enum root_kind kind)
 {
     if (holders_have_reached(holders, stray->address))
         return NULL;

@@ -36,7 +36,8 @@ static tpk_error *find_member(struct python *python, const struct array *members
 
 /* A namedtuple lists its fields in _fields, and a result such as torch.max's in __match_args__. */
 static tpk_error *find_tuple_field(struct python *python, uint64_t tuple,
-                                   const struct python_class *class, const char *name, uint64_t *ret)
+                                   const struct python_class *class, const char *name,
+                                   uint64_t *ret)
 {
     struct python_class *its_class;
     AUTO_ARRAY names = {0};
@@ -53,8 +54,8 @@ static tpk_error *find_tuple_field(struct python *python, uint64_t tuple,
     TRY(python_items(python, tuple, class, names.count, &items));
     FOR_EACH (struct python_reference, item, &items) {
         bool is_it;
-        TRY(python_string_is(python, ((struct python_reference *)names.items)[item->key].target, name,
-                             &is_it));
+        TRY(python_string_is(python, ((struct python_reference *)names.items)[item->key].target,
+                             name, &is_it));
         *ret = is_it ? item->target : *ret;
     }
     return NULL;
@@ -81,11 +82,10 @@ tpk_error *access_attribute(struct python *python, uint64_t object, const char *
     if (*ret)
         return NULL;
     if (computed_by)
-        return error_new(TPK_INVALID, "is a %s, whose %s is a %s; no code is run to get it",
-                         class->name, name,
-                         strstr(computed_by, "method") || strcmp(computed_by, "function") == 0
-                             ? "method"
-                             : "property");
+        return error_new(
+            TPK_INVALID, "is a %s, whose %s is a %s; no code is run to get it", class->name, name,
+            strstr(computed_by, "method") || strcmp(computed_by, "function") == 0 ? "method"
+                                                                                  : "property");
     TRY(find_definer(python, class, "__getattr__", &definer));
     bool may_compute = definer && !(role.module_of && strcmp(definer->name, "Module") == 0);
     return error_new(TPK_NOT_FOUND, "is a %s, which has no attribute %s%s", class->name, name,

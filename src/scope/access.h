@@ -1,10 +1,11 @@
-/* What `x.name` and `x[key]` give in Python, as far as that needs no code to run. An error's message
- * goes on from the name of x, as in "has no attribute y". */
+/* What `x.name` and `x[key]` give in Python, as far as that needs no code to run. An error's
+ * message goes on from the name of x, as in "has no attribute y". */
 #pragma once
 
 #include "scope/roles.h"
 
-tpk_error *access_attribute(struct python *python, uint64_t object, const char *name, uint64_t *ret);
+tpk_error *access_attribute(struct python *python, uint64_t object, const char *name,
+                            uint64_t *ret);
 
 /* A key as the user gave it. */
 struct key {

@@ -6,20 +6,14 @@
 #include "cpython/values.h"
 #include "format/column.h"
 
+enum {
+    MOST_IN_A_LINE = 5,
+};
+
 struct column_writer {
     const struct reader *reader;
     const struct tpk_print_options *options;
 };
-
-static tpk_error *read_array(const struct reader *reader, const struct framework *framework,
-                             uint64_t address, struct object *ret)
-{
-    struct reader *own = ARENA_NEW(reader->arena, struct reader, 1);
-    if (!own)
-        return error_no_memory();
-    *own = reader_for(reader, framework);
-    return framework->read_at(own, address, ret);
-}
 
 static tpk_error *add_column(void *context, uint64_t address, struct python_class *class,
                              struct text *out, bool *is_done)
@@ -33,10 +27,10 @@ static tpk_error *add_column(void *context, uint64_t address, struct python_clas
     AUTO_ARENA scratch = {0};
     struct reader reader = *writer->reader;
     reader.arena = &scratch;
-    TRY(read_array(&reader, role.array_of, address, &object));
+    TRY(frameworks_read_at(&reader, address, &object));
     if (!role.array_of->arrays->listed_by_default)
         text_printf(out, "%s ", class->name);
-    TRY(describe_column(object.tensor, false, writer->options, out));
+    TRY(describe_column(object.tensor, COLUMN_IN_TEXT, writer->options, out));
     return arena_check(&scratch);
 }
 
@@ -111,6 +105,21 @@ static tpk_error *make_parent(const struct reader *reader, const struct array *r
     return arena_check(reader->arena);
 }
 
+/* Whether it is as short as a shape, and has nothing but numbers. */
+static tpk_error *has_only_scalars(struct python *python, uint64_t address,
+                                   const struct python_class *class, bool *ret)
+{
+    AUTO_ARRAY items = {0};
+    TRY(python_items(python, address, class, MOST_IN_A_LINE + 1, &items));
+    *ret = items.count <= MOST_IN_A_LINE && (class->kind != KIND_DICT || !items.count);
+    FOR_EACH (struct python_reference, item, &items) {
+        struct python_class *its_class = NULL;
+        TRY(error_drop_unless_fatal(python_class_of(python, item->target, &its_class)));
+        *ret &= its_class && its_class->kind >= KIND_NONE && its_class->kind <= KIND_FLOAT;
+    }
+    return NULL;
+}
+
 static tpk_error *read_container(const struct reader *reader, uint64_t address,
                                  const struct python_class *class, struct object *ret)
 {
@@ -131,23 +140,6 @@ static tpk_error *read_container(const struct reader *reader, uint64_t address,
     return make_parent(reader, &items, false, ret);
 }
 
-static tpk_error *list_attributes(struct python *python, uint64_t address,
-                                  const struct python_class *class, struct array *ret)
-{
-    AUTO_ARRAY holdings = {0};
-    TRY(python_holdings(python, address, class, &holdings));
-    FOR_EACH (struct python_reference, held, &holdings) {
-        struct python_class *dict;
-        if (held->kind == AS_DICT) {
-            TRY(python_class_of(python, held->target, &dict));
-            TRY(python_items(python, held->target, dict, UINT64_MAX, ret));
-        } else if (held->kind != UNNAMED) {
-            TRY(array_append(ret, held, 1, sizeof(*held)));
-        }
-    }
-    return NULL;
-}
-
 static tpk_error *read_object(const struct reader *reader, uint64_t address, bool is_child,
                               struct object *ret)
 {
@@ -156,13 +148,16 @@ static tpk_error *read_object(const struct reader *reader, uint64_t address, boo
     AUTO_ARRAY members = {0};
     TRY(role_of_object(reader->python, address, &class, &role));
     if (role.array_of)
-        return read_array(reader, role.array_of, address, ret);
+        return frameworks_read_at(reader, address, ret);
+    bool fits_a_line = false;
     if (is_python_container(class->kind))
+        TRY(has_only_scalars(reader->python, address, class, &fits_a_line));
+    if (is_python_container(class->kind) && !fits_a_line)
         return read_container(reader, address, class, ret);
     if (role.module_of)
         TRY(module_members(reader->python, role.module_of, address, &members));
     else if (class->kind == KIND_OTHER && !is_child)
-        TRY(list_attributes(reader->python, address, class, &members));
+        TRY(python_stored_attributes(reader->python, address, class, UINT64_MAX, &members));
     if (role.module_of || members.count) {
         *ret = (struct object){.form = OBJECT_RECORD,
                                .text = arena_copy(reader->arena, class->name),

@@ -10,7 +10,6 @@ import subprocess
 import pytest
 import vscode
 from harness import BUILD, DEBIAN_PYTHON, FIXTURES, ROOT, SOURCES, stop
-from vscode import WATCHES
 
 TRAIN = """
 import torch
@@ -66,35 +65,40 @@ def test_vs_code_leads_to_the_nan(open_vscode):
         window.row("Arguments", "self", value="float64[4] [1., 2., 3., 4.]")
         window.fold_pane("Call Stack")
         window.fold_pane("Breakpoints")
+        window.move_watch_pane(444)
         window.fold("Arguments")
         window.unfold("Locals")
         assert "nan" in window.row("loss")["value"].lower()
         assert window.row("act")["value"].startswith("1 NaN: float32[8, 64, 64] 0..32767")
         window.unfold("act")
         assert window.row("act", "[5]")["value"].startswith("1 NaN: [64, 64] 20480..24575")
-        for expression in ('$tensor_slice(y, "1, :2")', "y[1, 0]", "loss.item()"):
-            window.watch(expression)
-            window.row(expression, view=WATCHES)
+        window.watch("y[:, 2]", "float32[2] [-2.5000, -5.5000]")
+        window.watch("y[1, 0]", "-3.5")
+        window.watch("y.sizes()", "[2, 3]")
         if picture := os.environ.get("TENSORPEEK_PICTURE"):  # For tools/make-ide-picture.
-            window.click(".tab.active .label-name")
+            window.select("act", "[5]")
             window.browser.save_screenshot(picture)
 
-        window.resize(1100, 3600)
+        window.watch('$tensor_slice(y, "1, :2")', "float32[2] [-3.5000, -4.5000]")
+        window.watch("loss.item()", "nan")
+        window.fold_pane("Watch")
+        window.resize(1100, 2400)
         window.unfold("act", "[5]")
         assert window.row("[5]", "[20]")["value"].startswith("1 NaN: [64]")
         window.unfold("[5]", "[20]")
         assert window.row("[20]", "[33]")["value"].startswith("nan")
         window.row("[20]", "[32]", value="21792", unfolded=None)
-        assert window.row("y[1, 0]", view=WATCHES)["value"].startswith("[0] = ")
 
         window.command("Debug: Step Over")
         assert "[10., 11., nan, 13.]" in window.row("bad", changed=True)["value"]
         window.row("weights", changed=False)
+        window.row("[5]", "[20]", "[33]")  # What was unfolded stays so.
 
 
 def test_a_gdb_that_is_too_old_and_an_extension_under_python(open_vscode, gdb):
     launch = launch_json("tensorpeek")
     launch["configurations"][0]["gdb"] = gdb.program
+    launch["configurations"][1]["tensorpeek"] = str(BUILD / "bin/tensorpeek")
     with open_vscode("in_dispatch", launch) as window:
         window.add_breakpoint()
         if gdb.version < 14:
@@ -103,9 +107,7 @@ def test_a_gdb_that_is_too_old_and_an_extension_under_python(open_vscode, gdb):
             window.click(".monaco-dialog-box .monaco-button", "Cancel")
         window.start("Extension under Python")
         window.resize(1100, 1400)
-        window.row("Locals")
-        window.watch("output")
-        assert window.row("output", view=WATCHES)["value"].startswith("float32[2, 3] ")
+        assert window.row("input")["value"].startswith("float32[2, 3] [[0., 1., 2.]")
 
 
 def initialize(gdb):

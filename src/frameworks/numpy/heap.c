@@ -135,6 +135,8 @@ static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor
     const char *subclass = tensor_attribute(tensor, "subclass");
     entry->kind = subclass ? inventory_keep(inventory, subclass) : NULL;
     entry->device = entry->memory_device = "cpu";
+    entry->python = entry->address;
+    entry->is_held_by_python = true;
     return tensor->numel ? measure(reader, tensor, entry) : NULL;
 }
 

@@ -135,8 +135,8 @@ static tpk_error *add_links(const struct torch_tensor *torch, struct inventory *
 }
 
 /* When only C++ uses a tensor, its Python object lives on. Older releases then set bit 0 of the
- * pointer to it. Newer ones flag the weak count instead, and hold one reference to the object for as
- * long as the tensor has another owner. */
+ * pointer to it. Newer ones flag the weak count instead, and hold one reference to the object for
+ * as long as the tensor has another owner. */
 static tpk_error *note_python_object(struct decoder *decoder, struct entry *entry)
 {
     const struct python *python = decoder->reader->python;
@@ -161,8 +161,11 @@ static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor
     struct decoder *decoder;
     TRY(torch_decoder(reader, &decoder));
     entry->storage = torch->storage;
+    entry->base = torch->view_base;
     entry->device = inventory_keep(inventory, torch->device);
     entry->kind = inventory_keep(inventory, torch->kind);
+    if (torch->kind && strcmp(torch->kind, "python_subclass") == 0)
+        entry->subclass = inventory_keep(inventory, tensor_attribute(tensor, "subclass"));
     entry->grad_fn = inventory_keep(inventory, tensor_attribute(tensor, "grad_fn"));
     entry->has_no_data = (torch->device && starts_with(torch->device, "meta")) ||
                          (torch->kind && strcmp(torch->kind, "fake") == 0);

@@ -54,13 +54,15 @@ static struct kind kind_by_keys(struct decoder *decoder, uint64_t keys, const ch
     const struct layout *layout = decoder->layout;
     bool python = keys & torch_key_bit(layout, "Python");
     if (keys & torch_key_bit(layout, "NestedTensor"))
-        return (struct kind){"jagged", .ragged = true, .why_no_values = "Python holds its values"};
+        return (struct kind){"jagged", .ragged = true, .why_no_values = "Python holds its values",
+                             .wraps_in_python = true};
     if (keys & torch_key_bit(layout, "Fake") ||
         (python && subclass && strcmp(subclass, "FakeTensor") == 0))
         return (struct kind){"fake", .strided = true, .why_no_values = "a fake tensor has no data"};
     if (python)
         return (struct kind){"python_subclass", .strided = true,
-                             .why_no_values = "its __torch_dispatch__ decides its values"};
+                             .why_no_values = "its __torch_dispatch__ decides its values",
+                             .wraps_in_python = true};
     for (uint64_t rest = keys; rest; rest &= rest - 1) {
         const char *key = torch_key_at(layout, __builtin_ctzll(rest));
         if (key && !is_plain_key(key))
