@@ -61,7 +61,7 @@ static enum tpk_answer tamper(uint64_t address, void *buffer, size_t length, boo
 static void ask(struct image *image, size_t subject, enum operation operation)
 {
     AUTO_FREE char *text = NULL;
-    image->polls_left = operation >= LIST ? 1000 : 3;
+    image->polls_left = operation >= GRAPH ? 1000 : 3;
     tpk_error *error = image_ask(image, subject, operation, &text);
     check_answer(operation, error, text);
     tpk_error_free(error);

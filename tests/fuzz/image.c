@@ -220,6 +220,7 @@ static const struct {
     [DIFF] = {"tensor diff", "-json -rtol=0 -atol=0 x, x"},
     [PLOT] = {"tensor plot", "x"},
     [SAVE] = {"tensor save", "-json x saved.npy"},
+    [GRAPH] = {"tensor graph", "-json x"},
     [LIST] = {"tensor list", "-json"},
     [WHICH] = {"tensor which", "-json x"},
 };

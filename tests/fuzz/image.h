@@ -20,6 +20,7 @@ enum operation {
     DIFF,
     PLOT,
     SAVE,
+    GRAPH,
     LIST,
     WHICH,
     OPERATIONS,

@@ -371,6 +371,9 @@ EXAMPLES(the_last_word_may_be_a_file_to_write,
     {"tensor save x ~/out.npy", "0xa to(./out.npy)"},
     {"tensor plot * p", "0xd"},
     {"tensor plot * p out.png", "0xd to(out.png)"},
+    {"tensor graph * p out.gv", "0xd to(out.gv)"},
+    {"tensor graph x out.svg", "!Only .dot and .gv files"},
+    {"graph -p 7 w out.txt", "!Only .dot and .gv files"},
     {"tensor plot x out.jpg", "!Only .png files"},
     {"plot -p 7 w out.txt", "!Only .png files"})
 
