@@ -11,6 +11,7 @@
 enum {
     MAX_ARGUMENTS = 64,
     MAX_DIAGNOSTIC = 240,
+    MAX_HEADER_SIZE = 16 << 20,
 };
 
 /* A command line. It always ends in NULL, as words beyond its capacity are dropped. */
@@ -141,12 +142,30 @@ static void write_anchors(const struct schema *schema, unsigned parts, struct te
     }
 }
 
-static bool has_catalogue(const struct schema *schema, unsigned parts)
+/* Anchors every class of a catalogue. Their names are known only from the first header of its part,
+ * where each is defined by a line such as "struct EXPORT Name : public Base {". */
+static tpk_error *write_catalogue_anchors(const struct probe *probe, const struct want *want,
+                                          struct text *source)
 {
-    for (size_t i = 0; i < schema->count; i++)
-        if (parts & PART_BIT(schema->wants[i].part) && schema->wants[i].flags & CATALOGUE)
-            return true;
-    return false;
+    const char *headers = probe->recipe->parts[want->part].headers;
+    AUTO_TEXT header = {0};
+    TRY(file_read(arena_printf(probe->arena, "%s/%.*s", probe->install->include_dir,
+                               (int)strcspn(headers, " "), headers),
+                  MAX_HEADER_SIZE, &header));
+    text_printf(source, "namespace %.*s {\n", (int)(strrchr(want->type, ':') - 1 - want->type),
+                want->type);
+    size_t count = 0;
+    for (const char *line = text_string(&header); (line = strstr(line, "\nstruct "));) {
+        line += strlen("\nstruct ");
+        const char *end = memmem(line, strcspn(line, "\n"), " : ", strlen(" : ")), *name = end;
+        while (name && name[-1] != ' ')
+            name--;
+        if (name != end)
+            text_printf(source, "struct %.*s *tensorpeek_class_%zu;\n", (int)(end - name), name,
+                        count++);
+    }
+    text_add(source, "}\n");
+    return NULL;
 }
 
 static tpk_error *write_probe(const struct probe *probe, unsigned parts, struct text *source)
@@ -160,6 +179,11 @@ static tpk_error *write_probe(const struct probe *probe, unsigned parts, struct 
         text_printf(source, "static_assert(%s, \"the headers are those of another version\");\n",
                     probe->install->headers_match);
     write_anchors(recipe->schema, parts, source);
+    for (size_t i = 0; i < recipe->schema->count; i++) {
+        const struct want *want = &recipe->schema->wants[i];
+        if (parts & PART_BIT(want->part) && want->flags & CATALOGUE)
+            TRY(write_catalogue_anchors(probe, want, source));
+    }
     return text_check(source);
 }
 
@@ -211,11 +235,7 @@ static tpk_error *probe_together(struct probe *probe, const struct arguments *co
     const char *source_path = arena_printf(probe->arena, "%s/probe.cpp", probe->work);
     const char *object = arena_printf(probe->arena, "%s/probe.so", probe->work);
     TRY(file_write(source_path, source.data, source.length));
-    struct arguments line = *compiler;
-    /* The classes of a catalogue have no anchors, since their names are not known beforehand. */
-    if (has_catalogue(probe->recipe->schema, parts))
-        push(&line, "-fno-eliminate-unused-debug-types");
-    TRY(compile(&line, source_path, object));
+    TRY(compile(compiler, source_path, object));
 
     struct resolve_request request = {
         .source = {.path = object}, .parts = parts, .budget = UINT64_MAX};

@@ -198,9 +198,10 @@ static tpk_error *group_operands(tpk_invocation *invocation, struct pieces words
         *ret = is_grouped ? words : halves;
     } else if (invocation->front_end) {
         bool last_is_apart =
-            words.count > 1 && (pattern == TENSOR_AND_WORD ||
-                                (pattern == TENSOR_AND_DRAWING && is_picture(arena, last, drawings)) ||
-                                (pattern == TENSOR_AND_PICTURE && is_picture(arena, last, png)));
+            words.count > 1 &&
+            (pattern == TENSOR_AND_WORD ||
+             (pattern == TENSOR_AND_DRAWING && is_picture(arena, last, drawings)) ||
+             (pattern == TENSOR_AND_PICTURE && is_picture(arena, last, png)));
         const char *first =
             join_words(arena, (struct pieces){words.items, words.count - last_is_apart});
         ret->items[0] = last_is_apart ? without_final_comma(arena, first) : first;

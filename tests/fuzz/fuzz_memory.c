@@ -86,6 +86,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(run.patches, data + 4, run.count * sizeof(struct patch));
     struct image *image = &images[data[0] % count];
     ask(image, (data[1] + 256U * data[2]) % image->subjects.count,
-        data[3] < 8 ? LIST + data[3] % 2 : data[3] % SAVE);
+        data[3] < 8    ? LIST + data[3] % 2
+        : data[3] < 11 ? GRAPH
+                       : data[3] % SAVE);
     return 0;
 }

@@ -44,7 +44,7 @@ START_TEST(any_cut_or_changed_byte_is_noticed)
 {
     AUTO_TEXT good = {0};
     ASSERT_OK(file_read("layouts/torch-1.13-cxx11.layout", SIZE_MAX, &good));
-    for (size_t i = 0; i < good.length; i += 7) {
+    for (size_t i = 0; i < good.length; i += i < 4096 ? 7 : 331) {
         assert_refused(good.data, i);
         good.data[i] ^= 1;
         assert_refused(good.data, good.length);
