@@ -61,7 +61,7 @@ static enum tpk_answer tamper(uint64_t address, void *buffer, size_t length, boo
 static void ask(struct image *image, size_t subject, enum operation operation)
 {
     AUTO_FREE char *text = NULL;
-    image->polls_left = operation >= LIST ? 1000 : 3;
+    image->polls_left = operation >= GRAPH ? 1000 : 3;
     tpk_error *error = image_ask(image, subject, operation, &text);
     check_answer(operation, error, text);
     tpk_error_free(error);
@@ -86,6 +86,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(run.patches, data + 4, run.count * sizeof(struct patch));
     struct image *image = &images[data[0] % count];
     ask(image, (data[1] + 256U * data[2]) % image->subjects.count,
-        data[3] < 8 ? LIST + data[3] % 2 : data[3] % SAVE);
+        data[3] < 8    ? LIST + data[3] % 2
+        : data[3] < 11 ? GRAPH
+                       : data[3] % SAVE);
     return 0;
 }
