@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* One malloc per allocation lets the sanitizers see every overrun. */
 struct arena_block {
@@ -43,7 +44,9 @@ const char *arena_printf(struct arena *arena, const char *format, ...)
 
 const char *arena_copy(struct arena *arena, const char *string)
 {
-    return arena_printf(arena, "%s", string);
+    size_t size = strlen(string) + 1;
+    char *copy = arena_array(arena, size, 1);
+    return copy ? memcpy(copy, string, size) : "";
 }
 
 tpk_error *arena_check(const struct arena *arena)

@@ -57,9 +57,10 @@ static tpk_error *describe(struct census *census, const struct reader *reader, s
     TRY(source->open(reader, entry->address, &tensor));
     if (!tensor->dtype)
         return error_new(TPK_CORRUPT, "it is undefined");
-    struct text shape = {0};
+    AUTO_TEXT shape = {0};
     describe_shape(tensor, MAX_RANK, &shape);
-    entry->shape = text_move(&shape, inventory->arena);
+    entry->shape = inventory_keep(inventory, text_string(&shape));
+    TRY(text_check(&shape));
     if (tensor->symbolic_shape) {
         struct text json = {0};
         describe_symbolic_shape_json(tensor->symbolic_shape, &json);
@@ -78,6 +79,7 @@ static tpk_error *consider(struct census *census, const struct framework *framew
     struct inventory *inventory = &census->inventory;
     AUTO_ARENA scratch = {0};
     struct reader reader = reader_in(census, framework, &scratch);
+    reader.wants_outline = true;
     struct entry bare = {.framework = framework, .numel = -1};
     TRY(framework->arrays->recognise(&reader, hit, &bare.address));
     if (!bare.address)

@@ -3,6 +3,7 @@
 
 #include "commands/numbers.h"
 #include "format/describe.h"
+#include "holders/paths.h"
 
 enum {
     LISTED_BY_DEFAULT = 40,
@@ -33,10 +34,16 @@ static tpk_error *name_tensors(struct run *run, struct graph *graph)
     if (run->request->reader.target->is_distant && !run->took_census)
         return error_new(TPK_INVALID, "the heap of a remote target takes too long to search");
     TRY(run_take_census(run, false));
+    TRY(run_find_holders(run, NULL));
     const struct inventory *inventory = &run->census.inventory;
     FOR_EACH (struct graph_tensor, tensor, &graph->tensors) {
         const struct entry *entry = ARRAY_FIND(&inventory->entries, struct entry, tensor->address);
-        tensor->name = entry && entry->names ? entry->names->text : NULL;
+        struct path path = {0};
+        if (entry && !entry->names && entry->holder)
+            TRY(holder_path(&run->holders, entry->holder, &path));
+        tensor->name = entry && entry->names ? entry->names->text
+                       : path.is_expression  ? path.text
+                                             : NULL;
     }
     graph->names_problem =
         inventory->names_problem ? inventory->names_problem : inventory->incomplete;

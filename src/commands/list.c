@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "census/totals.h"
+#include "census/troubles.h"
 #include "commands/command.h"
 #include "commands/numbers.h"
 #include "commands/rows.h"
@@ -22,6 +23,7 @@ struct listing {
     size_t shown;           /* how many of the rows are within the limit */
     size_t only_infinite;   /* tensors that -nan left out although they hold an infinity */
     struct totals totals;
+    struct trouble_counter counter;
 };
 
 /* PyTorch takes "cpu:0" for "cpu", and keeps the index in a tensor that was made with it. */
@@ -86,37 +88,18 @@ static bool passes(const struct filter *filter, const struct entry *entry)
            (!filter->device || is_on(entry->device, filter->device));
 }
 
-static void add_saturating(int64_t *sum, int64_t more)
-{
-    *sum = more > INT64_MAX - *sum ? INT64_MAX : *sum + more;
-}
-
-static tpk_error *count_not_finite(const struct run *run, const tpk_tensor *tensor, struct row *row)
-{
-    tensor = tensor_unwrap(tensor);
-    if (tensor_is_several(tensor)) {
-        for (const struct part *part = tensor->parts; part; part = part->next)
-            TRY(count_not_finite(run, part->tensor, row));
-        return NULL;
-    }
-    /* Integers are always finite. A dtype that we do not know is scanned so that it is refused. */
-    struct tally tally = {0};
-    if (tensor->dtype->kind == DTYPE_FLOAT || tensor->quantization || !tensor->dtype->size)
-        TRY(tensor_stats(tensor, run->scan, &tally));
-    add_saturating(&row->nans, tally.nan);
-    add_saturating(&row->infinities, tally.inf);
-    return NULL;
-}
-
-static tpk_error *scan_row(const struct run *run, struct row *row)
+static tpk_error *scan_row(const struct run *run, struct trouble_counter *counter, struct row *row)
 {
     AUTO_ARENA scratch = {0};
     const tpk_tensor *tensor;
+    struct trouble found = {0};
     if (row->entry->has_no_data)
         return NULL;
     TRY(census_open(&run->census, row->entry, &scratch, &tensor));
     if (tensor->dtype)
-        TRY(count_not_finite(run, tensor, row));
+        TRY(troubles_count(counter, row->entry, tensor, &found));
+    row->nans = found.nans;
+    row->infinities = found.infinities;
     return target_confirm_reads(run->request->reader.target);
 }
 
@@ -127,7 +110,7 @@ static tpk_error *select_entry(struct run *run, const struct entry *entry, struc
     if (!passes(filter, entry))
         return NULL;
     if (filter->scans) {
-        TRY(arena_keep_cause(run->arena, scan_row(run, &row), &row.cause));
+        TRY(arena_keep_cause(run->arena, scan_row(run, &listing->counter, &row), &row.cause));
         target_forget_reads(run->request->reader.target);
     }
     if (row.cause)
@@ -164,6 +147,10 @@ static tpk_error *compute(struct run *run, void *result)
     TRY(error);
     if (filter->device)
         TRY(check_device(run, filter->device));
+    listing->counter.options = run->scan;
+    FOR_EACH (struct entry, entry, &run->census.inventory.entries)
+        if (filter->scans && passes(filter, entry))
+            TRY(troubles_expect(&listing->counter, entry));
     FOR_EACH (struct entry, entry, &run->census.inventory.entries)
         TRY(select_entry(run, entry, listing));
     bool is_limited = filter->limit >= 0 && (size_t)filter->limit < listing->rows.count;
@@ -261,6 +248,7 @@ static void release(void *result)
     array_free(&listing->rows);
     array_free(&listing->unscanned);
     totals_free(&listing->totals);
+    troubles_free(&listing->counter);
 }
 
 const struct command list_command = {

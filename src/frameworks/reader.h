@@ -22,6 +22,9 @@ struct reader {
     const struct search_paths *paths;
     struct framework_state *states; /* one per framework */
     struct framework_state *own;    /* that of the framework being called */
+    /* Only what a row of `list` says is wanted of a tensor, so that its attributes may be missing
+     * and its values unknown. */
+    bool wants_outline;
 };
 
 /* Reads a value of any type, through the framework that knows it. This is how a container reads its

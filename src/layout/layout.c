@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum {
+    BUCKETS = 251,
     MAX_ENUMERATORS = 4096,
     MAX_CATALOGUE_ENTRIES = 1 << 14,
 };
@@ -128,6 +129,13 @@ bool is_identifier(const char *name)
     return true;
 }
 
+static struct enumerator **bucket_for(const struct field *field, const char *name)
+{
+    size_t length = strlen(name);
+    return &field
+                ->buckets[(31 * length + 7 * (size_t)name[0] + (size_t)name[length / 2]) % BUCKETS];
+}
+
 tpk_error *layout_add_enumerator(struct layout *layout, size_t want, const char *name,
                                  int64_t value)
 {
@@ -140,9 +148,13 @@ tpk_error *layout_add_enumerator(struct layout *layout, size_t want, const char 
     if (field->enumerator_count == most)
         return error_new(TPK_CORRUPT, "an enum has over %zu values", most);
     struct enumerator *item = ARENA_NEW(&layout->arena, struct enumerator, 1);
-    if (!item)
+    if (!field->buckets)
+        field->buckets = ARENA_NEW(&layout->arena, struct enumerator *, BUCKETS);
+    if (!item || !field->buckets)
         return error_no_memory();
-    *item = (struct enumerator){NULL, arena_copy(&layout->arena, name), value};
+    struct enumerator **bucket = bucket_for(field, name);
+    *item = (struct enumerator){NULL, arena_copy(&layout->arena, name), value, *bucket};
+    *bucket = item;
     *(field->enumerators ? &field->last_enumerator->next : &field->enumerators) = item;
     field->last_enumerator = item;
     field->enumerator_count++;
@@ -159,10 +171,11 @@ const char *layout_enum_name(const struct layout *layout, size_t want, int64_t v
 
 int64_t layout_enum_value(const struct layout *layout, size_t want, const char *name)
 {
-    for (const struct enumerator *item = layout->fields[want].enumerators; item; item = item->next)
-        if (strcmp(item->name, name) == 0)
-            return item->value;
-    return -1;
+    const struct field *field = &layout->fields[want];
+    const struct enumerator *item = field->buckets ? *bucket_for(field, name) : NULL;
+    while (item && strcmp(item->name, name) != 0)
+        item = item->next_in_bucket;
+    return item ? item->value : -1;
 }
 
 tpk_error *layout_set_property(struct layout *layout, const char *name, const char *value)

@@ -39,6 +39,7 @@ struct enumerator {
     struct enumerator *next;
     const char *name;
     int64_t value;
+    struct enumerator *next_in_bucket;
 };
 
 struct field {
@@ -47,6 +48,7 @@ struct field {
     struct enumerator *enumerators; /* They are in the order of their declaration. */
     struct enumerator *last_enumerator;
     size_t enumerator_count;
+    struct enumerator **buckets; /* They are the same ones by name, for the sake of a census. */
 };
 
 /* A fact about the build that a layout was made for, such as its release. */

@@ -109,9 +109,10 @@ static tpk_error *note_storage(struct decoder *decoder, struct inventory *invent
     int64_t bytes = record_signed(&storage, STORAGE_BYTES);
     if (!data || bytes <= 0 || data + (uint64_t)bytes < data)
         return NULL;
+    const char *device = NULL;
     TRY(torch_device(decoder->build, record_signed(&storage, STORAGE_DEVICE_TYPE),
-                     record_signed(&storage, STORAGE_DEVICE_INDEX), inventory->arena,
-                     &entry->memory_device));
+                     record_signed(&storage, STORAGE_DEVICE_INDEX), decoder->arena, &device));
+    entry->memory_device = inventory_keep(inventory, device);
     entry->memory = (struct address_range){data, data + (uint64_t)bytes};
     if (bytes < LEAST_SKIPPED || !starts_with(entry->memory_device, "cpu") ||
         !owns_its_data(&storage))

@@ -214,12 +214,23 @@ static void add_bookkeeping(struct decoder *decoder, const struct record *impl,
     tensor_add_text(base, IN_INFO, "layout_origin", decoder->build->origin);
 }
 
+/* The tensors inside another are decoded in full, since their values may describe it. */
+static bool is_outline(const struct decoder *decoder)
+{
+    return decoder->reader->wants_outline && decoder->depth == 1;
+}
+
 static tpk_error *decode_contents(struct decoder *decoder, const struct record *impl,
                                   const struct kind *kind, struct torch_tensor *tensor)
 {
     tpk_tensor *base = &tensor->base;
     tensor->kind = kind->name;
     tensor->form = kind->name ? FORM_UNDECODED : FORM_DENSE;
+    /* Only in a core is there more to say of a plain tensor: where its values come from. */
+    if (!kind->name && is_outline(decoder) && !decoder->target->core) {
+        tensor_lacks_values(base, "they were not looked for");
+        return NULL;
+    }
     if (!kind->name && tensor->strides)
         return torch_locate_values(decoder, impl, tensor);
     if (!kind->name) {
@@ -259,10 +270,11 @@ static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class
     tensor->scalar_type = record_unsigned(&impl, IMPL_DTYPE);
     TRY(torch_dtype(decoder->layout, tensor->scalar_type, decoder->arena, &base->dtype));
     const char *subclass = NULL;
-    TRY(python_subclass_of(decoder, tensor->impl, &subclass));
+    if (!is_outline(decoder) || tensor->keys & torch_key_bit(decoder->layout, "Python"))
+        TRY(python_subclass_of(decoder, tensor->impl, &subclass));
     struct kind kind = torch_kind_of(decoder, class, tensor->keys, subclass);
     TRY(read_shape(decoder, &impl, &kind, tensor));
-    if (tensor->strides) {
+    if (tensor->strides && !is_outline(decoder)) {
         tensor->contiguous = record_unsigned(&impl, IMPL_CONTIGUOUS);
         tensor_add_integers(base, tensor->contiguous ? IN_TREE : IN_SUMMARY, "strides",
                             tensor->strides, base->rank);
@@ -275,6 +287,8 @@ static tpk_error *decode_defined(struct decoder *decoder, const struct cxx_class
         tensor_add_text(base, strcmp(subclass, "Parameter") == 0 ? IN_TREE : IN_SUMMARY, "subclass",
                         subclass);
     TRY(torch_read_autograd(decoder, &impl, tensor));
+    if (is_outline(decoder))
+        return NULL;
     TRY(torch_read_names(decoder, tensor));
     add_bookkeeping(decoder, &impl, class, tensor);
     return NULL;
