@@ -8,6 +8,7 @@ import debug_info
 import ide
 import listing
 import printing
+import python_side
 import scanning
 from harness import Gdb
 
@@ -17,6 +18,7 @@ BENCHMARKS = {
     **ide.BENCHMARKS,
     **scanning.BENCHMARKS,
     **listing.BENCHMARKS,
+    **python_side.BENCHMARKS,
 }
 
 

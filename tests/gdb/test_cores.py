@@ -154,10 +154,10 @@ def test_a_compressed_core(gdb, packer, cure):
     )
 
 
-def test_the_walk_through(gdb):
-    """Runs the commands of docs/cores.md, and compares what they print."""
+def walk_through(gdb, page):
+    """Runs the commands of a page's first console block, and compares what they print."""
     need_kernel_cores()
-    block = re.search(r"```console\n(.*?)```", (ROOT / "docs/cores.md").read_text(), re.DOTALL)[1]
+    block = re.search(r"```console\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
     steps = [step.split("\n", 1) for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]]
     (gdb.home / "fixtures").symlink_to(SOURCES)
     gdb.env["PATH"] = f"{PROGRAM.parent}:/usr/bin"
@@ -165,9 +165,18 @@ def test_the_walk_through(gdb):
     printed = run("bash", "-c", script, env=gdb.env, cwd=gdb.home).stdout.split("@@\n")
 
     def plain(text):
-        return re.sub(r"0x\w+|.*(?=Aborted)|(?<=dumped\)).*", "", text).split()
+        varying = r"0x\w+|.*(?=Aborted)|(?<=dumped\)).*|(?<=Thread )\d+|\S*(?=fixtures/)"
+        return re.sub(varying, "", text).split()
 
     assert len(printed) - 1 == len(steps) >= 5
     for (command, wanted), text in zip(steps, printed):
         assert plain(text) == plain(wanted), command
+
+
+def test_the_walk_through(gdb):
+    walk_through(gdb, "cores.md")
     assert np.isnan(np.load(gdb.home / "grad.npy")).all()
+
+
+def test_the_walk_through_of_a_crashed_worker(gdb):
+    walk_through(gdb, "python.md")
