@@ -216,6 +216,45 @@ void tpk_private_free_invocation(tpk_invocation *invocation);
 /* Gives a line for each option of a debugger's command that begins with `word`. */
 tpk_error *tpk_private_complete(const char *name, const char *word, char **ret);
 
+/* ---- tensor catch ----
+ *
+ * The debugger stops at the addresses that it is given, and tells of each stop; see catch/judge.h. */
+
+typedef struct tpk_catcher tpk_catcher;
+
+/* `invocation` is that of "tensor catch". */
+tpk_error *tpk_private_catcher_create(const tpk_invocation *invocation, tpk_catcher **ret);
+void tpk_private_catcher_free(tpk_catcher *catcher);
+/* Begins anew, for a process that has loaded its operators. Gives the addresses to stop at, in
+ * decimal and a line each. */
+tpk_error *tpk_private_catcher_arm(tpk_catcher *catcher, tpk_session *session, char **ret);
+
+/* A thread before the instruction at `pc`, and the registers that carry arguments. */
+struct tpk_trap {
+    uint64_t thread, pc, sp;
+    uint64_t integers[6], floats[8];
+};
+
+enum tpk_interest {
+    TPK_NO_INTEREST,
+    TPK_WANTS_INTEGERS,
+    TPK_WANTS_FLOATS, /* too */
+};
+
+/* Needs only the first three members of the trap. Returns an enum tpk_interest. */
+int tpk_private_catcher_interest(tpk_catcher *catcher, const struct tpk_trap *trap);
+
+struct tpk_catch {
+    uint64_t awaited; /* one more address to stop at; or 0 */
+    /* Either may be NULL, and the caller frees both. The first is for the user. The second is set if
+     * the thread is to stay stopped, and is as add_argument_addresses writes it. */
+    char *text, *arguments;
+};
+
+tpk_error *tpk_private_catcher_stop(tpk_catcher *catcher, tpk_session *session,
+                                    const struct tpk_trap *trap, struct tpk_catch *ret);
+tpk_error *tpk_private_catcher_summary(const tpk_catcher *catcher, char **ret);
+
 struct tpk_settings {
     struct tpk_print_options print, repr,
         page;        /* for most commands, for repr(), and for a report */

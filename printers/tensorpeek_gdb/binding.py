@@ -200,6 +200,20 @@ class Outcome(ctypes.Structure):
     )
 
 
+class Trap(ctypes.Structure):
+    _fields_ = (
+        ("thread", c_uint64),
+        ("pc", c_uint64),
+        ("sp", c_uint64),
+        ("integers", c_uint64 * 6),
+        ("floats", c_uint64 * 8),
+    )
+
+
+class Catch(ctypes.Structure):
+    _fields_ = (("awaited", c_uint64), ("text", c_void_p), ("arguments", c_void_p))
+
+
 def _callback(*arguments: Any) -> Any:
     return ctypes.CFUNCTYPE(None, c_void_p, *arguments, POINTER(c_int))
 
@@ -248,6 +262,10 @@ _FALLIBLE = {
     "tpk_private_parse": (POINTER(FrontEnd), c_char_p, c_char_p, c_char_p, c_void_p),
     "tpk_private_complete": (c_char_p, c_char_p, c_void_p),
     "tpk_private_run": (c_void_p, c_void_p, POINTER(Settings), POINTER(Outcome)),
+    "tpk_private_catcher_create": (c_void_p, c_void_p),
+    "tpk_private_catcher_arm": (c_void_p, c_void_p, c_void_p),
+    "tpk_private_catcher_stop": (c_void_p, c_void_p, POINTER(Trap), POINTER(Catch)),
+    "tpk_private_catcher_summary": (c_void_p, c_void_p),
     "tpk_private_loaded_library": (c_void_p, c_char_p, c_void_p),
     "tpk_private_check_library": (c_void_p, c_char_p),
 }

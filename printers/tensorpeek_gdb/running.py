@@ -120,6 +120,10 @@ def command(name: str, line: str) -> str:
         invocation.parse(name, line)
         if name == "tensor doctor":
             return doctor.run(lib.tpk_private_has_option(invocation.handle, b"json"))
+        if name == "tensor catch":
+            from . import catching
+
+            return catching.command(invocation.handle)
         if name == "tensor probe":
             return probe.run_asked(lib.tpk_private_has_option(invocation.handle, b"types"))
         # PyTorch's own commands imitate repr(), so gdb's settings do not bear on them.

@@ -3,20 +3,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+tpk_error *array_reserve(struct array *array, size_t capacity, size_t item_size)
+{
+    if (capacity <= array->capacity)
+        return NULL;
+    void *grown = capacity > SIZE_MAX / 2 / item_size ? NULL : realloc(array->items, capacity * item_size);
+    if (!grown)
+        return error_no_memory();
+    array->items = grown;
+    array->capacity = capacity;
+    return NULL;
+}
+
 tpk_error *array_append(struct array *array, const void *items, size_t count, size_t item_size)
 {
     if (count == 0)
         return NULL;
     if (count > SIZE_MAX / 4 / item_size - array->count)
         return error_no_memory();
-    if (array->count + count > array->capacity) {
-        size_t capacity = 2 * (array->count + count);
-        void *grown = realloc(array->items, capacity * item_size);
-        if (!grown)
-            return error_no_memory();
-        array->items = grown;
-        array->capacity = capacity;
-    }
+    if (array->count + count > array->capacity)
+        TRY(array_reserve(array, 2 * (array->count + count), item_size));
     memcpy((char *)array->items + array->count * item_size, items, count * item_size);
     array->count += count;
     return NULL;

@@ -10,6 +10,8 @@ struct array {
 
 /* Copies `count` items to the end. The array may move, so pointers into it become invalid. */
 tpk_error *array_append(struct array *array, const void *items, size_t count, size_t item_size);
+/* Makes room for so many items in all, without changing the count. The array may move. */
+tpk_error *array_reserve(struct array *array, size_t capacity, size_t item_size);
 #define ARRAY_PUSH(array, type, ...) array_append(array, &(type){__VA_ARGS__}, 1, sizeof(type))
 #define FOR_EACH(type, item, array)                 \
     for (__typeof__(type) *(item) = (array)->items; \

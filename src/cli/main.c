@@ -16,7 +16,7 @@ static const struct subcommand complete_command = {
     complete,
 };
 
-static const struct subcommand *const subcommands[] = {&gdb_command,        &setup_command,
+static const struct subcommand *const subcommands[] = {&catch_command, &gdb_command,        &setup_command,
                                                        &doctor_command,     &layout_command,
                                                        &debug_info_command, &complete_command};
 
@@ -108,8 +108,9 @@ static tpk_error *dispatch(int argc, char **argv)
                            name);
     if (!command && !subcommand)
         return usage_error("no command '%s'; try `tensorpeek help`", name);
-    /* These two pass their arguments on, or get them from bash. */
-    bool has_own_options = subcommand != &gdb_command && subcommand != &complete_command;
+    /* These pass their arguments on, or get them from bash. */
+    bool has_own_options = subcommand != &gdb_command && subcommand != &complete_command &&
+                           subcommand != &catch_command;
     help |= asks_for_help(argv[argc - 1]) && (argc == 2 || has_own_options);
     if (command)
         return help ? print_help(command) : examine(command, argc, argv);

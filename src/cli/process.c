@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +73,25 @@ static void handle_interruptions(void (*handler)(int))
     static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT(fatal_signals); i++)
         sigaction(fatal_signals[i], &(struct sigaction){.sa_handler = handler}, NULL);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+static void on_signal_insist(int number)
+{
+    static const struct itimerval often = {{0, 50000}, {0, 50000}};
+    on_signal(number);
+    setitimer(ITIMER_REAL, &often, NULL);
+}
+
+void interrupt_waits(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    handle_interruptions(on_signal_insist);
+    sigaction(SIGQUIT, &(struct sigaction){.sa_handler = on_signal_insist}, NULL);
 }
 
 void catch_interruptions(void)

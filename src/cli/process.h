@@ -13,6 +13,8 @@ const char *chosen_gdb(void);
 
 /* From now on, a signal that would end us is only noted. */
 void catch_interruptions(void);
+/* The same, and such a signal also ends any wait for a child, however soon before it came. */
+void interrupt_waits(void);
 void release_interruptions(void);
 bool was_interrupted(void);
 

@@ -80,7 +80,7 @@ struct command {
     const char *summary;      /* one sentence */
     const char *operands;     /* for its line of usage */
     const char *help;         /* further lines, each after a newline; may be NULL */
-    unsigned options;
+    uint64_t options;
     enum operand_pattern pattern;
     bool searches_heap;
 
@@ -112,7 +112,7 @@ extern const struct command *const command_table[];
 /* By its name in gdb, or in the program. NULL if there is none. */
 const struct command *command_named(const char *name, bool in_gdb);
 bool command_is_function(const struct command *command);
-unsigned command_options(const struct command *command, bool in_gdb);
+uint64_t command_options(const struct command *command, bool in_gdb);
 /* Adds the whole of its help, without a final newline. */
 void add_command_help(struct text *out, const struct command *command, bool in_gdb);
 

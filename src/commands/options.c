@@ -36,6 +36,10 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_THREAD] = {"thread", "T", "the Python thread of this number or name", 0},
     [OPTION_OVER] = {"over", "SECONDS", "look twice, this long apart, and show what grows", 0},
     [OPTION_SINCE] = {"since", "FILE", "show what has grown since this answer from -json", 0},
+    [OPTION_OVERFLOW] = {"inf", NULL, "also stop at an overflow or a division by zero", 0},
+    [OPTION_SKIP] = {"skip", "LIST", "pass over these operators, nodes or FILE:LINE, with commas", 0},
+    [OPTION_KEEP_GOING] = {"keep-going", NULL, "do not stop; report each once, and sum up at the end", 0},
+    [OPTION_OFF] = {"off", NULL, "end the tracing, and sum up", 0},
 };
 
 static size_t count_dashes(const char *word)
@@ -43,14 +47,14 @@ static size_t count_dashes(const char *word)
     return word[0] != '-' ? 0 : word[1] != '-' ? 1 : 2;
 }
 
-enum option_id option_named(const char *word, unsigned set, bool whole_name)
+enum option_id option_named(const char *word, uint64_t set, bool whole_name)
 {
     const char *name = word + count_dashes(word);
     size_t length = strcspn(name, "="), matches = 0;
     enum option_id found = OPTION_COUNT;
     for (enum option_id id = 0; id < OPTION_COUNT && name > word && length > 0; id++) {
         const struct option_info *option = &option_table[id];
-        if (!(set & 1U << id) || strncmp(option->name, name, length) != 0)
+        if (!(set & UINT64_C(1) << id) || strncmp(option->name, name, length) != 0)
             continue;
         if (option->name[length] == '\0' || (!whole_name && length == 1 && option->letter))
             return id;
@@ -60,11 +64,11 @@ enum option_id option_named(const char *word, unsigned set, bool whole_name)
     return matches == 1 && !whole_name ? found : OPTION_COUNT;
 }
 
-void add_options_help(struct text *out, unsigned set, const char *dashes)
+void add_options_help(struct text *out, uint64_t set, const char *dashes)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_info *option = &option_table[id];
-        if (!(set & 1U << id))
+        if (!(set & UINT64_C(1) << id))
             continue;
         size_t start = out->length;
         text_printf(out, "\n  %s%s %s", dashes, option->name, option->value ? option->value : "");
@@ -72,10 +76,10 @@ void add_options_help(struct text *out, unsigned set, const char *dashes)
     }
 }
 
-void add_option_completions(struct text *out, unsigned set, const char *word)
+void add_option_completions(struct text *out, uint64_t set, const char *word)
 {
     size_t dashes = count_dashes(word);
     for (enum option_id id = 0; id < OPTION_COUNT && dashes; id++)
-        if (set & 1U << id && starts_with(option_table[id].name, word + dashes))
+        if (set & UINT64_C(1) << id && starts_with(option_table[id].name, word + dashes))
             text_printf(out, "%.*s%s\n", (int)dashes, word, option_table[id].name);
 }

@@ -33,11 +33,15 @@ enum option_id {
     OPTION_THREAD,
     OPTION_OVER,
     OPTION_SINCE,
+    OPTION_OVERFLOW,
+    OPTION_SKIP,
+    OPTION_KEEP_GOING,
+    OPTION_OFF,
     OPTION_COUNT,
 };
 
 /* A set of options. */
-#define WITH(name) (1U << OPTION_##name)
+#define WITH(name) (UINT64_C(1) << OPTION_##name)
 /* Those that view bare memory as a tensor. */
 #define WITH_RAW_VIEW (WITH(SHAPE) | WITH(STRIDES) | WITH(ELEMENT_DTYPE))
 /* Those that say where to look for a Python variable. Every command that takes an EXP has them. */
@@ -56,9 +60,9 @@ extern const struct option_info option_table[OPTION_COUNT];
 
 /* Finds the option in the set that a word such as "-json" or "--pid=7" names. Unless `whole_name`
  * is set, a beginning that only one option has will do. Returns OPTION_COUNT if there is none. */
-enum option_id option_named(const char *word, unsigned set, bool whole_name);
+enum option_id option_named(const char *word, uint64_t set, bool whole_name);
 
 /* Adds a line of help for each option in the set, each after a newline. */
-void add_options_help(struct text *out, unsigned set, const char *dashes);
+void add_options_help(struct text *out, uint64_t set, const char *dashes);
 /* Adds a line for each option in the set that begins with the word, with as many dashes as that. */
-void add_option_completions(struct text *out, unsigned set, const char *word);
+void add_option_completions(struct text *out, uint64_t set, const char *word);

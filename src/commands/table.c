@@ -65,7 +65,7 @@ static bool takes_tensor(const struct command *command)
            command->pattern == TENSOR_AND_DRAWING;
 }
 
-unsigned command_options(const struct command *command, bool in_gdb)
+uint64_t command_options(const struct command *command, bool in_gdb)
 {
     return command->options | (takes_tensor(command) ? WITH_SCOPE : 0) |
            (in_gdb ? 0 : WITH_DEBUGGEE);
@@ -78,7 +78,7 @@ void add_command_help(struct text *out, const struct command *command, bool in_g
                     command->help ? command->help : argument_of_function);
         return;
     }
-    unsigned options = command_options(command, in_gdb);
+    uint64_t options = command_options(command, in_gdb);
     if (in_gdb)
         text_printf(out, "%s\nUsage: %s", command->summary, command->gdb_name);
     else

@@ -253,6 +253,27 @@ tpk_error *python_threads(struct python *python, struct arena *arena, struct pyt
     return error_drop_unless_fatal(find_modules(python, &interpreters, &ret->modules));
 }
 
+tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uint64_t id,
+                                 struct python_thread *ret)
+{
+    AUTO_ARRAY interpreters = {0};
+    AUTO_ARRAY found = {0};
+    TRY(python_need_known(python));
+    TRY(list_interpreters(python, &interpreters));
+    FOR_EACH (uint64_t, interpreter, &interpreters)
+        TRY(error_drop_unless_fatal(list_threads(python, *interpreter, &found)));
+    TRY(find_ids(python, &(struct python_threads){found.items, .count = found.count}));
+    *ret = (struct python_thread){0};
+    /* A state that is made for a new thread has its maker's id at first, and no frames. */
+    FOR_EACH (struct python_thread, thread, &found) {
+        if (thread->id != id || ret->frame_count)
+            continue;
+        *ret = *thread;
+        TRY(read_frames(python, arena, ret));
+    }
+    return NULL;
+}
+
 static tpk_error *name_thread(struct python *python, struct arena *arena, struct dict_item active,
                               struct python_threads *threads)
 {

@@ -25,6 +25,9 @@ struct python_threads {
 
 /* Reads the threads of all interpreters into the arena. It calls python_need_known itself. */
 tpk_error *python_threads(struct python *python, struct arena *arena, struct python_threads *ret);
+/* Reads only the thread with this id. It has no frames if Python does not know it. */
+tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uint64_t id,
+                                 struct python_thread *ret);
 /* Gives them their names, as far as those can be read. */
 tpk_error *python_name_threads(struct python *python, struct arena *arena,
                                struct python_threads *threads);

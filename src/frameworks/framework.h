@@ -8,6 +8,7 @@
 #include "frameworks/call.h"
 #include "frameworks/graph.h"
 #include "frameworks/inventory.h"
+#include "frameworks/operators.h"
 #include "frameworks/reader.h"
 
 struct framework {
@@ -60,6 +61,8 @@ struct framework {
     const struct array_source *arrays;
     /* How to read the graph behind one of those, for `graph` and `memory`. */
     const struct graph_source *graph;
+    /* Its operators, for `catch`, which also needs `graph`. */
+    const struct operator_source *operators;
 
     /* Its shipped layouts, for `tensorpeek layout --library`. */
     const struct library *layouts;

@@ -13,6 +13,7 @@
 #include "frameworks/framework.h"
 #include "frameworks/torch/autograd/nodes.h"
 #include "frameworks/torch/call/arguments.h"
+#include "frameworks/torch/call/traced.h"
 #include "frameworks/torch/call/parameter_types.h"
 #include "frameworks/torch/heap/tensors.h"
 #include "frameworks/torch/tensor/methods.h"
@@ -212,6 +213,7 @@ const struct framework torch_framework = {
     .read_parameter = read_parameter,
     .array_behind = array_behind,
     .arrays = &torch_tensors,
+    .operators = &torch_operators,
     .graph = &torch_graph,
     .probe = &torch_recipe,
     .loaded_library = loaded_library,

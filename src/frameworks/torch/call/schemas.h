@@ -19,3 +19,8 @@ bool schemas_include(const struct array *schemas, const char *schema);
  * that fit its name and its parameters all say the same. */
 bool schemas_declare(const struct array *schemas, const struct signature *signature,
                      struct arena *arena, struct declaration *ret);
+
+/* The same for a ::call, but the schemas need only agree in their types; a parameter whose name is
+ * in doubt gets a number. Also gives the schema's text, which lives as long as the array. */
+bool schemas_find(const struct array *schemas, const struct signature *signature,
+                  struct arena *arena, struct declaration *ret, const char **text);

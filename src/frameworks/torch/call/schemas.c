@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "debuginfo/library_code.h"
-
 #define ARROW ") -> "
 
 struct schema_string {
@@ -33,8 +31,10 @@ static int compare_names(const void *a, const void *b)
 
 tpk_error *schemas_read(const struct elf_file *library, struct array *ret)
 {
-    struct section_bytes data = section_named(library, ".rodata");
-    const char *at = (const char *)data.bytes, *end = at ? at + data.size : NULL;
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(library, ".rodata", &header);
+    const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    const char *at = data ? data->d_buf : NULL, *end = at ? at + data->d_size : NULL;
     for (const char *arrow; at && (arrow = memmem(at, (size_t)(end - at), ARROW, strlen(ARROW)));) {
         const char *before = memrchr(at, 0, (size_t)(arrow - at));
         const char *text = before ? before + 1 : at;
@@ -193,4 +193,39 @@ bool schemas_declare(const struct array *schemas, const struct signature *signat
         is_declared = true;
     }
     return is_declared;
+}
+
+static bool have_same_types(const struct declaration *a, const struct declaration *b)
+{
+    for (size_t i = 0; i < a->count; i++)
+        if (strcmp(a->parameters[i].type, b->parameters[i].type) != 0)
+            return false;
+    return strcmp(a->result, b->result) == 0;
+}
+
+bool schemas_find(const struct array *schemas, const struct signature *signature,
+                  struct arena *arena, struct declaration *ret, const char **text)
+{
+    const char *name = signature->name + strlen("at::_ops::");
+    size_t length = strcspn(name, ":");
+    struct candidates found = find_candidates(schemas, (struct schema_string){name, length});
+    *text = NULL;
+    for (const struct schema_string *schema = found.first; schema < found.end; schema++) {
+        struct declaration candidate;
+        if (!declare(*schema, signature, arena, &candidate))
+            continue;
+        /* One with the very name comes first, and is the operator's own. */
+        if (!*text) {
+            *ret = candidate;
+            *text = schema->text + schema->name_length - length;
+            if (schema->name_length == length)
+                break;
+        } else if (!have_same_types(ret, &candidate)) {
+            return false;
+        }
+        for (size_t i = 0; i < ret->count; i++)
+            if (strcmp(ret->parameters[i].name, candidate.parameters[i].name) != 0)
+                ret->parameters[i].name = arena_printf(arena, "argument%zu", i + 1);
+    }
+    return *text != NULL;
 }
