@@ -277,6 +277,8 @@ _INFALLIBLE = {
     "tpk_private_printer_of": (c_char_p, c_char_p),
     "tpk_private_has_option": (c_bool, c_void_p, c_char_p),
     "tpk_private_free_invocation": (None, c_void_p),
+    "tpk_private_catcher_free": (None, c_void_p),
+    "tpk_private_catcher_interest": (c_int, c_void_p, POINTER(Trap)),
     "tpk_private_call_site": (c_size_t, c_void_p),
     "tpk_text_free": (None, c_void_p),
     "tpk_private_missed_part": (c_char_p, c_void_p, c_size_t, c_void_p),

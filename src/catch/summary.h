@@ -1,6 +1,7 @@
 /* The findings of a run that goes on after each. One operator at one line counts as one. */
 #pragma once
 
+#include "base/array.h"
 #include "catch/finding.h"
 
 enum {

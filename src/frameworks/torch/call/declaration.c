@@ -1,4 +1,4 @@
-#include "frameworks/torch/operators/declaration.h"
+#include "frameworks/torch/call/declaration.h"
 
 #include <string.h>
 

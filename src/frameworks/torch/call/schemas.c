@@ -1,4 +1,4 @@
-#include "frameworks/torch/operators/schemas.h"
+#include "frameworks/torch/call/schemas.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "frameworks/torch/operators/declaration.h"
+#include "frameworks/torch/call/declaration.h"
 #include "target/elf_file.h"
 
 /* Fills an empty array, which is valid while the file is open. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "frameworks/torch/operators/declaration.h"
+#include "frameworks/torch/call/declaration.h"
 
 /* A zeroed one is empty. */
 struct headers {

@@ -6,7 +6,7 @@
 
 #include "debuginfo/description.h"
 #include "frameworks/torch/call/parameter_types.h"
-#include "frameworks/torch/operators/declaration.h"
+#include "frameworks/torch/call/declaration.h"
 
 struct operator_type {
     const char *name;
