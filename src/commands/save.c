@@ -1,26 +1,82 @@
-/* save and snapshot: a tensor written to the user's file, or to one of our own for a later diff. */
+/* save and snapshot: tensors written to the user's file, or to one of our own for a later diff. */
 #include "export/save.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "commands/command.h"
+#include "commands/flatten.h"
 #include "format/describe.h"
 
 struct saved {
-    const tpk_tensor *tensor;
+    const tpk_tensor *tensor; /* NULL if there are many */
+    struct named_tensor *many;
+    size_t count;
     const char *notes; /* a line for each change that the format forced, each after a newline */
 };
+
+static tpk_error *save_one(struct run *run, const struct object *object, const char *path,
+                           struct saved *saved, struct text *notes)
+{
+    bool is_shard = false;
+    TRY(expect_tensor(object));
+    saved->tensor = local_values(run, object->tensor, &is_shard);
+    TRY(tensor_save(saved->tensor, path, notes));
+    if (is_shard)
+        text_add(notes, "\nOnly this process's local shard of the DTensor was written.");
+    describe_device_caveat(saved->tensor, notes);
+    return NULL;
+}
+
+static tpk_error *save_many(struct run *run, const struct object *object, const char *path,
+                            struct saved *saved, struct text *notes)
+{
+    CLEANUP(members_free) struct members members = {0};
+    const tpk_tensor *on_device = NULL, *from_mapped_file = NULL;
+    bool has_shard = false;
+    TRY(flatten(run, 0, object, AS_KEYS, &members));
+    if (run->invocation->command->program_name && !ends_with(path, ".safetensors"))
+        return error_new(TPK_INVALID, "%s; end the file's name in .safetensors, or name one tensor",
+                         ends_with(path, ".npy") ? "a .npy file holds one tensor, with no name"
+                                                 : "only one format holds many tensors");
+    if (!(saved->many = ARENA_NEW(run->arena, struct named_tensor, members.all.count)))
+        return error_no_memory();
+    FOR_EACH (struct member, member, &members.all) {
+        const tpk_tensor *tensor = local_values(run, member->tensor, &has_shard);
+        saved->many[saved->count++] = (struct named_tensor){member->name, tensor};
+        on_device = tensor->on_device ? tensor : on_device;
+        from_mapped_file = tensor->values_from ? tensor : from_mapped_file;
+    }
+    TRY(tensors_save(saved->many, saved->count, path, notes));
+    if (has_shard)
+        text_add(notes, "\nOnly this process's local shard of each DTensor was written.");
+    if (members.others)
+        text_printf(notes, "\nLeft out: %" PRId64 " %s.", members.others,
+                    members.others == 1 ? "value that is not a tensor"
+                                        : "values that are not tensors");
+    if (from_mapped_file)
+        text_printf(notes, "\nSome values are from %s.", from_mapped_file->values_from);
+    if (on_device)
+        describe_device_caveat(on_device, notes);
+    return NULL;
+}
 
 static tpk_error *save_to(struct run *run, const char *path, struct saved *saved)
 {
     AUTO_TEXT notes = {0};
-    TRY(run_tensor(run, 0, &saved->tensor));
-    run_add_caveats_of(run, saved->tensor, false);
-    TRY(tensor_save(saved->tensor, path, &notes));
-    describe_device_caveat(saved->tensor, &notes);
+    struct object object;
+    TRY(run_object(run, 0, &object));
+    TRY((holds_many(&object) ? save_many : save_one)(run, &object, path, saved, &notes));
     saved->notes = text_move(&notes, run->arena);
+    return NULL;
+}
+
+static tpk_error *describe_saved(const struct saved *saved, struct text *out)
+{
+    if (saved->tensor)
+        return describe_tensor(saved->tensor, TPK_STYLE_BRIEF, NULL, out);
+    text_printf(out, "%zu tensor%s", saved->count, saved->count == 1 ? "" : "s");
     return NULL;
 }
 
@@ -33,7 +89,7 @@ static tpk_error *add_save_text(struct run *run, const void *result, struct text
 {
     const struct saved *saved = result;
     text_add(out, "Saved ");
-    TRY(describe_tensor(saved->tensor, TPK_STYLE_BRIEF, NULL, out));
+    TRY(describe_saved(saved, out));
     text_printf(out, " to %s.%s", run->invocation->word, saved->notes);
     return NULL;
 }
@@ -43,7 +99,20 @@ static tpk_error *add_save_json(struct run *run, const void *result, struct json
     const struct saved *saved = result;
     json_put_string(json, "file", run->invocation->word);
     json_put_string(json, "notes", saved->notes + strspn(saved->notes, "\n"));
-    describe_json(saved->tensor, json, "tensor");
+    if (saved->tensor) {
+        describe_json(saved->tensor, json, "tensor");
+        return NULL;
+    }
+    json_begin_array(json, "tensors");
+    for (const struct named_tensor *each = saved->many; each < saved->many + saved->count; each++) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", each->name);
+        describe_shape_json(each->tensor, json);
+        json_put_string(json, "dtype", each->tensor->dtype->name);
+        describe_source_json(each->tensor, json);
+        json_end_object(json);
+    }
+    json_end_array(json);
     return NULL;
 }
 
@@ -52,6 +121,8 @@ const struct command save_command = {
     .program_name = "save",
     .summary = "Write a tensor to a .npy or .safetensors file.",
     .operands = "EXP FILE",
+    .help = "\nA module, a dict, a list or a glob such as 'h.0.*' gives one .safetensors file, with"
+            "\nnames as in a state_dict. Of a DTensor, the local shard is written.",
     .options = WITH(JSON) | WITH_RAW_VIEW,
     .pattern = TENSOR_AND_WORD,
     .result_size = sizeof(struct saved),
@@ -86,7 +157,7 @@ static tpk_error *add_snapshot_text(struct run *run, const void *result, struct 
 {
     const char *name = run->invocation->word;
     text_add(out, "Kept ");
-    TRY(describe_tensor(((const struct saved *)result)->tensor, TPK_STYLE_BRIEF, NULL, out));
+    TRY(describe_saved(result, out));
     text_printf(out, " as @%s.", name + (*name == '@'));
     return NULL;
 }
@@ -95,6 +166,7 @@ const struct command snapshot_command = {
     .gdb_name = "tensor snapshot",
     .summary = "Keep a tensor's values until gdb exits, for \"tensor diff EXP, @NAME\".",
     .operands = "EXP NAME",
+    .help = "\nEXP may also be a module, a dict, a list or a glob.",
     .options = WITH_RAW_VIEW,
     .pattern = TENSOR_AND_WORD,
     .parse = parse_snapshot,

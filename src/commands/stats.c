@@ -1,4 +1,4 @@
-/* stats: counts and figures for a tensor, or a table of them for a module or a list. */
+/* stats: counts and figures for a tensor, or a table of them for many. */
 #include <inttypes.h>
 
 #include "commands/survey.h"
@@ -120,8 +120,8 @@ const struct command stats_command = {
     .program_name = "stats",
     .summary = "Count NaNs, infinities and zeros, and give min, max, mean and std.",
     .operands = "EXP",
-    .help = "\nThe last four are of the finite values. In gdb, a torch::nn::Module or a list of"
-            "\ntensors gives a row for each parameter, buffer and gradient.",
+    .help = "\nThe last four are of the finite values. A module, a dict, a list or a glob such as"
+            "\n'h.0.*' gives a row for each tensor and gradient in it.",
     .options = WITH(JSON) | WITH_RAW_VIEW,
     .pattern = ONE_TENSOR,
     .result_size = sizeof(struct survey),

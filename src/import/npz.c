@@ -18,20 +18,18 @@
 
 enum {
     MAX_MEMBERS = 1 << 20,
+    MAX_NAME_BYTES = 1 << 27,
     MEMBERS_PER_POLL = 256,
 };
 
-/* Makes the chosen member the archive's current one, and gives its key. */
-static tpk_error *choose_member(unzFile archive, struct key_search *search, const tpk_tensor *like,
-                                const char **ret)
+static tpk_error *list_members(unzFile archive, const tpk_tensor *like, struct array *entries)
 {
     unz_global_info64 directory;
     if (unzGetGlobalInfo64(archive, &directory) != UNZ_OK || directory.number_entry > MAX_MEMBERS)
         return error_new(TPK_INVALID, "it has over %d members", MAX_MEMBERS);
     /* A name's length has 16 bits. The extra byte stays 0, so the longest name is terminated. */
     AUTO_FREE char *name = calloc(UINT16_MAX + 1, 1);
-    AUTO_TEXT chosen_key = {0};
-    unz64_file_pos chosen = {0};
+    size_t name_bytes = 0;
     if (!name)
         return error_no_memory();
     for (uint64_t i = 0; i < directory.number_entry; i++) {
@@ -45,16 +43,12 @@ static tpk_error *choose_member(unzFile archive, struct key_search *search, cons
         if (!ends_with(name, SUFFIX))
             continue;
         name[strlen(name) - strlen(SUFFIX)] = '\0';
-        if (key_search_offer(search, name)) {
-            chosen = place;
-            text_free(&chosen_key);
-            text_printf(&chosen_key, "%.200s", name);
-        }
+        name_bytes += strlen(name);
+        if (name_bytes > MAX_NAME_BYTES)
+            return error_new(TPK_INVALID, "its names take over %d MiB", MAX_NAME_BYTES >> 20);
+        TRY(ARRAY_PUSH(entries, struct file_entry, .key = arena_copy(like->arena, name),
+                       .offset = place.pos_in_zip_directory, .number = place.num_of_file));
     }
-    TRY(key_search_finish(search));
-    if (unzGoToFilePos64(archive, &chosen) != UNZ_OK)
-        return DAMAGED("its zip directory is damaged");
-    *ret = text_move(&chosen_key, like->arena);
     return arena_check(like->arena);
 }
 
@@ -122,29 +116,59 @@ static tpk_error *read_deflated(const struct zip_member *member, int *descriptor
     return read_array(*descriptor, member, like, ret);
 }
 
-tpk_error *npz_read(int *descriptor, struct key_search *search, const tpk_tensor *like,
-                    const tpk_tensor **ret)
+/* Gives NULL for an archive with no members. */
+static tpk_error *open_archive(struct zip_source *source, unzFile *ret)
 {
     struct stat status;
-    if (fstat(*descriptor, &status) != 0)
+    if (fstat(source->descriptor, &status) != 0)
         return error_from_errno("its size is unknown");
-    struct zip_source source = {*descriptor, .size = (uint64_t)status.st_size};
+    source->size = (uint64_t)status.st_size;
     errno = 0;
-    CLEANUP(zip_close_indirect) unzFile archive = zip_source_open(&source);
+    *ret = zip_source_open(source);
     /* Minizip does not tell a failed allocation from a damaged archive. */
     if (errno == ENOMEM)
         return error_no_memory();
-    if (!archive) {
-        /* An archive with no members is only its closing record, which minizip cannot open. */
-        char start[4];
-        if (file_read_at(*descriptor, 0, start, sizeof(start)) && !memcmp(start, "PK\5\6", 4))
-            return key_search_finish(search);
-        return DAMAGED("it is cut short, or is not a zip archive");
-    }
-    const char *key = "";
-    TRY(choose_member(archive, search, like, &key));
+    /* An archive with no members is only its closing record, which minizip cannot open. */
+    char start[4];
+    if (*ret ||
+        (file_read_at(source->descriptor, 0, start, sizeof(start)) && !memcmp(start, "PK\5\6", 4)))
+        return NULL;
+    return DAMAGED("it is cut short, or is not a zip archive");
+}
+
+tpk_error *npz_list(int descriptor, const tpk_tensor *like, struct array *entries)
+{
+    struct zip_source source = {.descriptor = descriptor};
+    CLEANUP(zip_close_indirect) unzFile archive = NULL;
+    TRY(open_archive(&source, &archive));
+    return archive ? list_members(archive, like, entries) : NULL;
+}
+
+tpk_error *npz_read_entry(int *descriptor, const struct file_entry *entry, const tpk_tensor *like,
+                          const tpk_tensor **ret)
+{
+    struct zip_source source = {.descriptor = *descriptor};
+    CLEANUP(zip_close_indirect) unzFile archive = NULL;
+    TRY(open_archive(&source, &archive));
+    if (!archive ||
+        unzGoToFilePos64(archive, &(unz64_file_pos){entry->offset, entry->number}) != UNZ_OK)
+        return DAMAGED("its zip directory is damaged");
     struct zip_member member = {0};
-    TRY(zip_member_locate(archive, &source, key, &member));
+    TRY(zip_member_locate(archive, &source, arena_printf(like->arena, "%.200s", entry->key),
+                          &member));
     return member.is_deflated ? read_deflated(&member, descriptor, like, ret)
                               : read_stored(&member, like, ret);
+}
+
+tpk_error *npz_read(int *descriptor, struct key_search *search, const tpk_tensor *like,
+                    const tpk_tensor **ret)
+{
+    AUTO_ARRAY entries = {0};
+    struct file_entry chosen = {.key = ""};
+    TRY(npz_list(*descriptor, like, &entries));
+    FOR_EACH (struct file_entry, entry, &entries)
+        if (key_search_offer(search, entry->key))
+            chosen = *entry;
+    TRY(key_search_finish(search));
+    return npz_read_entry(descriptor, &chosen, like, ret);
 }

@@ -102,8 +102,7 @@ static tpk_error *parse_entry(const char *key, const json_t *fields, struct entr
 
 /* Checks the place of every tensor, since bytes lost or gained anywhere may have moved the one that
  * we want. The format allows no gaps, so the tensors must add up to `data_size`. */
-static tpk_error *choose_entry(json_t *header, int64_t data_size, struct key_search *search,
-                               struct entry *ret)
+static tpk_error *parse_entries(json_t *header, int64_t data_size, struct array *entries)
 {
     int64_t unclaimed = data_size;
     const char *key;
@@ -119,12 +118,11 @@ static tpk_error *choose_entry(json_t *header, int64_t data_size, struct key_sea
         unclaimed -= entry.end - entry.begin;
         if (unclaimed < 0)
             return DAMAGED("its tensors overlap");
-        if (key_search_offer(search, key))
-            *ret = entry;
+        TRY(array_append(entries, &entry, 1, sizeof(entry)));
     }
     if (unclaimed)
         return DAMAGED("%" PRId64 " of its bytes belong to no tensor", unclaimed);
-    return key_search_finish(search);
+    return NULL;
 }
 
 static tpk_error *set_shape(tpk_tensor *tensor, const struct entry *entry)
@@ -149,20 +147,36 @@ static tpk_error *set_shape(tpk_tensor *tensor, const struct entry *entry)
     return tensor_set_shape(tensor, (int)rank, shape);
 }
 
-tpk_error *safetensors_read(int descriptor, struct key_search *search, const tpk_tensor *like,
-                            const tpk_tensor **ret)
+/* An open file, whose entries point into its header. */
+struct directory {
+    json_t *header;
+    struct array entries;
+    tpk_tensor like; /* its data is the end of the header */
+};
+
+static void directory_free(struct directory *directory)
 {
-    tpk_tensor file = {.arena = like->arena,
-                       .target = like->target,
-                       .space = SPACE_FILE,
-                       .descriptor = descriptor};
-    json_auto_t *header = NULL;
-    TRY(read_header(descriptor, &header, &file.data));
+    json_decref(directory->header);
+    array_free(&directory->entries);
+}
+
+static tpk_error *read_directory(int descriptor, const tpk_tensor *like, struct directory *ret)
+{
+    ret->like = (tpk_tensor){.arena = like->arena,
+                             .target = like->target,
+                             .space = SPACE_FILE,
+                             .descriptor = descriptor};
+    TRY(read_header(descriptor, &ret->header, &ret->like.data));
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return error_from_errno("its size is unknown");
-    struct entry entry = {.key = "", .code = ""};
-    TRY(choose_entry(header, status.st_size - (int64_t)file.data, search, &entry));
+    return parse_entries(ret->header, status.st_size - (int64_t)ret->like.data, &ret->entries);
+}
+
+static tpk_error *make_tensor(const struct directory *directory, struct entry entry,
+                              const tpk_tensor **ret)
+{
+    tpk_tensor file = directory->like;
     file.data += (uint64_t)entry.begin;
     file.dtype = dtype_of(entry.code);
     if (!file.dtype)
@@ -178,4 +192,30 @@ tpk_error *safetensors_read(int descriptor, struct key_search *search, const tpk
     TRY(tensor_over_memory(&file, &(struct strided){file.rank, .shape = file.shape}, &tensor));
     *ret = tensor;
     return NULL;
+}
+
+tpk_error *safetensors_read(int descriptor, struct key_search *search, const tpk_tensor *like,
+                            const tpk_tensor **ret)
+{
+    CLEANUP(directory_free) struct directory directory = {0};
+    struct entry chosen = {.key = "", .code = ""};
+    TRY(read_directory(descriptor, like, &directory));
+    FOR_EACH (struct entry, entry, &directory.entries)
+        if (key_search_offer(search, entry->key))
+            chosen = *entry;
+    TRY(key_search_finish(search));
+    return make_tensor(&directory, chosen, ret);
+}
+
+tpk_error *safetensors_list(int descriptor, const tpk_tensor *like, struct array *entries)
+{
+    CLEANUP(directory_free) struct directory directory = {0};
+    TRY(read_directory(descriptor, like, &directory));
+    FOR_EACH (struct entry, entry, &directory.entries) {
+        struct file_entry listed = {.key = arena_copy(like->arena, entry->key)};
+        TRY(arena_keep_cause(like->arena, make_tensor(&directory, *entry, &listed.tensor),
+                             &listed.problem));
+        TRY(array_append(entries, &listed, 1, sizeof(listed)));
+    }
+    return arena_check(like->arena);
 }

@@ -1,5 +1,6 @@
 #include "import/tensor_file.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -64,6 +65,26 @@ bool is_tensor_file_name(const char *path)
     return format_of(path) != NULL;
 }
 
+/* A snapshot's file is named .npy, even if it holds many tensors and so is in the other format. */
+static const struct format *format_of_open(const char *path, int descriptor)
+{
+    struct {
+        uint64_t length;
+        char json[8];
+    } start;
+    bool is_many = ends_with(path, ".npy") && file_read_at(descriptor, 0, &start, sizeof(start)) &&
+                   start.length <= UINT32_MAX && memcmp(start.json, "{\"", 2) == 0;
+    return format_of(is_many ? ".safetensors" : path);
+}
+
+static tpk_error *about_file(const char *path, tpk_error *error)
+{
+    if (!error)
+        return NULL;
+    enum tpk_code code = tpk_error_code(error) == TPK_SYSTEM ? TPK_SYSTEM : TPK_INVALID;
+    return error_replace(error, code, "%s: %s", path, tpk_error_message(error));
+}
+
 /* A name that tells no format is taken for that of a .npy file. */
 static tpk_error *read_format(const struct format *format, struct key_search *search,
                               const tpk_tensor *like, int *descriptor, const tpk_tensor **ret)
@@ -87,9 +108,50 @@ tpk_error *tensor_file_read(const char *path, const char *key, const char *likel
 {
     TRY(file_open(path, descriptor));
     AUTO_KEY_SEARCH search = {.key = key, .likely_key = likely_key};
-    tpk_error *error = read_format(format_of(path), &search, like, descriptor, ret);
-    if (!error)
-        return arena_check(like->arena);
-    enum tpk_code code = tpk_error_code(error) == TPK_SYSTEM ? TPK_SYSTEM : TPK_INVALID;
-    return error_replace(error, code, "%s: %s", path, tpk_error_message(error));
+    TRY(about_file(path,
+                   read_format(format_of_open(path, *descriptor), &search, like, descriptor, ret)));
+    return arena_check(like->arena);
+}
+
+bool tensor_file_has_keys(const char *path)
+{
+    AUTO_CLOSE int descriptor = -1;
+    tpk_error_free(file_open(path, &descriptor));
+    const struct format *format = format_of_open(path, descriptor);
+    return format && (format->kind == FORMAT_NPZ || format->kind == FORMAT_SAFETENSORS);
+}
+
+tpk_error *tensor_file_open(const char *path, struct arena *arena, struct target *target,
+                            struct tensor_file *file)
+{
+    tpk_tensor like = {.arena = arena, .target = target};
+    file->path = path;
+    file->arena = arena;
+    file->target = target;
+    TRY(file_open(path, &file->descriptor));
+    TRY(about_file(path, (ends_in_any_case(path, ".npz") ? npz_list : safetensors_list)(
+                             file->descriptor, &like, &file->entries)));
+    return file->entries.count ? NULL : error_new(TPK_INVALID, "%s: it holds no tensors", path);
+}
+
+void tensor_file_close(struct tensor_file *file)
+{
+    array_free(&file->entries);
+    close_indirect(&file->descriptor);
+    close_indirect(&file->of_last);
+}
+
+tpk_error *tensor_file_get(struct tensor_file *file, size_t index, const tpk_tensor **ret)
+{
+    const struct file_entry *entry = (const struct file_entry *)file->entries.items + index;
+    if (entry->problem)
+        return error_new(TPK_INVALID, "%s: %s", file->path, entry->problem);
+    if ((*ret = entry->tensor))
+        return NULL;
+    close_indirect(&file->of_last);
+    file->of_last = fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
+    if (file->of_last < 0)
+        return error_from_errno("cannot read %s", file->path);
+    tpk_tensor like = {.arena = file->arena, .target = file->target};
+    return about_file(file->path, npz_read_entry(&file->of_last, entry, &like, ret));
 }
