@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/map.h"
+
 enum {
     MAX_DEPTH = 64,
     MAX_CHILDREN = 1 << 20,
+    MAX_REPEATS = 1 << 13, /* a few lists that share their items can have 2^40 paths */
     MAX_NAME_BYTES = 1 << 27,
     LONGEST_WHOLE_KEY = 200, /* the readers cut a longer one, and end it in three dots */
     CHILDREN_BETWEEN_POLLS = 1024,
@@ -17,7 +20,8 @@ struct walker {
     bool is_cxx;
     struct members *members;
     uint64_t ancestors[MAX_DEPTH];
-    int64_t children, visits;
+    struct map *entered; /* Python's containers, by address */
+    int64_t children, repeats, visits;
     size_t name_bytes;
 };
 
@@ -93,13 +97,24 @@ static tpk_error *add_gradient(struct walker *walker, const struct member *owner
     return add_tensor(walker, gradient);
 }
 
-/* Only Python's containers are known by their address. One in C++ may share its first item's. */
-static bool is_ancestor(const struct walker *walker, const struct object *object, int depth)
+/* Sets *is_ancestor if the walk is inside this container already. Only Python's containers are
+ * known by their address, since one in C++ may share that with its first item. */
+static tpk_error *enter(struct walker *walker, const struct object *object, int depth,
+                        bool *is_ancestor)
 {
-    for (int i = 0; i < depth && !walker->is_cxx && object->items.data; i++)
-        if (walker->ancestors[i] == object->items.data)
-            return true;
-    return false;
+    uint64_t address = walker->is_cxx ? 0 : object->items.data;
+    /* A container that is then skipped counts too, because reading it has cost as much. */
+    if (depth == MAX_DEPTH || object->items.count > MAX_CHILDREN - walker->children)
+        return too_much();
+    walker->children += object->items.count;
+    walker->ancestors[depth] = address;
+    if (!address)
+        return NULL;
+    for (int i = 0; i < depth; i++)
+        *is_ancestor |= walker->ancestors[i] == address;
+    if (map_get(walker->entered, address) && ++walker->repeats > MAX_REPEATS)
+        return too_much();
+    return map_put(walker->entered, address, 1);
 }
 
 static tpk_error *visit(struct walker *walker, struct member member, const struct object *object,
@@ -113,14 +128,9 @@ static tpk_error *visit(struct walker *walker, struct member member, const struc
         TRY(add_tensor(walker, member));
         return depth > 0 && walker->how == AS_ROWS ? add_gradient(walker, &member) : NULL;
     }
-    /* A container that is then skipped counts too, because reading it has cost as much. */
-    if (depth == MAX_DEPTH || object->items.count > MAX_CHILDREN - walker->children)
-        return too_much();
-    walker->children += object->items.count;
-    if (is_ancestor(walker, object, depth))
-        return NULL;
-    walker->ancestors[depth] = object->items.data;
-    for (int64_t i = 0; i < object->items.count; i++) {
+    bool is_ancestor = false;
+    TRY(enter(walker, object, depth, &is_ancestor));
+    for (int64_t i = 0; i < object->items.count && !is_ancestor; i++) {
         struct object child;
         struct member inner = {0};
         if (++walker->visits % CHILDREN_BETWEEN_POLLS == 0)
@@ -181,8 +191,9 @@ static tpk_error *check_keys(struct run *run, const struct members *members)
 tpk_error *flatten(struct run *run, size_t nth, const struct object *object, enum flattening how,
                    struct members *ret)
 {
+    AUTO_MAP entered = {0};
     struct walker walker = {run, how, run->invocation->tensors[nth].source == FROM_NODE,
-                            .members = ret};
+                            .members = ret, .entered = &entered};
     TRY(visit(&walker, (struct member){.name = "", .path = ""}, object, 0));
     if (how == AS_KEYS && !ret->all.count)
         return error_new(TPK_INVALID, "%s is not a tensor, and holds none", object->text);

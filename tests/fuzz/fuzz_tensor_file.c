@@ -24,6 +24,21 @@ static void check(const char *path, const char *key, const char *likely_key)
     tpk_error_free(error);
 }
 
+static void check_whole(const char *path)
+{
+    AUTO_ARENA arena = {0};
+    CLEANUP(tensor_file_close) struct tensor_file file = TENSOR_FILE_CLOSED;
+    tpk_error *error = tensor_file_open(path, &arena, NULL, &file);
+    for (size_t i = 0; !error && i < file.entries.count; i++) {
+        const tpk_tensor *tensor;
+        error = tensor_file_get(&file, i, &tensor);
+        if (!error && tensor->dtype->kind != DTYPE_OPAQUE)
+            require_consistent_scans(tensor);
+    }
+    REQUIRE(!error || starts_with(tpk_error_message(error), path));
+    tpk_error_free(error);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* The name tells the format, so the input gets a link of each kind in the current directory. */
@@ -34,6 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(symlink(input, names[i]) == 0);
         check(names[i], "a", NULL);
         check(names[i], NULL, "b");
+        check_whole(names[i]);
         unlink(names[i]);
     }
     return 0;
