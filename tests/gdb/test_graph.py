@@ -175,7 +175,7 @@ def test_a_function_written_in_cpp(gdb, each_companions):
     out = gdb.run([*start("graphs"), "tensor graph masked", "tensor graph scaled"], each_companions)
     assert without_addresses(out["tensor graph masked"]).splitlines()[1:4] == [
         "#1 CppNode<Mask>(0x)",
-        "      saved_tensors[0] = 0x  float32[2]",
-        '      saved_data["mask"] = 0x  float32[3]',
+        "      saved_tensors[0] = 0x  float64[2]",
+        "      saved_data.mask = 0x  float64[3]",
     ]
     assert "saved_tensors = <freed by backward()>" in out["tensor graph scaled"]
