@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 
 import pytest
 from harness import SOURCES, start
@@ -10,6 +11,7 @@ from postmortem import facts, peek, peek_json, running
 pytestmark = pytest.mark.library_symbols(False)
 
 PARTIAL = 3
+PT_LOAD = 1
 
 # Runs in gdb: breaks the graph of the loss in one way after another, and mends it each time.
 DAMAGE = """
@@ -82,6 +84,17 @@ def without_addresses(text):
     return re.sub(r"0x[0-9a-f]+", "0x", text)
 
 
+def lose_page(core, address):
+    """Zeroes a page of a core, as a hole in the file would."""
+    with open(core, "r+b") as file:
+        table, count = struct.unpack("32xQ16xH", file.read(58))
+        file.seek(table)
+        for kind, offset, low, size in struct.iter_unpack("I4xQQ8xQ16x", file.read(56 * count)):
+            if kind == PT_LOAD and low <= address < low + size:
+                file.seek(offset + (address & -4096) - low)
+                file.write(bytes(4096))
+
+
 def check_sweep(answer, known):
     for ours, theirs in zip(as_pytorch_has_it(answer), known, strict=True):
         assert ours == theirs
@@ -145,6 +158,7 @@ def test_graphs_live_and_in_a_core(gdb, python):
         at, live = known["addresses"], ["graph", "--pid", child.pid]
         check_sweep(peek_json(gdb, *live, at["sweep"]), known["graphs"]["sweep"])
         peek(gdb, *live, at["meta"], status=PARTIAL)
+        halfway = peek_json(gdb, *live, "--limit=10000", at["chain"])["nodes"][9999]
         asks = {name: f"tensor graph {address}" for name, address in at.items()}
         drawings = [f"{asks['odd']} odd.gv", f"tensor graph -limit 3 {at['loss']} loss.dot"]
         others = [f"tensor graph -full {at['chain']}", f"{asks['loss']}[None]"]
@@ -169,6 +183,11 @@ def test_graphs_live_and_in_a_core(gdb, python):
     answer = peek_json(gdb, *core, at["loss"])
     assert as_pytorch_has_it(answer) == known["graphs"]["loss"]
     assert answer["first_nan"] == 5
+
+    lose_page(gdb.home / "core", int(halfway["address"], 16))
+    rest = peek(gdb, *core, at["chain"], status=PARTIAL)
+    assert "#40 AddBackward0(#41, -)" in rest
+    assert "The graph is cut at 1 node that cannot be read" in rest
 
 
 def test_a_function_written_in_cpp(gdb, each_companions):

@@ -113,7 +113,10 @@ static const char *name_of(const struct enumerator *member, struct arena *arena)
     const char *name = member->name + 1;
     size_t length = strlen(name) - ends_with(name, "_");
     char *copy = ARENA_NEW(arena, char, length + 1);
-    return copy ? memcpy(copy, name, length) : "";
+    if (!copy)
+        return "";
+    *(char *)mempcpy(copy, name, length) = '\0';
+    return copy;
 }
 
 tpk_error *add_saved_by_operator(struct decoder *decoder, uint64_t node,
