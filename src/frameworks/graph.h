@@ -10,7 +10,7 @@ struct saved_value {
     uint64_t python;          /* the Python object that a hook has packed in its place; or 0 */
     const char *why_absent;   /* set if both are 0, such as "freed by backward()" */
     const char *python_class; /* the class of `python`; NULL if that is not known */
-    bool is_packed; /* a hook has taken it, whether or not `python` is known */
+    bool is_packed;           /* a hook has taken it, whether or not `python` is known */
     bool is_unreadable;       /* why_absent is an error, so something may be kept after all */
     bool is_changed;          /* the array was written to after it was saved */
 };

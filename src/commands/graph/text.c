@@ -159,7 +159,8 @@ static void add_verdict(struct text *out, const struct graph *graph)
     if (graph->first_nan) {
         text_printf(out, "\nThe earliest node whose saved tensors hold a NaN%s%s:",
                     saw_all ? "" : ", of those that were checked",
-                    graph->spans_threads ? " (by depth, since several threads made the graph)" : "");
+                    graph->spans_threads ? " (by depth, since several threads made the graph)"
+                                         : "");
         add_operation(out, graph, graph->first_nan, MOST_OF_ONE_NODE);
     } else if (saw_all) {
         text_add(out, "\nNo saved tensor holds a NaN.");
