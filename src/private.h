@@ -106,6 +106,34 @@ tpk_error *tpk_private_method(tpk_session *session, const struct tpk_node *node,
  * Gives 0 if that cannot be told, as when `python_function` is in that executable too. */
 uintptr_t tpk_private_call_site(const void *python_function);
 
+/* ---- Python's frames in a backtrace ---- */
+
+struct tpk_outline_frame {
+    uint64_t sp;          /* 0 if unknown */
+    const char *function; /* as `bt` names it; empty if unknown */
+};
+
+/* A stopped thread's C frames from the innermost on, with just enough to tell which run Python. */
+struct tpk_outline {
+    uint64_t thread;         /* its LWP */
+    uint64_t thread_pointer; /* its pthread_t; 0 if unknown */
+    const struct tpk_outline_frame *frames;
+    size_t frame_count;
+    bool is_whole; /* the debugger knows of no frames further out */
+};
+
+/* Gives a JSON object. "thread" is the thread's number in `stack`, or 0 if it runs no Python code.
+ * "settled" and "problem" are as in struct placing. Each of the "frames" has its "number", the
+ * "level" of the C frame that runs it, and its "function", "file", "line" and "address". Those
+ * whose level is unknown are listed only if the outline is whole. */
+tpk_error *tpk_private_python_frames(tpk_session *session, const struct tpk_outline *outline,
+                                     char **ret);
+
+/* Gives the arguments of the Python frame at an address, or else its other variables, as a JSON
+ * array. Each has a "name", an "address" and a "text". If some are missing, the last says why. */
+tpk_error *tpk_private_python_variables(tpk_session *session, uint64_t address, int arguments,
+                                        const struct tpk_print_options *options, char **ret);
+
 /* ---- Commands ----
  *
  * A command is first parsed, which asks the front end for all that only it knows. Then it is run,
@@ -188,6 +216,8 @@ struct tpk_stop {
     const char *reason; /* a sentence; empty for a query of arguments */
     const struct tpk_frame *frames;
     size_t frame_count, selected;
+    const struct tpk_outline *outline; /* NULL unless Python's frames are to be shown too */
+    int64_t selected_python_frame;     /* its number, if the notebook has selected one; else -1 */
 };
 
 /* What a debugger does for a command. Each callback answers as those of tensorpeek.h do. What it

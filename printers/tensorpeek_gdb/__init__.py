@@ -25,6 +25,10 @@ def _on_objfile(objfile: gdb.Objfile) -> None:
     if "gdb.dap" in sys.modules:
         from . import watches  # noqa: F401  (it lets a watch have Python's slices)
     name = (objfile.filename or "").rpartition("/")[2]
+    if "python" in name:
+        from . import frame_filter
+
+        frame_filter.PYTHON.has_met_python = True
     if name.startswith(("libc10", "libtorch")):
         from . import breakpoints, interrupts, stand_in  # noqa: F401  (they listen for events)
 

@@ -100,6 +100,20 @@ class State(ctypes.Structure):
     )
 
 
+class OutlineFrame(ctypes.Structure):
+    _fields_ = (("sp", c_uint64), ("function", c_char_p))
+
+
+class Outline(ctypes.Structure):
+    _fields_ = (
+        ("thread", c_uint64),
+        ("thread_pointer", c_uint64),
+        ("frames", POINTER(OutlineFrame)),
+        ("frame_count", c_size_t),
+        ("is_whole", c_bool),
+    )
+
+
 class Value(ctypes.Structure):
     _fields_ = (
         ("error", c_char_p),
@@ -174,6 +188,8 @@ class Stop(ctypes.Structure):
         ("frames", POINTER(Frame)),
         ("frame_count", c_size_t),
         ("selected", c_size_t),
+        ("outline", POINTER(Outline)),
+        ("selected_python_frame", c_int64),
     )
 
 
@@ -245,6 +261,8 @@ _FALLIBLE = {
     "tpk_private_index": (c_void_p, _NODE, c_int64, c_void_p),
     "tpk_private_method": (c_void_p, _NODE, c_char_p, c_void_p, c_void_p),
     "tpk_private_printer_at": (c_void_p, c_uint64, c_void_p),
+    "tpk_private_python_frames": (c_void_p, POINTER(Outline), c_void_p),
+    "tpk_private_python_variables": (c_void_p, c_uint64, c_int, _OPTIONS, c_void_p),
     "tpk_private_parse": (POINTER(FrontEnd), c_char_p, c_char_p, c_char_p, c_void_p),
     "tpk_private_complete": (c_char_p, c_char_p, c_void_p),
     "tpk_private_run": (c_void_p, c_void_p, POINTER(Settings), POINTER(Outcome)),

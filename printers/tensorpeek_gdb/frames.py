@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 import signal
-from typing import Iterator
+from typing import Iterator, Sequence
 
 import gdb
 
@@ -48,20 +48,34 @@ def selection() -> tuple[int, int]:
         return thread.ptid[1], 0
 
 
-def _level_of(frame: gdb.Frame) -> int:
+def level_of(frame: gdb.Frame) -> int:
     level, newer = 0, frame.newer()
     while newer is not None:
         level, newer = level + 1, newer.newer()
     return level
 
 
-def _outwards(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
+def outwards(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
     while frame is not None:
         yield frame
         try:
             frame = frame.older()
         except gdb.error:  # A damaged stack ends here.
             return
+
+
+def outline(innermost: Sequence[gdb.Frame], is_whole: bool) -> binding.Outline:
+    described = [
+        binding.OutlineFrame(_register(frame, "sp"), encode(frame.name() or ""))
+        for frame in innermost
+    ]
+    return binding.Outline(
+        thread=gdb.selected_thread().ptid[1],
+        thread_pointer=_register(gdb.newest_frame(), "fs_base"),
+        frames=(binding.OutlineFrame * len(described))(*described),
+        frame_count=len(described),
+        is_whole=is_whole,
+    )
 
 
 def _was_edited(symtab: gdb.Symtab) -> bool:
@@ -98,7 +112,7 @@ def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> bindin
     library = gdb.solib_name(frame.pc()) or gdb.selected_inferior().progspace.filename
     symbol, entry = _symbol_at(frame)
     # An inlined function has the same stack pointer as its caller.
-    outer_sps = (_register(outer, "sp") for outer in _outwards(frame))
+    outer_sps = (_register(outer, "sp") for outer in outwards(frame))
     registers = [_register(frame, name) for name in register_names]
     function = frame.function()
     result = (
@@ -165,9 +179,9 @@ def _reason() -> str:
 
 def list_frames(query: binding.FrameQuery) -> binding.Stop:
     selected = gdb.selected_frame()
-    level = _level_of(selected)
+    level = level_of(selected)
     first = max(0, level - query.most_callees)
-    window = list(itertools.islice(_outwards(gdb.newest_frame()), first, first + query.most_frames))
+    window = list(itertools.islice(outwards(gdb.newest_frame()), first, first + query.most_frames))
     register_names = [name.decode() for name in query.register_names[: query.register_count]]
     frames = [_describe(frame, at, register_names) for at, frame in enumerate(window, first)]
     try:
@@ -188,7 +202,7 @@ def list_frames(query: binding.FrameQuery) -> binding.Stop:
 
 def caption() -> str:
     """The selected frame in a line, for the notebook module."""
-    frame = _describe(gdb.selected_frame(), _level_of(gdb.selected_frame()), [])
+    frame = _describe(gdb.selected_frame(), level_of(gdb.selected_frame()), [])
     place = os.path.basename(binding.decode(frame.source or frame.library))
     line = f":{frame.line}" if frame.source else ""
     return f"#{frame.level}  {binding.decode(frame.function)} at {place}{line}"

@@ -162,6 +162,14 @@ debug_info = Setting(
     "When on, the default, gdb knows the operators' parameters by name, also in released PyTorch.\n"
     "gdb cannot unload it again, so turning it off counts from the next run.",
 )
+python_frames = Setting(
+    "python-frames",
+    gdb.PARAM_BOOLEAN,
+    True,
+    "the display of Python's frames among the C frames",
+    'When on, the default, "backtrace" and "tensor report" show each Python frame under the\n'
+    "C frame that runs it.",
+)
 scan_budget = Setting(
     "scan-budget",
     gdb.PARAM_ZUINTEGER_UNLIMITED,
