@@ -201,7 +201,7 @@ def list_frames(query: binding.FrameQuery) -> binding.Stop:
 
 
 def caption() -> str:
-    """The selected frame in a line, for the notebook module."""
+    """The selected frame in a line."""
     frame = _describe(gdb.selected_frame(), level_of(gdb.selected_frame()), [])
     place = os.path.basename(binding.decode(frame.source or frame.library))
     line = f":{frame.line}" if frame.source else ""

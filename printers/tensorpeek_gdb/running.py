@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import re
 import tempfile
 from typing import Any
 
@@ -20,6 +21,7 @@ from . import (
     options,
     probe,
     progress,
+    python_selection,
     settings,
     watches,
 )
@@ -84,7 +86,10 @@ class FrontEnd:
         return _give(value, expressions.evaluate(os.fsdecode(expression), arguments))
 
     def list_frames(self, query: Any, stop: Any) -> bool:
-        return _give(stop, frames.list_frames(query[0]))
+        found = frames.list_frames(query[0])
+        if not query[0].arguments_only:
+            python_selection.add_to(found)
+        return _give(stop, found)
 
     def temporary_folder(self, path: Any) -> bool:
         return _give(path, os.fsencode(_temporary_folder().name))
@@ -115,9 +120,19 @@ def _all_settings() -> binding.Settings:
     return chosen
 
 
+def _in_selected_python_frame(name: str, line: str) -> str:
+    """Adds the options that choose that frame, unless the line has made a choice of its own."""
+    selection = python_selection.current()
+    if selection is None or re.search(r"(^|\s)--?(fr|t)[a-z]*[\s=]", line):
+        return line
+    if not {"-frame", "-thread"} <= set(options_like(name, "-")):
+        return line
+    return f"-frame {selection.frame.number} -thread {selection.thread_number} {line}"
+
+
 def command(name: str, line: str) -> str:
     with progress.shown(), Invocation({}) as invocation:
-        invocation.parse(name, line)
+        invocation.parse(name, _in_selected_python_frame(name, line))
         if name == "tensor doctor":
             return doctor.run(lib.tpk_private_has_option(invocation.handle, b"json"))
         if name == "tensor probe":

@@ -33,11 +33,15 @@ _SETTINGS = (
     "breakpoint pending on",
     "style enabled off",
 )
-# Not `frame`, which would make `list` start again.
-_CAPTION = """python
-from tensorpeek_gdb import frames
-print(frames.caption())
+_SELECTION = """python
+from tensorpeek_gdb import python_selection
+print(python_selection.{})
 end"""
+# Not `frame`, which would make `list` start again.
+_CAPTION = _SELECTION.format("caption()")
+_MOVES = re.compile(r"\s*(up|down?)(?:\s+(-?\d+))?\s*$")
+_SELECTS = re.compile(r"\s*(f|fr|fra|fram|frame|select-frame|t|thread)\s+(?!apply)\S")
+_PRINTS = re.compile(r"\s*(?:p|print)(/\w+)?\s+([A-Za-z_].*)")
 # These change nothing that the view shows, and drawing it can take a while.
 _ONLY_LOOKS = re.compile(
     r"\s*(p|print|tensor|where|bt|info|ptype|help|break)\b(?!.*(=|\+\+|--|\w\())"
@@ -110,9 +114,25 @@ class Debugger:
             self._draw(even_if_unchanged)
         return interrupted
 
+    def _with_python_frames(self, command: str) -> str:
+        """Gives what gdb must run for a command, since gdb knows of no Python frame."""
+        if move := _MOVES.match(command):
+            count = int(move[2] or 1) * (1 if move[1] == "up" else -1)
+            answer = self._gdb.run(_SELECTION.format(f"move({count})"))
+            if answer.interrupted:
+                raise KeyboardInterrupt
+            rest = answer.text.strip()
+            if not answer.error and not _MOVES.match(rest):
+                return rest or _CAPTION
+        elif _SELECTS.match(command):
+            self._gdb.run(_SELECTION.format("forget()"))
+        elif (printing := _PRINTS.match(command)) and self._position.startswith("py"):
+            return f"tensor print {printing[1] or ''} {printing[2]}"
+        return command
+
     def _logged(self, command: str) -> Answer:
         self._view.log(f"(gdb) {command}\n", at_once=True)
-        answer = self._gdb.run(command, self._view.log)
+        answer = self._gdb.run(self._with_python_frames(command), self._view.log)
         self._view.log(f"{answer.error}\n" if answer.error else "", at_once=True)
         if self._gdb.is_alive and not _ONLY_LOOKS.match(command):
             lists = command.split()[:1] in (["l"], ["list"])

@@ -3,7 +3,8 @@
 
 #include "base/file.h"
 #include "commands/frames.h"
-#include "report/page.h"
+#include "format/describe.h"
+#include "report/python_frames.h"
 
 enum {
     MAX_FRAMES = 100,
@@ -66,9 +67,14 @@ static bool has_lost_arguments(const struct tpk_frame *frame)
 static tpk_error *describe_frame(struct run *run, const struct tpk_frame *frame, bool in_detail,
                                  struct page_frame *ret)
 {
-    *ret =
-        (struct page_frame){frame->level,  frame->line, frame->function,  path_base(frame->library),
-                            frame->source, "",          frame->variables, frame->variable_count};
+    *ret = (struct page_frame){.level = frame->level,
+                               .line = frame->line,
+                               .function = frame->function,
+                               .place = path_base(frame->library),
+                               .source = frame->source,
+                               .remark = "",
+                               .variables = frame->variables,
+                               .variable_count = frame->variable_count};
     if (*frame->source)
         ret->place =
             arena_printf(run->arena, "%s:%" PRId64 "%s", path_base(frame->source), frame->line,
@@ -111,9 +117,11 @@ static tpk_error *compute(struct run *run, void *result)
             arena_printf(run->arena, "%s Other threads are running.", contents.reason);
     TRY(arena_check(run->arena));
     /* A page is for other eyes too, so it follows `set tensor` but not gdb's `print elements`. */
-    struct tpk_print_options options = run->settings.page;
+    struct tpk_print_options options;
+    TRY(print_options_settle(&run->settings.page, &options));
     options.max_elements =
         options.max_elements < MAX_ELEMENTS ? options.max_elements : MAX_ELEMENTS;
+    TRY(add_python_frames(&run->request->reader, stop, &options, &run->sources, &contents));
     TRY(page_write(run->session, &contents, &options, run->scan, run->invocation->word));
     /* The page has confirmed each variable by itself. */
     target_forget_reads(run->request->reader.target);

@@ -8,6 +8,7 @@
 #include "report/html.h"
 #include "report/source.h"
 #include "request.h"
+#include "scope/values.h"
 
 #define EMBED(name, path)                                            \
     extern const char(name)[] __attribute__((visibility("hidden"))); \
@@ -40,7 +41,7 @@ static void add_short(struct text *out, const char *tag, const char *style, cons
 }
 
 static tpk_error *add_variable(struct page *page, const struct tpk_variable *variable,
-                               struct text *cards, struct text *rows)
+                               bool is_python, struct text *cards, struct text *rows)
 {
     REQUEST(request, page->session);
     size_t before = cards->length;
@@ -49,7 +50,9 @@ static tpk_error *add_variable(struct page *page, const struct tpk_variable *var
     if (variable->caveat)
         name = arena_printf(&request.arena, "%s <%s>", name, variable->caveat);
     if (variable->node) {
-        tpk_error *error = request_resolve(&request, variable->node, &object);
+        tpk_error *error =
+            is_python ? object_from_python(&request.reader, variable->node->address, &object)
+                      : request_resolve(&request, variable->node, &object);
         error = error
                     ? error
                     : add_cards(&page->maker, arena_printf(&request.arena, "%.*s", MAX_NAME, name),
@@ -78,7 +81,7 @@ static tpk_error *add_variables(struct page *page, const struct page_frame *fram
     if (*frame->remark)
         add_short(out, "p", "remark", frame->remark);
     for (size_t i = 0; i < frame->variable_count; i++)
-        TRY(add_variable(page, &frame->variables[i], out, &rows));
+        TRY(add_variable(page, &frame->variables[i], frame->is_python, out, &rows));
     if (page->maker.left_some_out)
         html_add_element(out, "p", "remark", "More tensors are left out.");
     if (rows.length)
@@ -87,27 +90,49 @@ static tpk_error *add_variables(struct page *page, const struct page_frame *fram
     return text_check(&rows);
 }
 
+/* With its level, this is the id of a frame's section. */
+static const char *id_prefix(const struct page_frame *frame)
+{
+    return frame->is_python ? "python" : "frame";
+}
+
 static tpk_error *add_frame(struct page *page, size_t nth, bool in_detail, struct text *out)
 {
     const struct page_frame *frame = &page->contents->frames[nth];
-    text_printf(out, "<section id=\"frame%" PRId64 "\"%s><div class=\"code\"><h2>", frame->level,
-                nth == page->contents->selected ? "" : " hidden");
+    text_printf(out, "<section id=\"%s%" PRId64 "\"%s><div class=\"code\"><h2>", id_prefix(frame),
+                frame->level, nth == page->contents->selected ? "" : " hidden");
     add_short(out, "b", "function", frame->function);
     text_add(out, " ");
     add_short(out, "span", "place", frame->place);
     text_add(out, "</h2><div class=\"source\" tabindex=\"0\">");
     size_t before = out->length;
-    if (in_detail && *frame->source)
+    if (in_detail && frame->is_python)
+        add_python_source(out, frame->lines, frame->line_count, frame->line);
+    else if (in_detail && *frame->source)
         TRY(add_source(out, frame->source, frame->line));
     if (out->length == before)
         html_add_element(out, "p", "remark",
-                         !in_detail       ? "This frame is left out, to keep the page small."
-                         : *frame->source ? "The source file was not found, or has changed."
-                                          : "No source: this code has no debug info.");
+                         !in_detail         ? "This frame is left out, to keep the page small."
+                         : frame->is_python ? "There is no source for this line."
+                         : *frame->source   ? "The source file was not found, or has changed."
+                                            : "No source: this code has no debug info.");
     text_add(out, "</div></div>");
     if (in_detail)
         TRY(add_variables(page, frame, out));
     text_add(out, "</section>\n");
+    return NULL;
+}
+
+/* The selected frame has the first claim on the budgets. Then come the frames that have source, and
+ * then the rest, each from the selected one's caller on. */
+static tpk_error *add_other_frames(struct page *page, bool with_source, struct text *out)
+{
+    const struct page_contents *contents = page->contents;
+    for (size_t i = 1; i < contents->frame_count; i++) {
+        size_t nth = (contents->selected + i) % contents->frame_count;
+        if ((contents->frames[nth].is_python || *contents->frames[nth].source) == with_source)
+            TRY(add_frame(page, nth, out->length < PAGE_BUDGET, out));
+    }
     return NULL;
 }
 
@@ -118,10 +143,14 @@ static void add_stack(const struct page_contents *contents, struct text *out)
         const struct page_frame *frame = &contents->frames[i];
         text_printf(
             out,
-            "<button data-frame=\"frame%" PRId64
-            "\" class=\"%s\" aria-current=\"%s\"%s><span class=\"level\">%" PRId64 "</span>",
-            frame->level, *frame->source ? "" : "bare", i == contents->selected ? "true" : "false",
-            contents->selected_only ? " disabled" : "", frame->level);
+            "<button data-frame=\"%s%" PRId64
+            "\" class=\"%s\" aria-current=\"%s\"%s><span class=\"level\">%s%" PRId64 "</span>",
+            id_prefix(frame), frame->level,
+            frame->is_python ? "python"
+            : *frame->source ? ""
+                             : "bare",
+            i == contents->selected ? "true" : "false", contents->selected_only ? " disabled" : "",
+            frame->is_python ? "py" : "", frame->level);
         add_short(out, "span", "function", frame->function);
         add_short(out, "span", "place", frame->place);
         text_add(out, "</button>\n");
@@ -158,10 +187,11 @@ tpk_error *page_write(tpk_session *session, const struct page_contents *contents
     add_head(contents, &out);
     add_stack(contents, &out);
     text_add(&out, "<main>\n");
-    /* The selected frame has the first claim on the budgets, then its callers. */
-    for (size_t i = 0; i < (contents->selected_only ? 1 : contents->frame_count); i++)
-        TRY(add_frame(&page, (contents->selected + i) % contents->frame_count,
-                      out.length < PAGE_BUDGET, &out));
+    TRY(add_frame(&page, contents->selected, true, &out));
+    if (!contents->selected_only) {
+        TRY(add_other_frames(&page, true, &out));
+        TRY(add_other_frames(&page, false, &out));
+    }
     text_printf(&out, "</main><script>\n%s</script></body></html>\n", page_script);
     TRY(text_check(&out));
     return file_write(path, out.data, out.length);

@@ -13,6 +13,12 @@ struct page_frame {
     const char *remark; /* a note on its variables, shown with them */
     const struct tpk_variable *variables;
     size_t variable_count;
+
+    /* A Python frame's level is its number in `stack`, its source is in `lines`, and the node of a
+     * variable has the address of any Python object. */
+    bool is_python;
+    const char *const *lines;
+    size_t line_count;
 };
 
 struct page_contents {

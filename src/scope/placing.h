@@ -12,7 +12,8 @@ struct placing {
      * levels never decrease. The place of the other Python frames is unknown. */
     const size_t *levels;
     size_t placed;
-    /* How many of the C frames would get no further Python frame if more of the stack were given. */
+    /* How many of the C frames would get no further Python frame if more of the stack were given.
+     */
     size_t settled;
 };
 
