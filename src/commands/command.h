@@ -9,6 +9,7 @@
 #include "census/census.h"
 #include "commands/operand.h"
 #include "commands/options.h"
+#include "holders/holders.h"
 #include "request.h"
 #include "scan/stats.h"
 #include "scope/scope.h"
@@ -69,7 +70,8 @@ struct run {
     struct python_threads threads; /* once run_read_threads has succeeded */
     bool read_threads;
     struct sources sources;
-    int files[2]; /* descriptors of the files that the operands are in */
+    struct holders holders; /* once run_find_holders has been called */
+    int files[2];           /* descriptors of the files that the operands are in */
 };
 
 struct command {
@@ -135,6 +137,10 @@ void run_add_caveats_of(struct run *run, const tpk_tensor *tensor, bool is_in_te
 tpk_error *run_take_census(struct run *run, bool all_frameworks);
 /* Reads Python's threads, unless that has been done in this run. */
 tpk_error *run_read_threads(struct run *run);
+/* After a census, gives its entries their holders. `watched` is as in struct holders. If Python's
+ * variables cannot be read, no entry gets one, and the cause is in run->holders.problem. A program
+ * without Python has no such problem. */
+tpk_error *run_find_holders(struct run *run, const struct entry *watched);
 
 /* ---- resolve.c ---- */
 
@@ -142,3 +148,6 @@ tpk_error *run_read_threads(struct run *run);
 tpk_error *run_object(struct run *run, size_t nth, struct object *ret);
 /* Fails if that is not one tensor. */
 tpk_error *run_tensor(struct run *run, size_t nth, const tpk_tensor **ret);
+/* Goes from an object to its child or its slice, for each subscript in turn. */
+tpk_error *apply_subscripts(struct run *run, const struct subscript *subscript,
+                            struct object *object);

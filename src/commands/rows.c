@@ -8,24 +8,96 @@
 
 enum {
     NAMES_SHOWN = 3,
+    LONGEST_UNFOLDED = 10,
+    SHOWN_OF_FOLD = 2,
 };
+
+tpk_error *find_row_holders(struct run *run, struct array *rows)
+{
+    if (rows->count)
+        TRY(run_find_holders(run, NULL));
+    FOR_EACH (struct row, row, rows)
+        row->group = row->entry->holder ? holder_at(&run->holders, row->entry->holder)->group : 0;
+    return NULL;
+}
+
+#define ORDER_BY(a, b) \
+    if ((a) != (b))    \
+    return (a) < (b) ? -1 : 1
+
+/* The strings of entries are shared, so that equal ones nearly always have one address. */
+static int compare_strings(const char *a, const char *b)
+{
+    return a == b ? 0 : !a || !b ? (a ? 1 : -1) : strcmp(a, b);
+}
+
+/* Gives 0 for two rows that may be folded into one. */
+static int by_looks(const struct row *left, const struct row *right)
+{
+    const struct entry *a = left->entry, *b = right->entry;
+    ORDER_BY(a->has_no_data, b->has_no_data);
+    ORDER_BY(b->bytes, a->bytes);
+    ORDER_BY(!a->names, !b->names);
+    ORDER_BY(a->names ? strverscmp(a->names->text, b->names->text) : 0, 0);
+    ORDER_BY(!left->group, !right->group);
+    ORDER_BY(left->group, right->group);
+    const char *const texts[][2] = {{a->shape, b->shape},
+                                    {a->dtype, b->dtype},
+                                    {a->device, b->device},
+                                    {a->kind, b->kind},
+                                    {a->grad_fn, b->grad_fn},
+                                    {a->problem, b->problem},
+                                    {a->values_from, b->values_from},
+                                    {a->part_name, b->part_name},
+                                    {a->subclass, b->subclass}};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        ORDER_BY(compare_strings(texts[i][0], texts[i][1]), 0);
+    ORDER_BY(b->memory.end - b->memory.start, a->memory.end - a->memory.start);
+    ORDER_BY(right->nans, left->nans);
+    ORDER_BY(right->infinities, left->infinities);
+    return 0;
+}
 
 static int by_size(const void *left, const void *right)
 {
     const struct entry *a = ((const struct row *)left)->entry,
                        *b = ((const struct row *)right)->entry;
-    if (a->bytes != b->bytes)
-        return a->bytes < b->bytes ? 1 : -1;
-    if (!a->names != !b->names)
-        return a->names ? -1 : 1;
-    int order = a->names ? strverscmp(a->names->text, b->names->text) : 0;
-    return order ? order : (a->address > b->address) - (a->address < b->address);
+    int order = by_looks(left, right);
+    ORDER_BY(order, 0);
+    ORDER_BY(a->holder, b->holder);
+    ORDER_BY(a->address, b->address);
+    return 0;
 }
 
 void sort_rows(struct array *rows)
 {
     if (rows->count)
         qsort(rows->items, rows->count, sizeof(struct row), by_size);
+}
+
+void fold_rows(struct array *rows)
+{
+    struct row *all = rows->items;
+    for (size_t first = 0, end = 0; first < rows->count; first = end) {
+        while (end < rows->count && by_looks(&all[first], &all[end]) == 0)
+            end++;
+        if (end - first > LONGEST_UNFOLDED)
+            all[first + SHOWN_OF_FOLD - 1].alike = end - first - SHOWN_OF_FOLD;
+    }
+}
+
+tpk_error *name_rows(struct run *run, struct array *rows, size_t count)
+{
+    struct row *all = rows->items;
+    for (size_t i = 0; i < count; i += 1 + all[i].alike) {
+        if (i % PAGE == PAGE - 1)
+            TRY(target_poll(run->request->reader.target, 0, 0));
+        if (all[i].entry->holder)
+            TRY(holder_path(&run->holders, all[i].entry->holder, &all[i].path));
+    }
+    if (!run->census.inventory.names_problem)
+        run->census.inventory.names_problem = run->holders.problem;
+    return NULL;
 }
 
 void add_size(struct text *out, uint64_t bytes)
@@ -42,9 +114,10 @@ static uint64_t length_of(struct address_range range)
     return range.end - range.start;
 }
 
-static void add_remarks(struct text *out, const struct census *census, const struct entry *entry)
+static void add_remarks(struct text *out, const struct census *census, const struct row *row)
 {
     AUTO_TEXT remarks = {0};
+    const struct entry *entry = row->entry;
     const struct name *name = entry->names;
     for (int shown = 0; name && shown < NAMES_SHOWN; name = name->next, shown++) {
         text_printf(&remarks, shown ? " = %s" : ", %s", name->text);
@@ -52,14 +125,17 @@ static void add_remarks(struct text *out, const struct census *census, const str
             text_printf(&remarks, " in module %d", name->module);
     }
     text_add(&remarks, name ? " = ..." : "");
-    if (entry->grad_of && !entry->names)
+    if (row->path.text && !entry->names)
+        text_printf(&remarks, ", %s", row->path.text);
+    bool is_named = entry->names || row->path.text;
+    if (entry->grad_of && !is_named)
         text_printf(&remarks, ", grad of 0x%" PRIx64, entry->grad_of);
-    if (entry->part_of)
+    if (entry->part_of && !is_named)
         text_printf(&remarks, ", %s of 0x%" PRIx64, entry->part_name, entry->part_of);
     if (!entry->framework->arrays->listed_by_default)
         text_printf(&remarks, ", %s", entry->framework->title);
     if (entry->kind)
-        text_printf(&remarks, ", %s", entry->kind);
+        text_printf(&remarks, ", %s", entry->subclass ? entry->subclass : entry->kind);
     if (entry->grad_fn)
         text_printf(&remarks, ", grad_fn=%s", entry->grad_fn);
     if (entry->storage && length_of(entry->memory) &&
@@ -86,6 +162,9 @@ void add_rows_table(struct text *out, const struct census *census, const struct 
                     size_t count, const struct columns *columns)
 {
     AUTO_TEXT cells = {0};
+    size_t tabs = 5;
+    for (const char *at = columns ? columns->headings : ""; *at; at++)
+        tabs += *at == '\t';
     text_printf(&cells, "address\tsize\tshape\tdtype\tdevice\t%swhat",
                 columns ? columns->headings : "");
     for (size_t i = 0; i < count; i++) {
@@ -98,7 +177,13 @@ void add_rows_table(struct text *out, const struct census *census, const struct 
                     or_unknown(entry->device));
         if (columns)
             columns->add_cells(&cells, row);
-        add_remarks(&cells, census, entry);
+        add_remarks(&cells, census, row);
+        if (row->alike) {
+            text_add(&cells, "\n...");
+            text_repeat(&cells, '\t', tabs);
+            text_printf(&cells, "and %zu more alike", row->alike);
+        }
+        i += row->alike;
     }
     text_add_table(out, text_string(&cells));
     out->failed |= cells.failed;
@@ -164,6 +249,8 @@ void add_rows_json(struct json *json, const char *key, const struct array *rows,
         const struct row *row = (const struct row *)rows->items + i;
         json_begin_object(json, NULL);
         add_entry_json(json, row->entry);
+        json_put_string(json, "path", row->path.is_expression ? row->path.text : NULL);
+        json_put_string(json, "held_as", row->path.text);
         if (columns)
             columns->add_members(json, row);
         if (row->cause)

@@ -28,6 +28,9 @@ void run_add_caveats_of(struct run *run, const tpk_tensor *tensor, bool is_in_te
         run_add_caveat(run, (struct caveat){.text = arena_printf(run->arena, "values from %s",
                                                                  tensor->values_from),
                                             .forbids_numbers = true});
+    if (tensor_part(tensor, LOCAL_PART))
+        run_add_caveat(run, (struct caveat){.text = "only the local shard is in this process",
+                                            .forbids_numbers = true});
     if (tensor->on_device)
         run_add_caveat(run, (struct caveat){.text = DEVICE_CAVEAT});
     if (tensor_unwrap(tensor)->is_borrowed)
@@ -40,12 +43,14 @@ tpk_error *run_take_census(struct run *run, bool all_frameworks)
 {
     if (run->took_census)
         return NULL;
+    census_free(&run->census);
     if (run->request->reader.target->is_absent)
         return error_new(TPK_INVALID, "There is no process or core.");
-    run->took_census = true;
     run->census =
         (struct census){&run->request->reader, all_frameworks, .threads = run->scan.threads};
-    return census_take(&run->census);
+    TRY(census_take(&run->census));
+    run->took_census = true;
+    return NULL;
 }
 
 tpk_error *run_read_threads(struct run *run)
@@ -59,6 +64,25 @@ tpk_error *run_read_threads(struct run *run)
     TRY(python_name_threads(reader->python, run->arena, &run->threads));
     run->read_threads = true;
     return NULL;
+}
+
+tpk_error *run_find_holders(struct run *run, const struct entry *watched)
+{
+    struct target *target = run->request->reader.target;
+    if (run->holders.reader)
+        return NULL;
+    run->holders = (struct holders){&run->request->reader, &run->threads, &run->census.inventory,
+                                    .watched = watched};
+    if (target->threads_are_running && run->request->reader.python->dict_type) {
+        run->holders.problem = "threads are running, so Python's variables were not read";
+        return NULL;
+    }
+    tpk_error *error = run_read_threads(run);
+    if (error)
+        return tpk_error_code(error) == TPK_NOT_FOUND
+                   ? error_drop_unless_fatal(error)
+                   : arena_keep_cause(run->arena, error, &run->holders.problem);
+    return holders_search(&run->holders);
 }
 
 static bool searches_heap(const tpk_invocation *invocation)
@@ -128,6 +152,7 @@ static tpk_error *compute_and_render(struct run *run, void *result)
 
 static void run_end(struct run *run)
 {
+    holders_free(&run->holders);
     census_free(&run->census);
     for (size_t i = 0; i < COUNT(run->files); i++)
         close_indirect(&run->files[i]);

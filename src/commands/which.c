@@ -52,8 +52,15 @@ static uint64_t gap(const struct entry *entry, uint64_t address, bool past_end)
                                                                               : UINT64_MAX;
 }
 
+static tpk_error *arrange(struct run *run, struct array *rows)
+{
+    TRY(find_row_holders(run, rows));
+    sort_rows(rows);
+    return name_rows(run, rows, rows->count);
+}
+
 /* Finds the nearest entries on one side, if they are nearer than `limit`. */
-static tpk_error *find_neighbours(const struct run *run, bool past_end, uint64_t limit,
+static tpk_error *find_neighbours(struct run *run, bool past_end, uint64_t limit,
                                   struct neighbours *ret)
 {
     ret->distance = limit;
@@ -66,8 +73,7 @@ static tpk_error *find_neighbours(const struct run *run, bool past_end, uint64_t
         ret->distance = distance;
         TRY(ARRAY_PUSH(&ret->rows, struct row, .entry = entry));
     }
-    sort_rows(&ret->rows);
-    return NULL;
+    return arrange(run, &ret->rows);
 }
 
 static bool is_found(const struct whereabouts *where)
@@ -91,8 +97,9 @@ static tpk_error *compute(struct run *run, void *result)
         if (address && address == entry->storage)
             TRY(ARRAY_PUSH(&where->storages, struct row, .entry = entry));
     }
-    sort_rows(&where->holders);
-    sort_rows(&where->storages);
+    TRY(arrange(run, &where->holders));
+    TRY(arrange(run, &where->objects));
+    TRY(arrange(run, &where->storages));
     run->outcome.is_partial = run->census.inventory.incomplete != NULL;
     TRY(find_neighbours(run, true, is_found(where) ? 0 : UINT64_MAX, &where->past_end));
     return find_neighbours(run, false, where->past_end.distance, &where->before_start);

@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 
 from harness import ROOT
 
-PATIENCE_SECONDS = 45
+PATIENCE_SECONDS = 120  # For one step, on a busy machine.
 VARIABLES, WATCHES = ".debug-variables", ".debug-watch"
 # WebDriver's codes for keys. RELEASE lets go of those that are held.
 RELEASE, ENTER, CONTROL = "\ue000", "\ue007", "\ue009"
@@ -192,12 +192,39 @@ class Window:
     def fold(self, *path):
         self.unfold(*path, unfolded="false")
 
-    def watch(self, expression):
-        self.command("Debug: Focus on Watch View")
+    def select(self, *path):
+        """Leaves a row selected and folded, with no tooltip or scroll bar over it."""
+        wait_for(f"{path} to be clicked", lambda: self.row(*path)["element"].click() is None)
+        self.find(f"{VARIABLES} .monaco-list-row.selected", path[-1])
+        self.unfold(*path)
+        self.fold(*path)
+        self.click(".tab.active .label-name")
+        wait_for("the scroll bar to fade", lambda: not self._all(f"{VARIABLES} .slider"))
+
+    def watch(self, expression, start):
+        """Adds a watch, and waits until its value has that start. Its row comes before that."""
+        self.command("Run and Debug: Focus on Watch View")
         self.click(f".pane:has({WATCHES}) .pane-header [aria-label='Add Expression']")
         self.find(f"{WATCHES} input").send_keys(expression, ENTER)
+        wait_for(
+            f"{expression} to be {start}",
+            lambda: self.row(expression, view=WATCHES)["value"].startswith(start),
+        )
 
     def fold_pane(self, title):
         """Leaves more room for the other panes of the sidebar."""
         self.click(f".pane-header[aria-label='{title} Section'] .twisty-container")
         self.find(f".pane-header[aria-label='{title} Section'][aria-expanded='false']")
+
+    def move_watch_pane(self, top):
+        """Drags the line between Variables and Watch, whose first place varies."""
+        from selenium.webdriver import ActionChains
+
+        def attempt():
+            distance = top - int(self.find(".pane-header[aria-label='Watch Section']").rect["y"])
+            if abs(distance) > 2:
+                sash = self.find(".sidebar .monaco-pane-view .monaco-sash")
+                ActionChains(self.browser).drag_and_drop_by_offset(sash, 0, distance).perform()
+            return abs(distance) <= 2
+
+        wait_for("the Watch pane to move", attempt)

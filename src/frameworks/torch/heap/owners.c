@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "cpython/threads.h"
 #include "frameworks/torch/heap/script_proxy.h"
 #include "frameworks/torch/tensor/python.h"
 #include "frameworks/torch/types/script.h"
 
-/* A Python module is known by its __dict__, which has this key. */
+/* A Python module is known by its class, or else by its __dict__, which has this key. */
 #define MARK "_parameters"
 
 enum {
@@ -34,7 +35,9 @@ struct forest {
     struct decoder *decoder;
     struct inventory *inventory;
     struct array owners, members;
-    struct array marks; /* the strings that equal MARK */
+    struct array marks;   /* the strings that equal MARK */
+    struct array classes; /* of Python's modules, sorted */
+    struct map dicts;     /* those of modules that have been met */
     int64_t steps;
 };
 
@@ -45,12 +48,31 @@ static uint64_t mark_word(void)
     return word;
 }
 
+/* Gives torch.nn.Module and all that derive from it, sorted; none if Python's modules cannot be
+ * read, as in a core that was cut short. */
+static tpk_error *find_module_classes(struct python *python, struct array *classes)
+{
+    uint64_t base = 0;
+    tpk_error *error = python_global(python, "torch.nn.modules.module", "Module", &base);
+    if (!error && base)
+        error = python_type_and_subclasses(python, base, classes);
+    classes->count = error ? 0 : classes->count;
+    ARRAY_SORT(classes, uint64_t);
+    return error_drop_unless_fatal(error);
+}
+
 tpk_error *add_module_words(const struct decoder *decoder, struct array *words)
 {
     const struct array *vtables = &decoder->build->module_vtables,
                        *script_vtables = &decoder->build->script_vtables;
-    uint64_t python_words[] = {decoder->reader->python->dict_type, mark_word()};
-    if (decoder->reader->python->dict_type)
+    struct python *python = decoder->reader->python;
+    AUTO_ARRAY classes = {0};
+    uint64_t python_words[] = {python->dict_type, mark_word()};
+    if (python->dict_type)
+        TRY(find_module_classes(python, &classes));
+    TRY(array_append(words, classes.items, classes.count, sizeof(uint64_t)));
+    /* Looking at every dict finds the same modules, but there may be millions. */
+    if (python->dict_type && !classes.count)
         TRY(array_append(words, python_words, COUNT(python_words), sizeof(uint64_t)));
     TRY(array_append(words, script_vtables->items, script_vtables->count, sizeof(uint64_t)));
     return array_append(words, vtables->items, vtables->count, sizeof(uint64_t));
@@ -163,6 +185,24 @@ static tpk_error *consider_dict(struct forest *forest, uint64_t dict)
         if (ARRAY_FIND(&forest->marks, uint64_t, item->key))
             return note_problem(forest, add_python_module(forest, dict, &items));
     return NULL;
+}
+
+/* The address of a class is also in tuples, caches and other classes, and in freed instances. */
+static tpk_error *consider_instance(struct forest *forest, uint64_t object)
+{
+    const struct python *python = forest->decoder->reader->python;
+    AUTO_ARRAY items = {0};
+    uint64_t references = 0, dict = 0, type = 0;
+    TRY(error_drop_unless_fatal(python_refcount(python, object, &references)));
+    if (references && references <= UINT32_MAX)
+        TRY(error_drop_unless_fatal(python_instance_dict(python, object, &dict)));
+    if (dict && !map_get(&forest->dicts, dict))
+        TRY(error_drop_unless_fatal(python_ancestor_named(&python->types, dict, "dict", &type)));
+    if (!type)
+        return NULL;
+    TRY(map_put(&forest->dicts, dict, true));
+    TRY(note_problem(forest, python_dict_items(python, dict, 0, MOST_MEMBERS, &items)));
+    return note_problem(forest, add_python_module(forest, dict, &items));
 }
 
 static tpk_error *find_marks(struct forest *forest, const struct array *hits)
@@ -322,7 +362,7 @@ static tpk_error *consider_script(struct forest *forest, uint64_t address)
 static tpk_error *see_through_proxies(struct forest *forest, size_t member_count)
 {
     ARRAY_SORT(&forest->owners, struct owner);
-    for (size_t i = 0; i < member_count && forest->marks.count; i++) {
+    for (size_t i = 0; i < member_count && (forest->marks.count || forest->classes.count); i++) {
         struct member *member = (struct member *)forest->members.items + i;
         uint64_t object = 0;
         if (member->is_module && !ARRAY_FIND(&forest->owners, struct owner, member->target))
@@ -357,13 +397,17 @@ static tpk_error *survey(struct forest *forest, const struct array *hits)
     const struct decoder *decoder = forest->decoder;
     const struct python *python = decoder->reader->python;
     size_t seen = 0;
-    if (python->dict_type)
+    if (python->dict_type) {
+        TRY(find_module_classes(decoder->reader->python, &forest->classes));
         TRY(find_marks(forest, hits));
+    }
     FOR_EACH (struct hit, hit, hits) {
         if (++seen % PAGE == 0)
             TRY(target_poll(decoder->target, 0, 0));
         if (hit->word == python->dict_type && forest->marks.count)
             TRY(consider_dict(forest, hit->address - layout_offset(&python->layout, PY_TYPE)));
+        else if (ARRAY_FIND(&forest->classes, uint64_t, hit->word))
+            TRY(consider_instance(forest, hit->address - layout_offset(&python->layout, PY_TYPE)));
         else if (ARRAY_FIND(&decoder->build->module_vtables, uint64_t, hit->word))
             TRY(consider_cxx(forest, hit->address));
     }
@@ -380,5 +424,7 @@ tpk_error *name_entries(struct decoder *decoder, struct inventory *inventory,
     array_free(&forest.owners);
     array_free(&forest.members);
     array_free(&forest.marks);
+    array_free(&forest.classes);
+    map_free(&forest.dicts);
     return error;
 }

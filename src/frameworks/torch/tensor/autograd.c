@@ -157,6 +157,7 @@ static tpk_error *read_autograd(struct decoder *decoder, const struct record *im
     TRY(requires_grad(decoder, state, &tensor->requires_grad));
     TRY(name_grad_fn(decoder, &state, tensor));
     tensor->grad = state.grad == decoder->build->witness.address ? 0 : state.grad;
+    tensor->view_base = state.base;
     return add_tangent(decoder, state.forward, &tensor->base);
 }
 

@@ -228,6 +228,8 @@ static tpk_error *decode_contents(struct decoder *decoder, const struct record *
     }
     struct attribute *attribute = tensor_add_text(base, IN_BRIEF, "kind", kind->name);
     tensor_lacks_values(base, kind->why_no_values);
+    if (kind->wraps_in_python)
+        TRY(decode_subclass(decoder, tensor));
     if (!kind->decode || !attribute)
         return arena_check(base->arena);
     tpk_error *error = torch_need(decoder->build, kind->part);

@@ -41,6 +41,7 @@ struct torch_tensor {
     const char *grad_fn;    /* with its namespaces, if it is a C++ class; NULL for a leaf */
     bool grad_fn_is_remark; /* grad_fn is not a name, but says why the name is unknown */
     uint64_t grad;
+    uint64_t view_base; /* the tensor that autograd knows it to be a view of; or 0 */
 };
 
 /* One request to decode a tensor, with all the tensors that it leads to. */

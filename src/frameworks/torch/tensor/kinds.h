@@ -10,6 +10,10 @@ typedef tpk_error *kind_decoder(struct decoder *decoder, const struct record *im
 kind_decoder decode_coo, decode_compressed, decode_quantized, decode_nested, decode_functional,
     decode_batched, decode_grad_tracking;
 
+/* Adds the tensors that a Python subclass has in its attributes as parts. Only those of a DTensor
+ * count as its values. */
+tpk_error *decode_subclass(struct decoder *decoder, struct torch_tensor *tensor);
+
 struct kind {
     const char *name;   /* NULL for a plain dense tensor */
     bool strided;       /* its strides mean something */
@@ -18,6 +22,7 @@ struct kind {
     const char *why_no_values;
     kind_decoder *decode; /* may be NULL */
     enum torch_part part; /* the part of the layout that `decode` needs */
+    bool wraps_in_python; /* decode_subclass applies */
 };
 
 /* Tells a tensor's kind from its C++ class and its dispatch keys. `subclass` is the name of its
