@@ -17,7 +17,10 @@ from types import FrameType
 import gdb
 
 # gdb calls into these modules while it prints: ours, and libstdc++'s for a container of tensors.
-_PRINTER_MODULES = {f"{__package__}.lookup", f"{__package__}.printer", "libstdcxx.v6.printers"}
+_PRINTER_MODULES = {
+    *(f"{__package__}.{name}" for name in ("lookup", "printer", "frame_filter", "python_filter")),
+    "libstdcxx.v6.printers",
+}
 # gdb's own run for each value and frame. They also call other scripts, which we leave alone.
 _GDB_MODULES = {"gdb", "gdb.frames", "gdb.printing"}
 _NOT_SCRIPTS = (os.path.dirname(gdb.__file__), os.path.dirname(os.__file__), "<frozen")

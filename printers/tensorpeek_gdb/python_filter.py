@@ -13,7 +13,7 @@ from typing import Any, Iterator
 import gdb
 from gdb.FrameDecorator import FrameDecorator
 
-from . import binding, frames, python_frames
+from . import binding, frames, interrupts, python_frames
 
 _FIRST_BATCH = 32  # Of C frames. `bt 3` must not unwind all of an overflowed stack.
 _NORMAL_ENDS = (gdb.FRAME_UNWIND_NO_REASON, gdb.FRAME_UNWIND_NULL_ID, gdb.FRAME_UNWIND_OUTERMOST)
@@ -24,6 +24,17 @@ _UNPLACED = "<Python frames, whose place among the others is unknown:>"
 _ADDRESS = gdb.Value(0).type.const().volatile().pointer()
 _texts: dict[int, str] = {}
 _said: set[str] = set()
+
+
+def _encodable(text: str) -> str:
+    """gdb would drop the rest of a frame at a character that its locale lacks."""
+    if not text.isascii():
+        for charset in (gdb.target_charset(), getattr(gdb, "host_charset", gdb.target_charset)()):
+            try:
+                text = text.encode(charset, "backslashreplace").decode(charset)
+            except LookupError:
+                text = text.encode("ascii", "backslashreplace").decode()
+    return text
 
 
 class _Printer:
@@ -54,10 +65,10 @@ class _Variable:
         self._variable = variable
 
     def symbol(self) -> str:
-        return _Name(self._variable.name)
+        return _Name(_encodable(self._variable.name))
 
     def value(self) -> gdb.Value:
-        _texts[self._variable.address] = self._variable.text
+        _texts[self._variable.address] = _encodable(self._variable.text)
         return gdb.Value(self._variable.address).cast(_ADDRESS)
 
 
@@ -74,7 +85,7 @@ class _Line(FrameDecorator):
         self._text = text
 
     def function(self) -> str:
-        return self._text
+        return _encodable(self._text)
 
     def address(self) -> int | None:
         return self.inferior_frame().pc() if _is_dap() else None
@@ -101,16 +112,24 @@ class _PythonFrame(_Line):
         self._options = chosen
 
     def filename(self) -> str:
-        return self._frame.file
+        return _encodable(self._frame.file)
 
     def line(self) -> int | None:
         return self._frame.line or None
 
+    def _variables(self, arguments: bool) -> list[_Variable]:
+        try:
+            found = python_frames.variables(self._frame, arguments, self._options)
+        except KeyboardInterrupt:
+            interrupts.hand_back()
+            found = [python_frames.Variable("...", 0, "<interrupted>")]
+        return list(map(_Variable, found))
+
     def frame_args(self) -> Any:
-        return list(map(_Variable, python_frames.variables(self._frame, True, self._options)))
+        return self._variables(arguments=True)
 
     def frame_locals(self) -> Any:
-        return list(map(_Variable, python_frames.variables(self._frame, False, self._options)))
+        return self._variables(arguments=False)
 
 
 class _Stack:
@@ -184,7 +203,10 @@ class _CFrame(FrameDecorator):
         So this writes those words itself while a line of text is being printed. That is so if gdb
         has just asked for the arguments, since no MI command asks for both.
         """
-        name = None if self._is_marker() else super().filename()
+        try:
+            name = None if self._is_marker() else super().filename()
+        except UnicodeError:  # gdb's locale cannot spell the path.
+            return None
         is_text = self._is_last and self._has_given_arguments and not _is_dap()
         if name and is_text and self.inferior_frame().find_sal().symtab is None:
             gdb.write(f" from {name}")
@@ -200,7 +222,8 @@ class _CFrame(FrameDecorator):
         variables = super().frame_locals()
         if not variables or self.inferior_frame().type() != gdb.INLINE_FRAME or _is_dap():
             return variables
-        block, own = self.inferior_frame().block(), []
+        block: gdb.Block | None = self.inferior_frame().block()
+        own: list[gdb.Symbol] = []
         while block is not None:
             own += list(block)
             block = None if block.function else block.superblock

@@ -2,17 +2,20 @@
 
 import json
 import re
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 from clients import Dap, Mi
 from conftest import installed
 from harness import DEBIAN_PYTHON, SOURCES, run
+from test_interrupts import TRIES, read_until
 from test_notebook import environment
 from test_report import LIT_LINE, cards, find, text_of
 
 NESTED, LAYERS = SOURCES / "nested_calls.py", SOURCES / "layers.py"
-STOPS = r"stops (count=7, text='a\n\x1b[1m')"
+STOPS = r"stops (count=7, text='é\n\x1b[1m')"
 UNPLACED = "    <Python frames, whose place among the others is unknown:> ()"
 
 
@@ -61,7 +64,10 @@ def test_bt_agrees_with_python_and_leaves_the_c_frames_as_they_were(each_gdb):
     assert c_lines(out["frame 9"]) == c_lines(out["bt"])[9:10]
     assert re.search(rf"    {re.escape(STOPS)} at .*\n +doubled = \[7, 7\]\n", out["bt full"])
     assert out["backtrace"] == out["bt -no-filters"]
-    check_stacks(gdb, gdb.run([every], python_of(gdb), "core")[every])
+    gdb.env["LC_ALL"] = "C"
+    from_core = gdb.run([every], python_of(gdb), "core")[every]
+    check_stacks(gdb, from_core)
+    assert STOPS.replace("é", r"\xe9") in from_core
 
 
 @pytest.mark.slow
@@ -80,7 +86,10 @@ def test_frames_whose_place_is_in_doubt_come_apart(gdb):
     out = gdb.run(commands, "--args", python, NESTED, 2)
     placed, _, apart = out["bt"].partition(UNPLACED)
     assert (python_lines(placed), python_lines(apart)) == ([], next(iter(stacks(gdb).values())))
-    assert not python_lines(out["where"].partition(UNPLACED)[0])
+    placed, _, apart = out["where"].partition(UNPLACED)
+    assert not python_lines(placed)
+    assert python_lines(apart)
+    assert "from 0 on come last" in (gdb.home / "a.html").read_text()
 
 
 def test_mi_has_them_as_children_and_keeps_its_levels(each_gdb):
@@ -113,6 +122,29 @@ def test_dap_has_them_if_it_asks_for_all_frames(newest_gdb):
         arguments, others = dap.ask("scopes", frameId=added[0]["id"])["scopes"][:2]
         assert dap.children(arguments)["count"]["value"] == "7"
         assert dap.children(others)["doubled"]["value"] == "[7, 7]"
+
+
+@pytest.mark.slow_variants
+def test_one_ctrl_c_ends_a_long_bt(each_gdb):
+    each_gdb.settings.append("prompt (ready)")
+    line = each_gdb.command_line("-ex", "run", "--args", DEBIAN_PYTHON, NESTED, 400)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(line, env=each_gdb.env, cwd=each_gdb.home, bufsize=0, **pipes) as gdb:
+        try:
+            read_until(gdb.stdout, b"(ready)")
+            for attempt in range(TRIES):
+                gdb.stdin.write(b"bt\n")
+                read_until(gdb.stdout, b"through_c (", 1 + attempt % 30)
+                gdb.send_signal(signal.SIGINT)
+                rest = read_until(gdb.stdout, b"(ready)")
+                assert b"<module>" not in rest, attempt
+                assert b"Python Exception" not in rest, rest[-500:]
+                assert UNPLACED.encode() not in rest
+                # A Ctrl-C while gdb unwinds can leave its cached stack cut short.
+                gdb.stdin.write(b"python gdb.invalidate_cached_frames()\n")
+                read_until(gdb.stdout, b"(ready)")
+        finally:
+            gdb.kill()
 
 
 def test_a_program_without_python_does_not_load_the_library_for_bt(gdb):
