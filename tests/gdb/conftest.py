@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from harness import DEBIAN_PYTHON, FIXTURES, PATH, Gdb, Guard, env_prefix
+from harness import DEBIAN_PYTHON, FIXTURES, PATH, Gdb, Guard, env_prefix, releases
 
 VARIANTS = ("recent", "oldest-gdb", "newest-gdb")
 # The environments that only conda-forge has.
@@ -176,6 +176,16 @@ def pytest_generate_tests(metafunc):
     if "python" in metafunc.fixturenames:
         names = os.environ.get("TENSORPEEK_TORCH", "debian recent").split()
         metafunc.parametrize("python", names, indirect=True)
+    if "each_cpython" in metafunc.fixturenames:
+        chosen = os.environ.get("TENSORPEEK_PYTHONS", "").split()
+        names = [f"python-{release}" for release in chosen or releases("PYTHON_RELEASES")]
+        metafunc.parametrize("each_cpython", ["debian", *names], indirect=True)
+
+
+@pytest.fixture
+def each_cpython(request):
+    """Each release of Python, without PyTorch; `make matrix` chooses by $TENSORPEEK_PYTHONS."""
+    return DEBIAN_PYTHON if request.param == "debian" else installed(request.param, "bin/python")
 
 
 @pytest.fixture

@@ -48,6 +48,11 @@ def env_prefix(name):
     return Path(run(ROOT / "tools/make-env", "--path", name).stdout.strip())
 
 
+def releases(name):
+    """A list from tools/releases.sh."""
+    return re.search(rf'^{name}="([^"]*)"', (ROOT / "tools/releases.sh").read_text(), re.M)[1].split()
+
+
 def stop(name):
     """The location of the fixtures' line that is marked `// stop: NAME`."""
     for path in SOURCES.glob("*.c*"):
