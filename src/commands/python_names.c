@@ -88,6 +88,28 @@ static const char *known_slice(const struct follower *follower, const char *text
     return NULL;
 }
 
+/* Gives what the debugger made of a subscript, if it made anything. It has taken each name for C's,
+ * which is wrong where Python has that name too. */
+static tpk_error *take_known_slice(const struct follower *follower, const char *text,
+                                   const char **ret)
+{
+    const char *known = known_slice(follower, text);
+    for (const char *word = text, *end; known && *word; word = *end ? end + 1 : end) {
+        uint64_t object = 0;
+        for (end = word; is_identifier_character(*end);)
+            end++;
+        if (end == word || strchr("0123456789", *word) || (word > text && strchr("$.", word[-1])))
+            continue;
+        const char *name = arena_printf(follower->run->arena, "%.*s", (int)(end - word), word);
+        TRY(find_python_variable(follower->run, follower->choice, name, &object));
+        if (object)
+            return error_new(TPK_INVALID,
+                             "%s is a Python variable, which can be an index only by itself", name);
+    }
+    *ret = known ? known : *ret;
+    return NULL;
+}
+
 static tpk_error *read_key(const struct follower *follower, const char *text, struct key *ret)
 {
     struct arena *arena = follower->run->arena;
@@ -102,8 +124,8 @@ static tpk_error *read_key(const struct follower *follower, const char *text, st
         text = text_move(&literal, arena);
     } else if (starts_with(text, "0x")) {
         parse_address(text, &ret->object);
-    } else if (known_slice(follower, text)) {
-        text = known_slice(follower, text);
+    } else {
+        TRY(take_known_slice(follower, text, &text));
     }
     tpk_error *error = parse_integer(NULL, text, &ret->integer);
     ret->is_integer = !error;
@@ -123,9 +145,10 @@ static tpk_error *take_step(struct follower *follower, const struct step *step, 
                          step->text);
     if (step->is_subscript)
         TRY(read_key(follower, step->text, &key));
-    tpk_error *error = step->is_subscript
-                           ? access_item(follower->python, *object, &key, object, &bypassed)
-                           : access_attribute(follower->python, *object, step->text, object);
+    tpk_error *error =
+        step->is_subscript
+            ? access_item(follower->python, *object, &key, object, &bypassed)
+            : access_attribute(follower->python, *object, step->text, object, &bypassed);
     if (error)
         return error_replace(
             error, TPK_INVALID, "%s%s %s", step->before,
@@ -134,9 +157,10 @@ static tpk_error *take_step(struct follower *follower, const struct step *step, 
             tpk_error_message(error));
     if (bypassed)
         run_add_caveat(
-            run, (struct caveat){.text = arena_printf(
-                                     run->arena, "as stored: %s.__getitem__ was not run", bypassed),
-                                 .opens_the_text = true});
+            run, (struct caveat){
+                     .text = arena_printf(run->arena, "as stored: %s.%s was not run", bypassed,
+                                          step->is_subscript ? "__getitem__" : "__getattribute__"),
+                     .opens_the_text = true});
     return NULL;
 }
 
@@ -184,10 +208,10 @@ static tpk_error *read_slice(const struct follower *follower, const char *text, 
         }
     }
     tpk_error *error = parse_slice(NULL, arena, text_string(&plain), ret);
-    if (!error || !known_slice(follower, text))
+    if (!error || error_is_fatal(error) || !known_slice(follower, text))
         return error;
-    *ret = known_slice(follower, text);
-    return error_drop_unless_fatal(error);
+    tpk_error_free(error);
+    return take_known_slice(follower, text, ret);
 }
 
 static tpk_error *step_into_array(const struct follower *follower, const struct step *step,

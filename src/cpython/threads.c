@@ -150,8 +150,8 @@ static tpk_error *read_frames(struct python *python, struct arena *arena,
     return arena_check(arena);
 }
 
-/* Before 3.11 only glibc's own record of a thread has its number. glibc says where, in a symbol
- * that is meant for libthread_db. */
+/* glibc's own record of a thread has its number. A symbol that is meant for libthread_db says
+ * where. */
 static tpk_error *find_id_offset(struct target *target, uint64_t *ret)
 {
     static const char *const libraries[] = {"libc.so", "libpthread"};
@@ -171,20 +171,52 @@ static tpk_error *find_id_offset(struct target *target, uint64_t *ret)
     return NULL;
 }
 
-static tpk_error *find_ids(struct python *python, struct python_threads *threads)
+/* A thread's state has the number from 3.11, but early releases of 3.11 leave the parent's there
+ * after a fork. */
+static tpk_error *find_id(struct python *python, uint64_t offset, struct python_thread *thread)
+{
+    uint32_t id = 0;
+    if (offset && thread->ident)
+        TRY(target_read(python->target, thread->ident + offset, &id, sizeof(id)));
+    thread->id = id;
+    return !id && layout_has(&python->layout, PY_THREAD_NATIVE_ID)
+               ? read_word(python, PY_THREAD_NATIVE_ID, PY_TOLD_NATIVE_ID, thread->state,
+                           &thread->id)
+               : NULL;
+}
+
+static tpk_error *find_ids(struct python *python, struct arena *arena,
+                           struct python_threads *threads)
 {
     uint64_t offset = 0;
-    bool is_in_state = layout_has(&python->layout, PY_THREAD_NATIVE_ID);
-    if (!is_in_state)
-        TRY(find_id_offset(python->target, &offset));
+    if (python->minor <= 11)
+        TRY(error_drop_unless_fatal(find_id_offset(python->target, &offset)));
     for (size_t i = 0; i < threads->count; i++) {
-        struct python_thread *thread = &threads->items[i];
-        if (is_in_state)
-            TRY(read_word(python, PY_THREAD_NATIVE_ID, PY_TOLD_NATIVE_ID, thread->state,
-                          &thread->id));
-        else if (offset && thread->ident)
-            TRY(target_read(python->target, thread->ident + offset, &thread->id, sizeof(uint32_t)));
+        tpk_error *error = find_id(python, offset, &threads->items[i]);
+        /* The record is at the top of the thread's stack, which a core may lack. */
+        if (error && !error_is_fatal(error)) {
+            tpk_error_free(error);
+            error = find_id(python, 0, &threads->items[i]);
+        }
+        TRY(arena_keep_cause(arena, error, &threads->problem));
     }
+    return NULL;
+}
+
+/* The state of a thread that has not begun has no identity, or up to 3.11 that of its creator. */
+static tpk_error *drop_unstarted(struct python_threads *threads)
+{
+    AUTO_MAP seen = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < threads->count; i++) {
+        struct python_thread thread = threads->items[i];
+        bool is_own = thread.ident && !map_get(&seen, thread.ident);
+        if (is_own)
+            TRY(map_put(&seen, thread.ident, true));
+        if (is_own || thread.frame_count || thread.problem || thread.holds_gil)
+            threads->items[kept++] = thread;
+    }
+    threads->count = kept;
     return NULL;
 }
 
@@ -249,7 +281,8 @@ tpk_error *python_threads(struct python *python, struct arena *arena, struct pyt
         ret->knows_gil &= !error;
         TRY(error_drop_unless_fatal(error));
     }
-    TRY(error_drop_unless_fatal(find_ids(python, ret)));
+    TRY(drop_unstarted(ret));
+    TRY(find_ids(python, arena, ret));
     return error_drop_unless_fatal(find_modules(python, &interpreters, &ret->modules));
 }
 

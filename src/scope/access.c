@@ -1,9 +1,14 @@
 #include "scope/access.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cpython/values.h"
+
+enum {
+    MAX_DIGITS = 20,
+};
 
 /* Gives the first class in the __mro__ that defines a method, or NULL. */
 static tpk_error *find_definer(struct python *python, const struct python_class *class,
@@ -61,7 +66,19 @@ static tpk_error *find_tuple_field(struct python *python, uint64_t tuple,
     return NULL;
 }
 
-tpk_error *access_attribute(struct python *python, uint64_t object, const char *name, uint64_t *ret)
+static tpk_error *note_interception(struct python *python, uint64_t object,
+                                    const struct python_class *class, const char **bypassed)
+{
+    const char *computed_by = NULL;
+    if (class->kind != KIND_TYPE)
+        TRY(python_attribute(python, object, "__getattribute__", &(uint64_t){0}, &computed_by));
+    if (computed_by && strcmp(computed_by, "function") == 0)
+        *bypassed = class->name;
+    return NULL;
+}
+
+tpk_error *access_attribute(struct python *python, uint64_t object, const char *name, uint64_t *ret,
+                            const char **bypassed)
 {
     struct python_class *class;
     struct role role;
@@ -80,12 +97,16 @@ tpk_error *access_attribute(struct python *python, uint64_t object, const char *
         TRY(find_member(python, &members, name, ret));
     }
     if (*ret)
-        return NULL;
+        return note_interception(python, object, class, bypassed);
     if (computed_by)
         return error_new(
             TPK_INVALID, "is a %s, whose %s is a %s; no code is run to get it", class->name, name,
             strstr(computed_by, "method") || strcmp(computed_by, "function") == 0 ? "method"
                                                                                   : "property");
+    /* From 3.12 the attributes of such a class are kept where they are not read. */
+    if (class->is_builtin && !class->dict && class->kind != KIND_MODULE)
+        return error_new(TPK_NOT_FOUND, "is a %s, which stores no %s; no code is run to get it",
+                         class->name, name);
     TRY(find_definer(python, class, "__getattr__", &definer));
     bool may_compute = definer && !(role.module_of && strcmp(definer->name, "Module") == 0);
     return error_new(TPK_NOT_FOUND, "is a %s, which has no attribute %s%s", class->name, name,
@@ -123,6 +144,34 @@ static tpk_error *pick_by_key(struct python *python, const struct array *items,
     return error_new(TPK_NOT_FOUND, "has no key %s", key->literal ? key->literal : "like that");
 }
 
+/* A list of layers or of parameters names its items 0, 1 and so on. They may be in any of its
+ * tables, or be plain attributes, so their order there tells nothing. */
+static tpk_error *pick_by_number(struct python *python, uint64_t module, struct array *members,
+                                 const struct key *key, uint64_t *ret)
+{
+    struct python_class *class;
+    AUTO_ARRAY items = {0};
+    TRY(python_class_of(python, module, &class));
+    TRY(python_stored_attributes(python, module, class, UINT64_MAX, members));
+    FOR_EACH (struct python_reference, member, members) {
+        AUTO_TEXT name = {0};
+        char *end;
+        if (member->kind != BY_FIELD)
+            TRY(python_add_characters(python, member->key, MAX_DIGITS, &name, &(uint64_t){0}));
+        uint64_t number = strtoull(text_string(&name), &end, 10);
+        if (name.length && !*end)
+            TRY(ARRAY_PUSH(&items, struct dict_item, number, member->target));
+    }
+    ARRAY_SORT(&items, struct dict_item);
+    members->count = 0;
+    FOR_EACH (struct dict_item, item, &items) {
+        if (item->key != members->count)
+            return error_new(TPK_INVALID, "has a gap in its numbers; name the member after a dot");
+        TRY(ARRAY_PUSH(members, struct python_reference, item->value, item->key, BY_INDEX));
+    }
+    return pick_by_index(members, key, ret);
+}
+
 static tpk_error *module_item(struct python *python, uint64_t module, struct role role,
                               const struct python_class *definer, const struct key *key,
                               uint64_t *ret)
@@ -135,8 +184,10 @@ static tpk_error *module_item(struct python *python, uint64_t module, struct rol
     if (!*names)
         return error_new(TPK_INVALID, "has a __getitem__ of its own, and no code is run");
     TRY(module_members(python, role.module_of, module, &members));
-    if (!key->is_integer)
+    if (!key->is_integer || ends_with(*names, "Dict"))
         return pick_by_key(python, &members, key, ret);
+    if (ends_with(*names, "List"))
+        return pick_by_number(python, module, &members, key, ret);
     /* A container of layers may have a parameter too, which takes no place among them. */
     FOR_EACH (struct python_reference, member, &members) {
         struct python_class *class;
@@ -147,7 +198,7 @@ static tpk_error *module_item(struct python *python, uint64_t module, struct rol
         if (its_role.module_of)
             TRY(array_append(&children, member, 1, sizeof(*member)));
     }
-    return pick_by_index(children.count ? &children : &members, key, ret);
+    return pick_by_index(&children, key, ret);
 }
 
 /* collections.UserDict and UserList keep their items in `data`. */

@@ -4,8 +4,9 @@
 
 #include "scope/roles.h"
 
-tpk_error *access_attribute(struct python *python, uint64_t object, const char *name,
-                            uint64_t *ret);
+/* If the class has a __getattribute__ of its own, *bypassed gets the name of the class. */
+tpk_error *access_attribute(struct python *python, uint64_t object, const char *name, uint64_t *ret,
+                            const char **bypassed);
 
 /* A key as the user gave it. */
 struct key {

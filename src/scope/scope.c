@@ -46,7 +46,13 @@ struct search {
     const char *name;
     uint64_t found;
     size_t frames_chosen;
+    bool is_unbound; /* a frame that the user chose has such a variable, without a value */
 };
+
+static bool names_frame(const struct scope_choice *choice)
+{
+    return choice->frame || choice->function;
+}
 
 static tpk_error *look_in_frame(struct search *search, const struct python_frame *frame)
 {
@@ -61,9 +67,14 @@ static tpk_error *look_in_frame(struct search *search, const struct python_frame
         TRY(python_string_is(search->python, variable->name, search->name, &is_it));
         if (is_it) {
             search->found = variable->value;
-            break;
+            return NULL;
         }
     }
+    const struct python_code *code = frame->code;
+    if (names_frame(search->choice) && code->is_function)
+        for (size_t i = 0; i < code->slot_count && !search->is_unbound; i++)
+            TRY(python_string_is(search->python, code->slots[i].name, search->name,
+                                 &search->is_unbound));
     return NULL;
 }
 
@@ -71,7 +82,7 @@ static bool is_chosen(const struct scope_choice *choice, const struct python_thr
                       size_t number)
 {
     const struct python_frame *frame = &thread->frames[number];
-    if (choice->frame || choice->function)
+    if (names_frame(choice))
         return (!choice->frame || is_number(choice->frame, number)) &&
                (!choice->function || frame_is_called(frame, choice->function));
     return thread->id != choice->selected_thread || !frame->c_stack ||
@@ -81,15 +92,18 @@ static bool is_chosen(const struct scope_choice *choice, const struct python_thr
 static tpk_error *look_in_thread(struct search *search, const struct python_thread *thread)
 {
     AUTO_MAP seen = {0};
+    size_t chosen_before = search->frames_chosen;
     for (size_t i = 0; i < thread->frame_count && !search->found; i++) {
         if (!is_chosen(search->choice, thread, i))
             continue;
         search->frames_chosen++;
         TRY(look_in_frame(search, &thread->frames[i]));
     }
-    if (!search->found && thread->problem && !search->frames_chosen)
+    /* A frame that cannot be read may have the variable, and would hide any other of that name. */
+    if (!search->found && thread->problem &&
+        (!names_frame(search->choice) || search->frames_chosen == chosen_before))
         return error_new(TPK_CORRUPT, "Python's frames cannot be read: %s", thread->problem);
-    for (size_t i = 0; i < thread->frame_count && !search->found && !thread->problem; i++) {
+    for (size_t i = 0; i < thread->frame_count && !search->found && !search->is_unbound; i++) {
         uint64_t globals = thread->frames[i].globals;
         if (!is_chosen(search->choice, thread, i) || !globals || map_get(&seen, globals))
             continue;
@@ -107,37 +121,66 @@ static tpk_error *look_in_main(struct search *search, uint64_t modules)
     return main ? python_own_attribute(search->python, main, search->name, &search->found) : NULL;
 }
 
+static bool is_asked_for(const struct python_thread *thread, const struct scope_choice *choice)
+{
+    return choice->thread ? thread_is_called(thread, choice->thread)
+                          : thread->id && thread->id == choice->selected_thread;
+}
+
 /* Gives the chosen thread, or else the selected one, or else the main one. */
 static tpk_error *first_thread(const struct python_threads *threads,
                                const struct scope_choice *choice, size_t *ret)
 {
-    for (*ret = 0; *ret < threads->count; ++*ret) {
-        const struct python_thread *thread = &threads->items[*ret];
-        if (choice->thread ? thread_is_called(thread, choice->thread)
-                           : thread->id && thread->id == choice->selected_thread)
-            return NULL;
+    const struct python_thread *found = NULL;
+    for (const struct python_thread *thread = threads->items;
+         thread < threads->items + threads->count; thread++) {
+        if (!is_asked_for(thread, choice))
+            continue;
+        if (found && id_of(found) != id_of(thread))
+            return error_new(TPK_INVALID,
+                             "several threads are named %.80s; give a number, such as %" PRIu64
+                             " or %" PRIu64,
+                             choice->thread, id_of(found), id_of(thread));
+        found = found ? found : thread;
     }
-    *ret = 0;
-    return choice->thread ? no_such_thread(choice->thread) : NULL;
+    *ret = found ? (size_t)(found - threads->items) : 0;
+    if (!found && threads->problem)
+        return error_new(TPK_CORRUPT, "Python's threads cannot be read: %s", threads->problem);
+    return !found && choice->thread ? no_such_thread(choice->thread) : NULL;
+}
+
+/* One of these that cannot be read matters only if none has the variable. */
+static tpk_error *look_in_other_threads(struct search *search, const struct python_threads *threads,
+                                        size_t first)
+{
+    tpk_error *gap = NULL;
+    for (size_t i = 0; i < threads->count && !search->found && !error_is_fatal(gap); i++) {
+        tpk_error *error = i == first ? NULL : look_in_thread(search, &threads->items[i]);
+        if (error) {
+            tpk_error_free(gap);
+            gap = error;
+        }
+    }
+    return search->found ? error_drop_unless_fatal(gap) : gap;
 }
 
 tpk_error *scope_find(struct python *python, const struct python_threads *threads,
                       const struct scope_choice *choice, const char *name, uint64_t *ret)
 {
     struct search search = {python, choice, name, .found = 0};
-    bool names_frame = choice->frame || choice->function;
-    size_t first;
+    size_t first = 0;
     TRY(first_thread(threads, choice, &first));
     if (threads->count)
         TRY(look_in_thread(&search, &threads->items[first]));
-    if (!names_frame && threads->count && !threads->items[first].problem)
+    if (!names_frame(choice))
         TRY(look_in_main(&search, threads->modules));
     /* A frame's number is within one thread. */
-    bool stays = choice->thread || (choice->frame && search.frames_chosen);
-    for (size_t i = 0; i < threads->count && !search.found && !stays; i++)
-        if (i != first)
-            TRY(look_in_thread(&search, &threads->items[i]));
-    if (names_frame && !search.frames_chosen)
+    if (!choice->thread && !(choice->frame && search.frames_chosen) && !search.is_unbound)
+        TRY(look_in_other_threads(&search, threads, first));
+    if (!search.found && search.is_unbound)
+        return error_new(TPK_INVALID, "%s has no value in that frame yet, or has been deleted",
+                         name);
+    if (names_frame(choice) && !search.frames_chosen)
         return error_new(TPK_INVALID, "Python has no frame %.80s%s%.20s; see `stack`",
                          choice->function ? choice->function : "",
                          !choice->frame     ? ""

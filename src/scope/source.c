@@ -105,6 +105,10 @@ static tpk_error *read_source(struct python *python, struct arena *arena, const 
     if (is_from_file) {
         ret->path = path;
         ret->caveat = why_doubtful(python->target, path);
+    } else if (strcmp(name, "<string>") == 0) {
+        /* All that exec() runs has this name, so the text that is cached under it may be another's.
+         */
+        return NULL;
     } else {
         text_free(&text);
         TRY(error_drop_unless_fatal(read_line_cache(python, name, &text)));
@@ -114,19 +118,34 @@ static tpk_error *read_source(struct python *python, struct arena *arena, const 
     return text.length ? split_lines(arena, (char *)text_move(&text, arena), ret) : NULL;
 }
 
-/* The first line of a function or a class defines or decorates it. After most edits it no longer
- * does. A generated function may have been renamed, so its name is not asked for. */
+static const char *without_indent(const struct source *source, int line)
+{
+    const char *text = source->lines[line - 1];
+    return text + strspn(text, " \t\f");
+}
+
+/* The first line of a function or a class defines or decorates it, and the line that runs is code.
+ * After most edits one of these no longer holds. A generated function, which has no file, may have
+ * been renamed. */
 static bool fits_code(const struct source *source, const struct python_frame *frame)
 {
     const struct python_code *code = frame->code;
+    /* An empty module runs its line 1. */
+    if (!source->line_count && frame->line <= 1)
+        return true;
     if ((size_t)frame->line > source->line_count || (size_t)code->first_line > source->line_count)
+        return false;
+    /* A module that has not begun is at its first line. In an f-string, code may follow a "#". */
+    const char *line = frame->line > 1 ? without_indent(source, frame->line) : "pass";
+    if (!*line || (*line == '#' && !strchr(line, '{')))
         return false;
     if (*code->name == '<' || code->first_line < 1)
         return true;
-    const char *line = source->lines[code->first_line - 1];
-    line += strspn(line, " \t\f");
-    return *line == '@' || starts_with(line, "def") || starts_with(line, "async") ||
-           starts_with(line, "class") || strstr(line, code->name) || strstr(line, "lambda");
+    line = without_indent(source, code->first_line);
+    bool defines =
+        starts_with(line, "def") || starts_with(line, "async") || starts_with(line, "class");
+    return *line == '@' || strstr(line, code->name) || strstr(line, "lambda") ||
+           (defines && !source->path);
 }
 
 tpk_error *source_of_frame(struct python *python, struct arena *arena, struct sources *sources,
@@ -143,7 +162,7 @@ tpk_error *source_of_frame(struct python *python, struct arena *arena, struct so
         sources->files = file;
     }
     *ret = file->source;
-    if (ret->line_count && !fits_code(ret, frame))
+    if ((ret->line_count || ret->path) && !fits_code(ret, frame))
         *ret = (struct source){.caveat = "the file has changed since Python read it"};
     return NULL;
 }

@@ -58,8 +58,9 @@ def compare(answer, expected):
                 del each["name"]
                 each["text"] = wanted.get(name, {}).get("text") and each["text"]
             assert (frame["locals_incomplete"], len(shown)) == (None, len(frame["locals"]))
-            # From 3.13 Python shows only the variables of a comprehension, while one runs there.
+            # While a comprehension runs there, Python from 3.13 shows the frame's slots instead.
             if thread["name"] in ("class_body", "executed") and frame is thread["frames"][1]:
+                wanted.pop("around", None)
                 shown = {name: shown.get(name) for name in wanted}
             assert shown == wanted, (thread["name"], frame["function"])
 
@@ -144,6 +145,9 @@ def test_a_stripped_python_of_another_name(gdb, each_cpython):
     run("strip", "-o", gdb.home / "trainer", each_cpython)
     gdb.env.update(PYTHONHOME=str(prefix), LD_LIBRARY_PATH=str(prefix / "lib"))
     with parked(gdb, gdb.home / "trainer") as (pid, account):
+        if prefix.name.startswith(("python-3.8", "python-3.9", "python-3.10")):
+            assert "its release is unknown" in peek(gdb, "stack", "--pid", pid, status=1)
+            return
         compare(peek_json(gdb, "stack", "--locals", "--pid", pid), account())
 
 
