@@ -80,6 +80,9 @@ static tpk_error *read_other(struct run *run, const struct operand *operand,
 {
     tpk_error *error = run_take_census(run, false);
     *searched = !error || run->read_threads;
+    if (error && run->read_threads && error_is_missing_object(error) && python_problem)
+        return error_replace(error, TPK_NOT_FOUND, "%s cannot be looked up: %s", operand->name,
+                             python_problem);
     if (error && run->read_threads && error_is_missing_object(error))
         return error_mark_missing_object(
             error_replace(error, TPK_NOT_FOUND, "no Python variable is named %s", operand->name));
@@ -130,4 +133,24 @@ tpk_error *read_named(struct run *run, const struct operand *operand, struct obj
                          "Python has no variable %s there; `stack -locals` has them all",
                          path.variable ? path.variable : text);
     return read_other(run, operand, problem, ret, searched);
+}
+
+tpk_error *read_variable_instead(struct run *run, const struct operand *operand, tpk_error *of_c,
+                                 struct object *ret)
+{
+    struct scope_choice choice = scope_of(run);
+    struct python_path path = parse_python_path(run->arena, operand->text);
+    uint64_t value = 0;
+    if (error_is_fatal(of_c) || !path.variable || run->request->reader.target->is_distant)
+        return of_c;
+    tpk_error *error =
+        error_drop_unless_fatal(find_python_variable(run, &choice, path.variable, &value));
+    if (!error && !value)
+        return of_c;
+    tpk_error_free(of_c);
+    TRY(error);
+    const char *remark = arena_printf(run->arena, "Python's %s, not C's", path.variable);
+    run_add_caveat(run, (struct caveat){.text = remark, .opens_the_text = true});
+    TRY(follow_python_path(run, &choice, &path, value, NULL, ret));
+    return arena_check(run->arena);
 }

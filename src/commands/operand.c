@@ -89,6 +89,8 @@ static tpk_error *parse_expression(const struct operand_rules *rules, const char
         ret->not_evaluated = value.why_no_node;
         return parse_name(rules, ret->text, ret);
     }
+    ret->may_be_variable =
+        !value.error && !value.is_known_type && parse_python_path(rules->arena, ret->text).variable;
     for (; subscripts.count && value.indexes_as_in_c && !is_quoted(subscripts.items[0], "\"");
          subscripts = without_first(subscripts)) {
         const char *index = without_brackets(rules->arena, subscripts.items[0], "(");
@@ -98,6 +100,7 @@ static tpk_error *parse_expression(const struct operand_rules *rules, const char
         /* An item of a variable that may be stale may be stale too. */
         ret->caveat = value.caveat ? value.caveat : ret->caveat;
         TRY(evaluate(rules->front_end, base, &value));
+        ret->may_be_variable &= !value.is_known_type;
     }
     if (!value.node)
         return error_new(TPK_INVALID, "%s", value.error ? value.error : value.why_no_node);
@@ -119,8 +122,11 @@ static tpk_error *parse_plain(const struct operand_rules *rules, struct operand 
         TRY(parse_name(rules, without_quotes(rules->arena, base), ret));
         return parse_subscripts(rules, subscripts, &ret->subscripts);
     }
-    if (rules->front_end)
-        return parse_expression(rules, base, subscripts, ret);
+    if (rules->front_end) {
+        tpk_error *error = parse_expression(rules, base, subscripts, ret);
+        return ret->may_be_variable ? arena_keep_cause(rules->arena, error, &ret->not_evaluated)
+                                    : error;
+    }
     bool is_hexadecimal = starts_with(base, "0x") || starts_with(base, "0X"),
          is_number = parse_address(base, &ret->node.address);
     if (is_hexadecimal && !is_number)

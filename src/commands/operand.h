@@ -35,6 +35,9 @@ struct operand {
     const char *whole_name, *name, *bad_subscripts;
     struct subscript *name_subscripts;
     const char *not_evaluated; /* why it is tried as a name, if the user did not ask for that */
+    /* To the debugger it is nothing of a tensor's type. So if the node is no tensor, or if
+     * `not_evaluated` says why there is no node, it may still mean a Python variable. */
+    bool may_be_variable;
 
     const struct dtype *dtype; /* of bare memory, which starts at node.address */
     struct strided layout;

@@ -160,9 +160,15 @@ tpk_error *run_object(struct run *run, size_t nth, struct object *ret)
                                             .opens_the_text = true,
                                             .forbids_numbers = true});
     switch (operand->source) {
-    case FROM_NODE:
-        TRY(request_resolve(run->request, &operand->node, ret));
+    case FROM_NODE: {
+        tpk_error *error = operand->not_evaluated
+                               ? error_new(TPK_INVALID, "%s", operand->not_evaluated)
+                               : request_resolve(run->request, &operand->node, ret);
+        if (error)
+            return operand->may_be_variable ? read_variable_instead(run, operand, error, ret)
+                                            : error;
         break;
+    }
     case FROM_NAME:
         TRY(operand->not_evaluated ? read_guessed_name(run, operand, ret)
                                    : read_named(run, operand, ret, &(bool){false}));

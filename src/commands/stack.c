@@ -94,7 +94,7 @@ static tpk_error *compute(struct run *run, void *result)
         stacks->shown[stacks->count].thread = &run->threads.items[i];
         TRY(read_thread(run, &options, &stacks->shown[stacks->count++]));
     }
-    run->outcome.is_partial |= run->threads.problem != NULL;
+    run->outcome.is_partial |= run->threads.problem || run->threads.gap;
     return wanted && !stacks->count ? no_such_thread(wanted) : NULL;
 }
 
@@ -177,6 +177,8 @@ static tpk_error *add_text(struct run *run, const void *result, struct text *out
                                                  : "\n\nNo thread holds the GIL.");
     if (stacks->threads.problem)
         text_printf(out, "\nThreads may be missing: %s.", stacks->threads.problem);
+    if (stacks->threads.gap)
+        text_printf(out, "\nSome facts about the threads are missing: %s.", stacks->threads.gap);
     return NULL;
 }
 
@@ -242,7 +244,8 @@ static tpk_error *add_json(struct run *run, const void *result, struct json *jso
         json_end_object(json);
     }
     json_end_array(json);
-    json_put_string(json, "incomplete", stacks->threads.problem);
+    json_put_string(json, "incomplete",
+                    stacks->threads.problem ? stacks->threads.problem : stacks->threads.gap);
     return NULL;
 }
 

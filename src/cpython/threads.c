@@ -66,10 +66,10 @@ static tpk_error *find_modules(struct python *python, const struct array *interp
 static tpk_error *global_in(struct python *python, uint64_t modules, const char *module,
                             const char *name, uint64_t *ret)
 {
-    *ret = 0;
+    uint64_t found = *ret = 0;
     if (modules)
-        TRY(python_dict_get(python, modules, module, ret));
-    return *ret ? python_own_attribute(python, *ret, name, ret) : NULL;
+        TRY(python_dict_get(python, modules, module, &found));
+    return found ? python_own_attribute(python, found, name, ret) : NULL;
 }
 
 tpk_error *python_global(struct python *python, const char *module, const char *name, uint64_t *ret)
@@ -111,7 +111,7 @@ static tpk_error *walk_frames(struct python *python, uint64_t state, struct arra
 {
     AUTO_MAP seen = {0};
     struct calls calls = {0};
-    struct python_frame frame;
+    struct python_frame frame = {.marks_call_from_c = true};
     uint64_t at;
     if (layout_has(&python->layout, PY_CALL_FRAME)) {
         TRY(python_member(python, PY_THREAD_CALL, state, &calls.next));
@@ -137,7 +137,10 @@ static tpk_error *walk_frames(struct python *python, uint64_t state, struct arra
         if (frame.code)
             TRY(array_append(frames, &frame, 1, sizeof(frame)));
     }
-    return NULL;
+    /* A generator that yields lets go of its caller a moment before the thread moves there. */
+    return python->minor >= 12 && !frame.marks_call_from_c
+               ? error_new(TPK_CORRUPT, "the thread is half way between two frames")
+               : NULL;
 }
 
 static tpk_error *read_frames(struct python *python, struct arena *arena,
@@ -279,11 +282,11 @@ tpk_error *python_threads(struct python *python, struct arena *arena, struct pyt
     FOR_EACH (uint64_t, interpreter, &interpreters) {
         tpk_error *error = mark_gil_holder(python, *interpreter, ret);
         ret->knows_gil &= !error;
-        TRY(error_drop_unless_fatal(error));
+        TRY(arena_keep_cause(arena, error, &ret->gap));
     }
     TRY(drop_unstarted(ret));
     TRY(find_ids(python, arena, ret));
-    return error_drop_unless_fatal(find_modules(python, &interpreters, &ret->modules));
+    return arena_keep_cause(arena, find_modules(python, &interpreters, &ret->modules), &ret->gap);
 }
 
 static tpk_error *name_thread(struct python *python, struct arena *arena, struct dict_item active,
@@ -304,11 +307,13 @@ tpk_error *python_name_threads(struct python *python, struct arena *arena,
 {
     AUTO_ARRAY items = {0};
     uint64_t active = 0;
-    TRY(error_drop_unless_fatal(
-        global_in(python, threads->modules, "threading", "_active", &active)));
+    TRY(arena_keep_cause(arena,
+                         global_in(python, threads->modules, "threading", "_active", &active),
+                         &threads->gap));
     if (active)
-        TRY(error_drop_unless_fatal(python_dict_items(python, active, 0, MAX_THREADS, &items)));
+        TRY(arena_keep_cause(arena, python_dict_items(python, active, 0, MAX_THREADS, &items),
+                             &threads->gap));
     FOR_EACH (struct dict_item, item, &items)
-        TRY(error_drop_unless_fatal(name_thread(python, arena, *item, threads)));
+        TRY(arena_keep_cause(arena, name_thread(python, arena, *item, threads), &threads->gap));
     return NULL;
 }

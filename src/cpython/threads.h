@@ -19,6 +19,7 @@ struct python_threads {
     struct python_thread *items; /* the oldest first */
     size_t count;
     const char *problem; /* why threads may be missing; or NULL */
+    const char *gap;     /* why a name, the GIL's holder or the modules are missing; or NULL */
     bool knows_gil;      /* so that if no thread holds it, it is free */
     uint64_t modules;    /* the main interpreter's sys.modules; 0 if it cannot be found */
 };

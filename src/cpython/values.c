@@ -55,7 +55,7 @@ tpk_error *python_integer(struct python *python, uint64_t object, int64_t *ret)
     bool is_negative, fits;
     TRY(python_class_of(python, object, &class));
     if (class->kind != KIND_INT)
-        return error_new(TPK_INVALID, "it is a %s, not an int", class->name);
+        return error_new(TPK_INVALID, "its type is %s, not int", class->name);
     TRY(read_magnitude(python, object, &magnitude, &is_negative, &fits));
     if (!fits || magnitude > INT64_MAX)
         return error_new(TPK_INVALID, "the int is too large");

@@ -10,6 +10,11 @@ enum {
     MAX_DIGITS = 20,
 };
 
+static const char *article(const struct python_class *class)
+{
+    return *class->name && strchr("aeioAEIO", *class->name) ? "an" : "a";
+}
+
 /* Gives the first class in the __mro__ that defines a method, or NULL. */
 static tpk_error *find_definer(struct python *python, const struct python_class *class,
                                const char *method, const struct python_class **ret)
@@ -99,17 +104,19 @@ tpk_error *access_attribute(struct python *python, uint64_t object, const char *
     if (*ret)
         return note_interception(python, object, class, bypassed);
     if (computed_by)
-        return error_new(
-            TPK_INVALID, "is a %s, whose %s is a %s; no code is run to get it", class->name, name,
-            strstr(computed_by, "method") || strcmp(computed_by, "function") == 0 ? "method"
-                                                                                  : "property");
+        return error_new(TPK_INVALID, "is %s %s, whose %s is a %s; no code is run to get it",
+                         article(class), class->name, name,
+                         strstr(computed_by, "method") || strcmp(computed_by, "function") == 0
+                             ? "method"
+                             : "property");
     /* From 3.12 the attributes of such a class are kept where they are not read. */
     if (class->is_builtin && !class->dict && class->kind != KIND_MODULE)
-        return error_new(TPK_NOT_FOUND, "is a %s, which stores no %s; no code is run to get it",
-                         class->name, name);
+        return error_new(TPK_NOT_FOUND, "is %s %s, which stores no %s; no code is run to get it",
+                         article(class), class->name, name);
     TRY(find_definer(python, class, "__getattr__", &definer));
     bool may_compute = definer && !(role.module_of && strcmp(definer->name, "Module") == 0);
-    return error_new(TPK_NOT_FOUND, "is a %s, which has no attribute %s%s", class->name, name,
+    return error_new(TPK_NOT_FOUND, "is %s %s, which has no attribute %s%s", article(class),
+                     class->name, name,
                      may_compute ? "; its __getattr__ might give one, but no code is run" : "");
 }
 
@@ -228,7 +235,7 @@ tpk_error *access_item(struct python *python, uint64_t object, const struct key 
         return module_item(python, object, role, definer, key, ret);
     TRY(find_wrapped(python, &object, &class));
     if (!is_python_container(class->kind) || class->kind == KIND_SET)
-        return error_new(TPK_INVALID, "is a %s, %s", class->name,
+        return error_new(TPK_INVALID, "is %s %s, %s", article(class), class->name,
                          definer ? "whose __getitem__ would have to run, and no code is run"
                                  : "which takes no subscript here");
     if (definer && strcmp(definer->name, "UserDict") != 0 && strcmp(definer->name, "UserList") != 0)

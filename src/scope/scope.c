@@ -113,11 +113,14 @@ static tpk_error *look_in_thread(struct search *search, const struct python_thre
     return NULL;
 }
 
-static tpk_error *look_in_main(struct search *search, uint64_t modules)
+static tpk_error *look_in_main(struct search *search, const struct python_threads *threads)
 {
     uint64_t main = 0;
-    if (modules && !search->found)
-        TRY(python_dict_get(search->python, modules, "__main__", &main));
+    if (search->found)
+        return NULL;
+    if (!threads->modules)
+        return error_new(TPK_CORRUPT, "Python's modules cannot be read: %s", threads->gap);
+    TRY(python_dict_get(search->python, threads->modules, "__main__", &main));
     return main ? python_own_attribute(search->python, main, search->name, &search->found) : NULL;
 }
 
@@ -173,7 +176,7 @@ tpk_error *scope_find(struct python *python, const struct python_threads *thread
     if (threads->count)
         TRY(look_in_thread(&search, &threads->items[first]));
     if (!names_frame(choice))
-        TRY(look_in_main(&search, threads->modules));
+        TRY(look_in_main(&search, threads));
     /* A frame's number is within one thread. */
     if (!choice->thread && !(choice->frame && search.frames_chosen) && !search.is_unbound)
         TRY(look_in_other_threads(&search, threads, first));

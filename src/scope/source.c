@@ -111,7 +111,9 @@ static tpk_error *read_source(struct python *python, struct arena *arena, const 
         return NULL;
     } else {
         text_free(&text);
-        TRY(error_drop_unless_fatal(read_line_cache(python, name, &text)));
+        TRY(arena_keep_cause(arena, read_line_cache(python, name, &text), &ret->caveat));
+        if (ret->caveat)
+            return NULL;
     }
     if (!text.length && *name != '<' && !is_from_file)
         ret->caveat = "the file cannot be read";

@@ -90,6 +90,9 @@ static void sweep(struct trial trial, long stride)
     AUTO_FREE char *right = attempt(trial, 0, &refused);
     long total = -fault.countdown, step = total > 200 ? stride * (total / 1000 + 1) : 1;
     step = stride == 1 ? 1 : step;
+    /* These two visit all of Python's objects, so that trying each read would take days. */
+    if (trial.operation >= MEMORY)
+        step = stride * stride * (total / 2000 + 1);
     for (long nth = 1; nth <= total; nth += step) {
         AUTO_FREE char *text = attempt(trial, nth, &refused);
         if (refused || strcmp(text, right) == 0 ||
@@ -112,10 +115,22 @@ static void sweep_image(struct image *image, long stride)
 {
     image->tamper = fail_a_read;
     for (size_t subject = 0; subject < image->subjects.count; subject++)
-        for (enum operation operation = 0; operation < OPERATIONS; operation++)
+        for (enum operation operation = 0; operation < STACK; operation++)
             if (operation >= LIST ? subject < 2 : (subject + operation) % (size_t)stride == 0)
                 sweep((struct trial){image, subject, operation, false}, stride);
     sweep((struct trial){image, 0, SHOW_FULL, true}, 4 * stride - 3);
+}
+
+static void sweep_python(struct image *image, long stride)
+{
+    image->tamper = fail_a_read;
+    for (size_t path = 0; path < image->paths.count; path++)
+        if (path % (size_t)stride == 0)
+            sweep((struct trial){image, path, NAMED, false}, stride);
+    sweep((struct trial){image, 0, STACK, false}, stride);
+    sweep((struct trial){image, 0, STACK, true}, 4 * stride - 3);
+    sweep((struct trial){image, 0, MEMORY, false}, stride);
+    sweep((struct trial){image, 0, HOLDERS, false}, stride);
 }
 
 int main(int argc, char **argv)
@@ -126,7 +141,8 @@ int main(int argc, char **argv)
         fault.of_reads = of_reads;
         fault.met = 0;
         for (size_t i = 0; i < count; i++)
-            sweep_image(&images[i], argc > 1 ? strtol(argv[1], NULL, 10) : 1);
+            (images[i].paths.count ? sweep_python : sweep_image)(
+                &images[i], argc > 1 ? strtol(argv[1], NULL, 10) : 1);
         printf("failed %ld %s\n", fault.met, of_reads ? "reads" : "allocations");
     }
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -8,6 +8,7 @@
 enum {
     MAX_PATCHES = 8,
     MAX_READS = 4000,
+    MAX_READS_OF_PYTHON = 30000,
     MAX_BYTES = 16 << 20,
 };
 
@@ -21,6 +22,7 @@ static struct {
     struct patch patches[MAX_PATCHES];
     uint64_t addresses[MAX_PATCHES], words[MAX_PATCHES], seen[256];
     size_t count, reads, bytes;
+    bool is_of_python;
 } run;
 
 static void settle(size_t nth, uint64_t address, const char *buffer, size_t length)
@@ -43,11 +45,14 @@ static void settle(size_t nth, uint64_t address, const char *buffer, size_t leng
 
 static enum tpk_answer tamper(uint64_t address, void *buffer, size_t length, bool succeeded)
 {
-    if (run.reads > MAX_READS || (run.bytes += length) > MAX_BYTES)
+    if (run.reads > (run.is_of_python ? MAX_READS_OF_PYTHON : MAX_READS) ||
+        (run.bytes += length) > MAX_BYTES)
         return TPK_ABORT;
     run.seen[run.reads % COUNT(run.seen)] = address;
     for (size_t i = 0; succeeded && i < run.count; i++) {
-        if (run.reads == run.patches[i].read + 256U * (run.patches[i].how / 64))
+        /* Python's readers make many more reads before they come to the end. */
+        size_t page = run.patches[i].how / (run.is_of_python ? 4U : 64U);
+        if (run.reads == run.patches[i].read + 256 * page)
             settle(i, address, buffer, length);
         for (size_t byte = 0; run.addresses[i] && byte < sizeof(run.words[i]); byte++)
             if (run.addresses[i] + byte - address < length)
@@ -76,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         /* So that what a session remembers is true. */
         for (struct image *image = images; image < images + count; image++->tamper = tamper)
             for (size_t subject = 0; subject < image->subjects.count; subject++)
-                ask(image, subject, subject ? SHOW_FULL : LIST);
+                ask(image, subject, subject ? SHOW_FULL : image->paths.count ? STACK : LIST);
     }
     if (size < 4)
         return 0;
@@ -85,6 +90,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     run.count = run.count < MAX_PATCHES ? run.count : MAX_PATCHES;
     memcpy(run.patches, data + 4, run.count * sizeof(struct patch));
     struct image *image = &images[data[0] % count];
+    if ((run.is_of_python = image->paths.count)) {
+        enum operation operation = data[3] < 128   ? NAMED
+                                   : data[3] < 240 ? STACK
+                                                   : MEMORY + data[3] % 2;
+        ask(image, operation == NAMED ? data[1] % image->paths.count : 0, operation);
+        return 0;
+    }
     ask(image, (data[1] + 256U * data[2]) % image->subjects.count,
         data[3] < 8    ? LIST + data[3] % 2
         : data[3] < 11 ? GRAPH

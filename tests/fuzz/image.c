@@ -131,6 +131,9 @@ static void open_image(struct image *image, const char *core)
         uint64_t address = strtoull(line, &line, 0);
         if (strcmp(line + 1, "heap") == 0)
             must(ARRAY_PUSH(&image->pages, uint64_t, address - address % PAGE));
+        else if (starts_with(line, " path "))
+            must(ARRAY_PUSH(&image->paths, const char *,
+                            arena_printf(arena, "-json \"%s\"", line + strlen(" path "))));
         else
             must(
                 ARRAY_PUSH(&image->subjects, struct subject, address, arena_copy(arena, line + 1)));
@@ -168,13 +171,18 @@ static tpk_error *show(tpk_session *session, const struct tpk_node *node, int st
     return NULL;
 }
 
-/* A front end to which every expression but 0 means one node, and a pointer to that. */
+/* A front end to which every expression but 0 means one node, and a pointer to that. Without
+ * a node it knows no expression. */
 static void evaluate_as_node(void *context, const char *expression, struct tpk_value *value,
                              enum tpk_answer *answer)
 {
     const struct tpk_node *node = context;
-    *value = (struct tpk_value){.kind = TPK_VALUE_POINTER, .word = node->address, .node = node};
-    if (strcmp(expression, "0") == 0)
+    if (!node)
+        *value = (struct tpk_value){.error = "No symbol."};
+    else if (strcmp(expression, "0") != 0)
+        *value = (struct tpk_value){
+            .kind = TPK_VALUE_POINTER, .word = node->address, .node = node, .is_known_type = true};
+    else
         *value = (struct tpk_value){.kind = TPK_VALUE_SIGNED};
     *answer = TPK_YES;
 }
@@ -223,12 +231,19 @@ static const struct {
     [GRAPH] = {"tensor graph", "-json x"},
     [LIST] = {"tensor list", "-json"},
     [WHICH] = {"tensor which", "-json x"},
+    [STACK] = {"tensor stack", "-json -locals"},
+    [NAMED] = {"tensor print", "-json"},
+    [MEMORY] = {"tensor memory", "-json"},
+    [HOLDERS] = {"tensor holders", "-json x"},
 };
 
 tpk_error *image_ask(struct image *image, size_t number, enum operation operation, char **ret)
 {
-    struct tpk_node node = node_of((const struct subject *)image->subjects.items + number);
     tpk_session *session = image->session;
+    if (operation == NAMED)
+        return run_command(session, NULL, commands[NAMED].name,
+                           ((const char **)image->paths.items)[number], ret);
+    struct tpk_node node = node_of((const struct subject *)image->subjects.items + number);
     if (operation == CHILDREN)
         return tpk_private_children(session, &node, 0, 20, false, &(int64_t){1 << 16}, ret);
     if (operation == SHOW_FULL || operation == SHOW_SUMMARY)

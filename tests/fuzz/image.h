@@ -1,7 +1,8 @@
 /* Real debuggees, from cores, served through callbacks that can lie or fail.
  *
  * $TENSORPEEK_IMAGES is cores joined by ':'. Beside each, CORE.subjects has lines "ADDRESS TYPE",
- * where TYPE is a C++ type, "tensor", "module", or "heap" for a page that a list should search. */
+ * where TYPE is a C++ type, "tensor", "module", or "heap" for a page that a list should search. A
+ * line "0 path TEXT" gives a path from a Python variable. */
 #pragma once
 
 #include "cli/debuggee.h"
@@ -23,6 +24,11 @@ enum operation {
     GRAPH,
     LIST,
     WHICH,
+    /* These are for an image that has paths. NAMED takes the number of a path for its subject. */
+    STACK,
+    NAMED,
+    MEMORY,
+    HOLDERS,
     OPERATIONS,
 };
 
@@ -34,7 +40,7 @@ struct subject {
 struct image {
     struct debuggee real;
     tpk_session *session;
-    struct array modules, subjects, pages;
+    struct array modules, subjects, pages, paths;
 
     /* Sees each read once it is done, and may change the bytes and the answer. */
     enum tpk_answer (*tamper)(uint64_t address, void *buffer, size_t length, bool succeeded);

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from exhibition import exhibit
-from harness import BUILD, DEBIAN_PYTHON, FIXTURES, ROOT, SOURCES, Gdb, run, start
+from harness import BUILD, DEBIAN_PYTHON, FIXTURES, ROOT, SOURCES, Gdb, env_prefix, run, start
+from postmortem import facts, running
 
 PROGRAMS = BUILD / "sanitized/bin"
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))
@@ -58,15 +59,44 @@ def native_image(home, program, where):
     assert (home / "core.subjects").read_text(), f"{program} has no locals to read at {where}"
 
 
+def variables_image(home, python, *arguments):
+    gdb = Gdb(home).skip_library_symbols()
+    gdb.env["MALLOC_ARENA_MAX"] = "1"
+    with running(gdb, "-B", SOURCES / "variables.py", *arguments, python=python) as (child, _):
+        gdb.run(["gcore core"], "-p", child.pid)
+    own = facts(gdb)
+    paths = [*own["tensors"]] or [*own["plain"], "plain", "keys", "slotted", "shadowed in work"]
+    lines = [f"0 path {path}" for path in paths if '"' not in path]
+    for address, impl in own["impls"].items():
+        lines += [f"{address} tensor", f"{int(address) + 40} heap", f"{impl} heap"]
+    (home / "core.subjects").write_text("\n".join([*lines, "0 tensor"]))
+
+
+def served(homes):
+    yield {"TENSORPEEK_IMAGES": ":".join(str(home / "core") for home in homes)}
+    for home in homes:
+        (home / "core").unlink()
+
+
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):
     homes = [tmp_path_factory.mktemp("image") for _ in range(3)]
     python_image(homes[0])
     native_image(homes[1], "companions-gcc-O0", "values")
     native_image(homes[2], "model-gcc-O0", "training")
-    yield {"TENSORPEEK_IMAGES": ":".join(str(home / "core") for home in homes)}
-    for home in homes:
-        (home / "core").unlink()
+    yield from served(homes)
+
+
+@pytest.fixture(scope="module")
+def python_images(tmp_path_factory):
+    """One with PyTorch, and one for each form of frames and line tables that is installed."""
+    prefixes = [env_prefix(f"python-{release}") for release in ("3.9", "3.10", "3.12", "3.14t")]
+    pythons = [prefix / "bin/python" for prefix in prefixes if (prefix / ".complete").exists()]
+    jobs = [(DEBIAN_PYTHON, "torch"), *((python,) for python in pythons or [DEBIAN_PYTHON])]
+    homes = [tmp_path_factory.mktemp("image") for _ in jobs]
+    for home, job in zip(homes, jobs):
+        variables_image(home, *job)
+    yield from served(homes)
 
 
 def fuzz(name, seeds, runs, home, env=None, options=()):
@@ -90,7 +120,9 @@ def fuzz(name, seeds, runs, home, env=None, options=()):
     )
 
 
-def test_every_fault(images, tmp_path):
+@pytest.mark.parametrize("kind", ["images", "python_images"])
+def test_every_fault(request, kind, tmp_path):
+    images = request.getfixturevalue(kind)
     done = run(PROGRAMS / "faults", 1 if SECONDS else 9, env=images, cwd=tmp_path, timeout=7200)
     print(f"\n{done.stdout}")
     failed = re.findall(r"^failed (\d+) (\w+)$", done.stdout, re.MULTILINE)
@@ -105,6 +137,15 @@ def test_memory(images, tmp_path):
         for subject in range(120)
     ]
     fuzz("memory", seeds, 4000, tmp_path, images, ["-max_len=92", "-len_control=0"])
+
+
+def test_python_memory(python_images, tmp_path):
+    seeds = [
+        bytes([image, number, 0, 4 * number, 5 * number % 256, 2, 2 + 4 * (number % 8)]) + bytes(8)
+        for image in range(5)
+        for number in range(64)
+    ]
+    fuzz("memory", seeds, 1500, tmp_path, python_images, ["-max_len=92", "-len_control=0"])
 
 
 def test_layout(tmp_path):
@@ -185,6 +226,8 @@ def test_grammar(tmp_path):
         "-nan -min-size 1.5M --max-size=2GiB -device cpu:0 -dtype torch.half -limit 3",
         "-p 7 0x7f0000001000[0,1] a.safetensors['w']",
         "t\ni",
+        "-frame 2 -thread 'a b' batch['x'][i, 1:].grad in fit #2 of thread 7",
+        "'h.0.*' in module 2, self.fc.weight[(1, 'a')] in frame 3",
     ]
     (tmp_path / "a.npz").touch()
     seeds = [bytes([command]) + line.encode() for command in range(64) for line in lines]

@@ -75,7 +75,7 @@ def test_paths_on_each_python(gdb, each_cpython):
     with waiting(gdb, each_cpython) as (pid, own):
         wanted = {**own["plain"], **chosen(own)}
         answers = {text: answer(gdb, pid, *text.split()) for text in wanted}
-        assert answers == {text: (0, value) for text, value in wanted.items()}
+        assert {text: got for text, got in answers.items() if got != (0, wanted[text])} == {}
         refusals = {text: answer(gdb, pid, text) for text in REFUSED}
     assert {k: v for k, v in refusals.items() if not v[0] or REFUSED[k] not in v[1]} == {}
 
@@ -84,10 +84,8 @@ def values_of(text):
     return json.loads(text)["values"] if text.startswith("{") else text
 
 
-@pytest.mark.library_symbols(True)
 def test_paths_in_gdb(gdb):
     """With the symbols of libc and libm, which have many of the names too."""
-    gdb.skip_library_symbols()
     with waiting(gdb, DEBIAN_PYTHON, "torch") as (pid, own):
         texts = {f"tensor print {k}": v for k, v in {**own["plain"], **chosen(own)}.items()}
         tensors = {}
@@ -95,13 +93,13 @@ def test_paths_in_gdb(gdb):
             tensors[f"tensor print -json {path}"] = values
             if '"' not in path:
                 tensors[f'tensor print -json "{path}"'] = values
-        tensors["tensor print -json y0[$one]"] = own["tensors"]["y0[1]"]
+        tensors["tensor print -json outputs[0][$one]"] = own["tensors"]["outputs[0][i]"]
         refused = {f"tensor print {text}": words for text, words in REFUSED.items()}
         # Python's optind is 0 and C's is 1.
-        refused["tensor print y0[optind + 0]"] = "optind is a Python variable"
-        refused["tensor print plain[optind + 0].a"] = "takes one integer"
+        refused["tensor print outputs[0][optind + 0]"] = "optind is a Python variable"
         refused["tensor print queue[optind + 0]"] = "optind is a Python variable"
         texts["tensor print queue[optind]"] = own["plain"]["queue[0]"]
+        texts["tensor print optind"] = "<Python's optind, not C's> 0"
         texts['print $tensor_nans("diverged")'] = "2"
         texts['print $tensor_nans("step")'] = "0"
         setup = ["sharedlibrary libc.so", "sharedlibrary libm.so", "set $one = 1"]
@@ -111,11 +109,9 @@ def test_paths_in_gdb(gdb):
         )
         commands = [*setup, *texts, *tensors, *refused, select, "tensor print  shadowed"]
         shown = gdb.run(commands, "-p", pid)
-    assert {
-        **{command: shown[command] for command in texts},
-        **{command: values_of(shown[command]) for command in tensors},
-        **{k: v if v in shown[k] else shown[k] for k, v in refused.items()},
-    } == {**texts, **tensors, **refused}
+    answers = {command: values_of(shown[command]) for command in (*texts, *tensors)}
+    assert {k: v for k, v in answers.items() if v != {**texts, **tensors}[k]} == {}
+    assert {k: shown[k] for k, words in refused.items() if words not in shown[k]} == {}
     assert shown["tensor print  shadowed"] == "'worker 1'"
 
 
