@@ -9,6 +9,8 @@ DOWNLOADS=${TENSORPEEK_DOWNLOADS:-${XDG_CACHE_HOME:-$HOME/.cache}/tensorpeek-dev
 # conda-forge has no CPU build of the other minor releases.
 CONDA_RELEASES="1.13 2.0 2.1 2.3 2.4 2.5 2.6 2.7 2.8 2.9 2.10 2.12 2.13 2.14"
 PYTHON_RELEASES="3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t"
+# Python's internals have moved within releases, so `make matrix` also has early patches.
+EARLY_PYTHONS="3.8.0 3.9.0 3.10.0 3.11.0 3.12.0 3.12.3 3.13.0 3.13.3 3.14.0 3.15.0"
 # What CI tests beside Debian's PyTorch and gdb.
 RECENT_TORCH=conda-2.14
 # The newest wheel stands in for it where there is no micromamba.

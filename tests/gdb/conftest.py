@@ -12,6 +12,10 @@ VARIANTS = ("recent", "oldest-gdb", "newest-gdb")
 FROM_CONDA = ("oldest-gdb", "newest-gdb", "cuda-gdb", "gdb-", "conda-", "python-", "vscode")
 
 
+def is_variant(parameter):
+    return parameter in VARIANTS or str(parameter).startswith("python-")
+
+
 def pytest_configure():
     # A shell starts a background job with Ctrl-C ignored, which gdb would inherit.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
@@ -179,7 +183,7 @@ def pytest_generate_tests(metafunc):
     if "each_cpython" in metafunc.fixturenames:
         chosen = os.environ.get("TENSORPEEK_PYTHONS", "").split()
         names = [f"python-{release}" for release in chosen or releases("PYTHON_RELEASES")]
-        metafunc.parametrize("each_cpython", ["debian", *names], indirect=True)
+        metafunc.parametrize("each_cpython", names if chosen else ["debian", *names], indirect=True)
 
 
 @pytest.fixture
@@ -211,6 +215,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "python" in item.fixturenames:
             item.add_marker(pytest.mark.per_release)
+        if "each_cpython" in item.fixturenames:
+            item.add_marker(pytest.mark.per_python)
         variants = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if item.get_closest_marker("slow_variants") and any(v in VARIANTS for v in variants):
+        if item.get_closest_marker("slow_variants") and any(map(is_variant, variants)):
             item.add_marker(pytest.mark.slow)

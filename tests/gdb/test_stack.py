@@ -96,6 +96,7 @@ def test_a_forked_child(gdb, each_cpython):
         compare(peek_json(gdb, "stack", "--locals", "--pid", pid), account())
 
 
+@pytest.mark.slow_variants
 def test_a_core_from_the_kernel(gdb, each_cpython):
     need_kernel_cores()
     with parked(gdb, each_cpython) as (pid, account):
@@ -128,6 +129,7 @@ def test_in_gdb_and_from_its_core(gdb):
     ) in text
 
 
+@pytest.mark.slow_variants
 def test_a_program_that_embeds_python(gdb, each_cpython):
     ask = "import sys, sysconfig; print(sys.prefix, sysconfig.get_config_var('LDVERSION'))"
     prefix, version = run(each_cpython, "-c", ask).stdout.split()
@@ -140,6 +142,7 @@ def test_a_program_that_embeds_python(gdb, each_cpython):
         compare(peek_json(gdb, "stack", "--locals", "--pid", pid), account())
 
 
+@pytest.mark.slow_variants
 def test_a_stripped_python_of_another_name(gdb, each_cpython):
     prefix = Path(each_cpython).parents[1]
     run("strip", "-o", gdb.home / "trainer", each_cpython)
