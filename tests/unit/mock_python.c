@@ -163,6 +163,7 @@ uint64_t py_dict(enum dict_form form, const struct dict_item *items, size_t coun
     py_set(keys, PY_KEYS_LOG_INDEX_BYTES, LOG_INDEX_BYTES);
     py_set(keys, PY_KEYS_KIND, form);
     py_set(keys, PY_KEYS_COUNT, count);
+    py_set(values, PY_VALUES_CAPACITY, count);
     for (size_t i = 0; i < count; i++) {
         uint64_t entry = keys + first_entry + i * entry_size;
         py_set(entry, is_short ? PY_SHORT_ENTRY_KEY : PY_ENTRY_KEY, items[i].key);

@@ -294,7 +294,7 @@ START_TEST(a_dict_with_an_absurd_count_is_refused)
     AUTO_ARRAY items = {0};
     for (size_t i = 0; i < COUNT(counts); i++) {
         py_set(py_keys_of(dict), PY_KEYS_COUNT, counts[i]);
-        assert_fails(python_dict_items(python, dict, 0, 100, &items), TPK_CORRUPT, "no dict");
+        assert_fails(python_dict_items(python, dict, 0, 100, &items), TPK_CORRUPT, "dict at 0x");
     }
 }
 END_TEST
@@ -383,7 +383,8 @@ END_TEST
 START_TEST(impossible_characters_become_question_marks)
 {
     load("3.11");
-    ck_assert_str_eq(text_of(py_wide((uint32_t[]){'a', 0, 0x110000, 'b'}, 4, 4)), "a??b");
+    /* A NUL is kept in two bytes, and each gets a mark. */
+    ck_assert_str_eq(text_of(py_wide((uint32_t[]){'a', 0, 0x110000, 'b'}, 4, 4)), "a???b");
 }
 END_TEST
 

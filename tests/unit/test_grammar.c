@@ -150,6 +150,10 @@ static void check_example(struct example example)
 {
     tpk_invocation *invocation = NULL;
     tpk_error *error = parse(example.line, &invocation);
+    /* This error waits for the run, which first looks for a Python variable. */
+    const struct operand *first = error ? NULL : invocation->tensors;
+    if (first && first->may_be_variable && first->not_evaluated)
+        error = error_new(TPK_INVALID, "%s", first->not_evaluated);
     const char *got = error ? tpk_error_message(error) : standard_form(invocation);
     bool is_right = *example.wanted == '!' ? error && tpk_error_code(error) == TPK_INVALID &&
                                                  strstr(got, example.wanted + 1)
