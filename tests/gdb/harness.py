@@ -50,7 +50,9 @@ def env_prefix(name):
 
 def releases(name):
     """A list from tools/releases.sh."""
-    return re.search(rf'^{name}="([^"]*)"', (ROOT / "tools/releases.sh").read_text(), re.M)[1].split()
+    return re.search(rf'^{name}="([^"]*)"', (ROOT / "tools/releases.sh").read_text(), re.M)[
+        1
+    ].split()
 
 
 def stop(name):

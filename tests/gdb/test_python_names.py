@@ -154,7 +154,11 @@ def test_old_abbreviations_of_options(gdb):
         assert "..." not in full
         for option in ("-f", "--f", "--fu"):
             assert peek(gdb, "print", "-p", child.pid, option, "x") == full
-        commands = ["tensor print -f x", "tensor print -fu x", "tensor print -f -fr 0 -t MainThread x"]
+        commands = [
+            "tensor print -f x",
+            "tensor print -fu x",
+            "tensor print -f -fr 0 -t MainThread x",
+        ]
         shown = gdb.run(commands, "-p", child.pid)
     assert all(shown[command].split() == full.split() for command in commands), shown.text
 

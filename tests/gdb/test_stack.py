@@ -135,7 +135,17 @@ def test_a_program_that_embeds_python(gdb, each_cpython):
     prefix, version = run(each_cpython, "-c", ask).stdout.split()
     library = next(Path(prefix, "lib").glob(f"**/libpython{version}.so.1.0"))
     source = "int Py_BytesMain(int, char **); int main(int n, char **v) { Py_BytesMain(n, v); }"
-    line = ["gcc", "-xc", "-", "-xnone", library, f"-Wl,-rpath,{library.parent}", "-s", "-o", "host"]
+    line = [
+        "gcc",
+        "-xc",
+        "-",
+        "-xnone",
+        library,
+        f"-Wl,-rpath,{library.parent}",
+        "-s",
+        "-o",
+        "host",
+    ]
     run(*line, input=source, cwd=gdb.home)
     gdb.env["PYTHONHOME"] = prefix
     with parked(gdb, gdb.home / "host") as (pid, account):
