@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -379,6 +380,6 @@ def test_a_busy_program_stopped_at_any_moment(gdb, each_cpython, stops):
                     assert caller["function"] in CALLERS[frame["function"]], done.stdout
                     assert frame["source_caveat"] is None or "newer" in frame["source_caveat"]
                     for each in frame["locals"]:
-                        is_named_gap = "is being changed" in each["text"]
+                        is_named_gap = re.search("<[^>]* at 0x", each["text"])
                         possible = POSSIBLE.get(each["name"], {each["text"]})
                         assert is_named_gap or each["text"] in possible, done.stdout
