@@ -135,6 +135,13 @@ static tpk_error *read_key(const struct follower *follower, const char *text, st
     return error_drop_unless_fatal(error);
 }
 
+static void say_bypassed(struct run *run, const char *class, const struct step *step)
+{
+    const char *text = arena_printf(run->arena, "as stored: %s.%s was not run", class,
+                                    step->is_subscript ? "__getitem__" : "__getattribute__");
+    run_add_caveat(run, (struct caveat){.text = text, .opens_the_text = true});
+}
+
 static tpk_error *take_step(struct follower *follower, const struct step *step, uint64_t *object)
 {
     struct run *run = follower->run;
@@ -156,11 +163,7 @@ static tpk_error *take_step(struct follower *follower, const struct step *step, 
                                                                                            : ":",
             tpk_error_message(error));
     if (bypassed)
-        run_add_caveat(
-            run, (struct caveat){
-                     .text = arena_printf(run->arena, "as stored: %s.%s was not run", bypassed,
-                                          step->is_subscript ? "__getitem__" : "__getattribute__"),
-                     .opens_the_text = true});
+        say_bypassed(run, bypassed, step);
     return NULL;
 }
 
@@ -175,9 +178,15 @@ static tpk_error *follow_objects(struct follower *follower, const struct step **
         uint64_t stored = 0;
         const char *computed_by = NULL;
         TRY(role_of_object(follower->python, *object, &class, &role));
-        if (role.array_of && !(*step)->is_subscript)
-            TRY(python_attribute(follower->python, *object, (*step)->text, &stored, &computed_by));
-        if (role.array_of && !stored)
+        if (role.array_of)
+            TRY(python_attribute(follower->python, *object,
+                                 (*step)->is_subscript ? "__getitem__" : (*step)->text, &stored,
+                                 &computed_by));
+        /* A subclass of an array may give another meaning to its subscripts, or to `grad`. */
+        if ((*step)->is_subscript && computed_by && strcmp(computed_by, "function") == 0)
+            say_bypassed(follower->run, class->name, *step);
+        bool is_property = computed_by && strcmp(computed_by, "property") == 0;
+        if (role.array_of && ((*step)->is_subscript || !(stored || is_property)))
             return NULL;
         TRY(take_step(follower, *step, object));
     }

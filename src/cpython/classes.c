@@ -189,6 +189,9 @@ static tpk_error *read_class(struct python *python, struct python_class *class, 
     for (size_t i = 0; i < COUNT(builtins) && is_written_in_c && !class->is_builtin; i++)
         if ((class->is_builtin = strcmp(builtins[i].name, class->full_name) == 0))
             class->kind = builtins[i].kind;
+    /* It derives from float, but not through its first base. */
+    if (strcmp(class->full_name, "numpy.float64") == 0)
+        class->kind = KIND_FLOAT;
     class->is_collected = flags & HAVE_GC;
     class->has_managed_dict = python->minor >= 11 && flags & MANAGED_DICT;
     class->has_inline_values = python->minor >= 13 && flags & INLINE_VALUES;

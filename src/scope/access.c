@@ -109,8 +109,10 @@ tpk_error *access_attribute(struct python *python, uint64_t object, const char *
                          strstr(computed_by, "method") || strcmp(computed_by, "function") == 0
                              ? "method"
                              : "property");
-    /* From 3.12 the attributes of such a class are kept where they are not read. */
-    if (class->is_builtin && !class->dict && class->kind != KIND_MODULE)
+    /* These keep attributes where they are not read, as every built-in class does from 3.12. */
+    bool is_per_thread;
+    TRY(python_class_derives(python, class, "_thread._local", &is_per_thread));
+    if (is_per_thread || (class->is_builtin && class->kind != KIND_MODULE))
         return error_new(TPK_NOT_FOUND, "is %s %s, which stores no %s; no code is run to get it",
                          article(class), class->name, name);
     TRY(find_definer(python, class, "__getattr__", &definer));

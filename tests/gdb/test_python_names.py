@@ -53,6 +53,15 @@ CHOSEN = {
     "-thread loader -frame work shadowed": "'worker 0'",
 }
 
+# Runs in gdb.
+SELECT_OUTERMOST = """
+frame = gdb.newest_frame()
+while frame:
+    if frame.name() == "_PyEval_EvalFrameDefault":
+        frame.select()
+    frame = frame.older()
+"""
+
 
 @contextlib.contextmanager
 def waiting(gdb, python, *arguments):
@@ -125,6 +134,7 @@ def test_tensors_in_the_program(gdb, python):
             "loss.shape": "no property or method is run",
             "y0.grad": "y0.grad is None",
             "y0[key]": "key cannot be an index",
+            "odd.data": "data is a property; no code is run",
             "model.heads[0]": "has no key 0",
             "model.scales[4]": "out of range",
             "model.forward": "no code is run",
@@ -132,6 +142,8 @@ def test_tensors_in_the_program(gdb, python):
             status, text = answer(gdb, pid, path)
             assert status and words in text, path
         assert answer(gdb, pid, "model.scales[1]") == (0, "'no tensor'")
+        assert answer(gdb, pid, "mean") == (0, "float64(1.0)")
+        assert answer(gdb, pid, "odd[0]")[1].startswith("<as stored: Odd.__getitem__ was not run>")
 
         # A name in a model keeps its meaning, unless a frame is chosen.
         assert peek_json(gdb, "print", *at, "fc.weight")["values"] == tensors["model.fc.weight"]
@@ -161,6 +173,21 @@ def test_old_abbreviations_of_options(gdb):
         ]
         shown = gdb.run(commands, "-p", child.pid)
     assert all(shown[command].split() == full.split() for command in commands), shown.text
+
+
+def test_the_search_begins_at_the_selected_frame(gdb):
+    script = "import os\ndef f(n): list(map(f, [n - 1])) if n else os.getppid()\nf(1)"
+    (gdb.home / "nest.py").write_text(script)
+    (gdb.home / "outermost.py").write_text(SELECT_OUTERMOST)
+    commands = [
+        "catch syscall getppid",
+        "run",
+        "tensor print n",
+        "source outermost.py",
+        "tensor print n",
+    ]
+    shown = gdb.run(commands, "--args", DEBIAN_PYTHON, "nest.py")
+    assert shown.all("tensor print n") == ["0", "1"], shown.text
 
 
 def test_a_condition_on_a_variable(gdb):

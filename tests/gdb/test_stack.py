@@ -11,6 +11,7 @@ import struct
 from pathlib import Path
 
 import pytest
+from conftest import installed
 from harness import DEBIAN_PYTHON, SOURCES, run
 from postmortem import PROGRAM, facts, need_kernel_cores, peek, peek_json, running
 
@@ -171,6 +172,16 @@ def test_an_unknown_python_is_refused_by_name(gdb, name, words):
     with waiting(gdb, "wait()", gdb.home / name) as pid:
         for command in (["stack"], ["print", "--frame", "0", "os"]):
             assert words in peek(gdb, *command, *pid, status=1)
+
+
+@pytest.mark.parametrize("is_enabled", [0, 1])
+def test_a_free_threaded_python_may_have_a_gil(gdb, is_enabled):
+    gdb.env["PYTHON_GIL"] = str(is_enabled)
+    # Through PyDLL the thread stays attached to the interpreter, as it does while it runs.
+    script = "import ctypes\nc = ctypes.PyDLL(None)\nc.write(1, b'\\n', 1), c.pause()"
+    with waiting(gdb, script, installed("python-3.14t", "bin/python")) as pid:
+        (thread,) = peek_json(gdb, "stack", *pid)["threads"]
+    assert thread["holds_gil"] == is_enabled
 
 
 def test_a_program_without_python(gdb):
