@@ -66,10 +66,10 @@ static tpk_error *find_modules(struct python *python, const struct array *interp
 static tpk_error *global_in(struct python *python, uint64_t modules, const char *module,
                             const char *name, uint64_t *ret)
 {
-    *ret = 0;
+    uint64_t found = *ret = 0;
     if (modules)
-        TRY(python_dict_get(python, modules, module, ret));
-    return *ret ? python_own_attribute(python, *ret, name, ret) : NULL;
+        TRY(python_dict_get(python, modules, module, &found));
+    return found ? python_own_attribute(python, found, name, ret) : NULL;
 }
 
 tpk_error *python_global(struct python *python, const char *module, const char *name, uint64_t *ret)
@@ -111,7 +111,7 @@ static tpk_error *walk_frames(struct python *python, uint64_t state, struct arra
 {
     AUTO_MAP seen = {0};
     struct calls calls = {0};
-    struct python_frame frame;
+    struct python_frame frame = {.marks_call_from_c = true};
     uint64_t at;
     if (layout_has(&python->layout, PY_CALL_FRAME)) {
         TRY(python_member(python, PY_THREAD_CALL, state, &calls.next));
@@ -137,7 +137,10 @@ static tpk_error *walk_frames(struct python *python, uint64_t state, struct arra
         if (frame.code)
             TRY(array_append(frames, &frame, 1, sizeof(frame)));
     }
-    return NULL;
+    /* A generator that yields lets go of its caller a moment before the thread moves there. */
+    return python->minor >= 12 && !frame.marks_call_from_c
+               ? error_new(TPK_CORRUPT, "the thread is half way between two frames")
+               : NULL;
 }
 
 static tpk_error *read_frames(struct python *python, struct arena *arena,
@@ -150,8 +153,8 @@ static tpk_error *read_frames(struct python *python, struct arena *arena,
     return arena_check(arena);
 }
 
-/* Before 3.11 only glibc's own record of a thread has its number. glibc says where, in a symbol
- * that is meant for libthread_db. */
+/* glibc's own record of a thread has its number. A symbol that is meant for libthread_db says
+ * where. */
 static tpk_error *find_id_offset(struct target *target, uint64_t *ret)
 {
     static const char *const libraries[] = {"libc.so", "libpthread"};
@@ -171,20 +174,52 @@ static tpk_error *find_id_offset(struct target *target, uint64_t *ret)
     return NULL;
 }
 
-static tpk_error *find_ids(struct python *python, struct python_threads *threads)
+/* A thread's state has the number from 3.11, but early releases of 3.11 leave the parent's there
+ * after a fork. */
+static tpk_error *find_id(struct python *python, uint64_t offset, struct python_thread *thread)
+{
+    uint32_t id = 0;
+    if (offset && thread->ident)
+        TRY(target_read(python->target, thread->ident + offset, &id, sizeof(id)));
+    thread->id = id;
+    return !id && layout_has(&python->layout, PY_THREAD_NATIVE_ID)
+               ? read_word(python, PY_THREAD_NATIVE_ID, PY_TOLD_NATIVE_ID, thread->state,
+                           &thread->id)
+               : NULL;
+}
+
+static tpk_error *find_ids(struct python *python, struct arena *arena,
+                           struct python_threads *threads)
 {
     uint64_t offset = 0;
-    bool is_in_state = layout_has(&python->layout, PY_THREAD_NATIVE_ID);
-    if (!is_in_state)
-        TRY(find_id_offset(python->target, &offset));
+    if (python->minor <= 11)
+        TRY(error_drop_unless_fatal(find_id_offset(python->target, &offset)));
     for (size_t i = 0; i < threads->count; i++) {
-        struct python_thread *thread = &threads->items[i];
-        if (is_in_state)
-            TRY(read_word(python, PY_THREAD_NATIVE_ID, PY_TOLD_NATIVE_ID, thread->state,
-                          &thread->id));
-        else if (offset && thread->ident)
-            TRY(target_read(python->target, thread->ident + offset, &thread->id, sizeof(uint32_t)));
+        tpk_error *error = find_id(python, offset, &threads->items[i]);
+        /* The record is at the top of the thread's stack, which a core may lack. */
+        if (error && !error_is_fatal(error)) {
+            tpk_error_free(error);
+            error = find_id(python, 0, &threads->items[i]);
+        }
+        TRY(arena_keep_cause(arena, error, &threads->problem));
     }
+    return NULL;
+}
+
+/* The state of a thread that has not begun has no identity, or up to 3.11 that of its creator. */
+static tpk_error *drop_unstarted(struct python_threads *threads)
+{
+    AUTO_MAP seen = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < threads->count; i++) {
+        struct python_thread thread = threads->items[i];
+        bool is_own = thread.ident && !map_get(&seen, thread.ident);
+        if (is_own)
+            TRY(map_put(&seen, thread.ident, true));
+        if (is_own || thread.frame_count || thread.problem || thread.holds_gil)
+            threads->items[kept++] = thread;
+    }
+    threads->count = kept;
     return NULL;
 }
 
@@ -247,10 +282,11 @@ tpk_error *python_threads(struct python *python, struct arena *arena, struct pyt
     FOR_EACH (uint64_t, interpreter, &interpreters) {
         tpk_error *error = mark_gil_holder(python, *interpreter, ret);
         ret->knows_gil &= !error;
-        TRY(error_drop_unless_fatal(error));
+        TRY(arena_keep_cause(arena, error, &ret->gap));
     }
-    TRY(error_drop_unless_fatal(find_ids(python, ret)));
-    return error_drop_unless_fatal(find_modules(python, &interpreters, &ret->modules));
+    TRY(drop_unstarted(ret));
+    TRY(find_ids(python, arena, ret));
+    return arena_keep_cause(arena, find_modules(python, &interpreters, &ret->modules), &ret->gap);
 }
 
 tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uint64_t id,
@@ -292,11 +328,13 @@ tpk_error *python_name_threads(struct python *python, struct arena *arena,
 {
     AUTO_ARRAY items = {0};
     uint64_t active = 0;
-    TRY(error_drop_unless_fatal(
-        global_in(python, threads->modules, "threading", "_active", &active)));
+    TRY(arena_keep_cause(arena,
+                         global_in(python, threads->modules, "threading", "_active", &active),
+                         &threads->gap));
     if (active)
-        TRY(error_drop_unless_fatal(python_dict_items(python, active, 0, MAX_THREADS, &items)));
+        TRY(arena_keep_cause(arena, python_dict_items(python, active, 0, MAX_THREADS, &items),
+                             &threads->gap));
     FOR_EACH (struct dict_item, item, &items)
-        TRY(error_drop_unless_fatal(name_thread(python, arena, *item, threads)));
+        TRY(arena_keep_cause(arena, name_thread(python, arena, *item, threads), &threads->gap));
     return NULL;
 }

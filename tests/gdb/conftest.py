@@ -5,11 +5,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from harness import DEBIAN_PYTHON, FIXTURES, PATH, Gdb, Guard, env_prefix
+from harness import DEBIAN_PYTHON, FIXTURES, PATH, Gdb, Guard, env_prefix, releases
 
 VARIANTS = ("recent", "oldest-gdb", "newest-gdb")
 # The environments that only conda-forge has.
 FROM_CONDA = ("oldest-gdb", "newest-gdb", "cuda-gdb", "gdb-", "conda-", "python-", "vscode")
+
+
+def is_variant(parameter):
+    return parameter in VARIANTS or str(parameter).startswith("python-")
 
 
 def pytest_configure():
@@ -176,6 +180,16 @@ def pytest_generate_tests(metafunc):
     if "python" in metafunc.fixturenames:
         names = os.environ.get("TENSORPEEK_TORCH", "debian recent").split()
         metafunc.parametrize("python", names, indirect=True)
+    if "each_cpython" in metafunc.fixturenames:
+        chosen = os.environ.get("TENSORPEEK_PYTHONS", "").split()
+        names = [f"python-{release}" for release in chosen or releases("PYTHON_RELEASES")]
+        metafunc.parametrize("each_cpython", names if chosen else ["debian", *names], indirect=True)
+
+
+@pytest.fixture
+def each_cpython(request):
+    """Each release of Python, without PyTorch; `make matrix` chooses by $TENSORPEEK_PYTHONS."""
+    return DEBIAN_PYTHON if request.param == "debian" else installed(request.param, "bin/python")
 
 
 @pytest.fixture
@@ -201,6 +215,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "python" in item.fixturenames:
             item.add_marker(pytest.mark.per_release)
+        if "each_cpython" in item.fixturenames:
+            item.add_marker(pytest.mark.per_python)
         variants = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if item.get_closest_marker("slow_variants") and any(v in VARIANTS for v in variants):
+        if item.get_closest_marker("slow_variants") and any(map(is_variant, variants)):
             item.add_marker(pytest.mark.slow)
