@@ -68,6 +68,15 @@ static const char *index_for(const struct evidence *evidence, const tpk_tensor *
     return index;
 }
 
+static tpk_error *take_slice(const struct evidence *evidence, const tpk_tensor *tensor,
+                             const char *index, const tpk_tensor **ret)
+{
+    struct text slice = {0};
+    for (; *index; index++)
+        text_repeat(&slice, *index, *index != ' ');
+    return tensor_slice(tensor, text_move(&slice, evidence->arena), ret);
+}
+
 static tpk_error *add_element_note(const struct evidence *evidence, const tpk_tensor *values,
                                    struct text *out)
 {
@@ -76,7 +85,7 @@ static tpk_error *add_element_note(const struct evidence *evidence, const tpk_te
     if (!index)
         return NULL;
     if (*index)
-        TRY(tensor_slice(values, index, &values));
+        TRY(take_slice(evidence, values, index, &values));
     TRY(tensor_read_first(values, 1, &element));
     if (*index)
         text_printf(out, "[%s] is ", index);
@@ -111,7 +120,7 @@ static tpk_error *add_row_note(const struct evidence *evidence, const tpk_tensor
     const char *index = dim >= 0 ? index_for(evidence, values, dim) : NULL;
     if (!index || values->shape[dim] > MOST_SEARCHED)
         return NULL;
-    TRY(tensor_slice(values, index, &row));
+    TRY(take_slice(evidence, values, index, &row));
     TRY(tensor_read_first(row, row->numel, &elements));
     for (int64_t i = 0; i < row->numel; i++) {
         below += elements[i].value[0] == -INFINITY;
@@ -233,7 +242,13 @@ static tpk_error *add_plain_argument(struct evidence *evidence, size_t index)
     if (object.json && strcmp(object.json, "null") == 0)
         return NULL;
     TRY(show_object(&object, TPK_STYLE_BRIEF, &options, &text, NULL));
-    return ARRAY_PUSH(&evidence->exhibits, struct exhibit, name, text_move(&text, evidence->arena), .note = "");
+    const char *value = text_move(&text, evidence->arena);
+    /* A number in a wrapper, as in "Scalar(0.5)", is only a number to the user. */
+    if (info->parameters[index].has_reals && strchr(value, '(') && ends_with(value, ")")) {
+        value = strchr(value, '(') + 1;
+        value = arena_printf(evidence->arena, "%.*s", (int)strlen(value) - 1, value);
+    }
+    return ARRAY_PUSH(&evidence->exhibits, struct exhibit, name, value, .note = "");
 }
 
 tpk_error *gather_evidence(struct hearing *hearing, struct array *inputs,

@@ -71,17 +71,17 @@ static void add_exhibits(struct text *out, const struct finding *finding)
     out->failed |= cells.failed || table.failed;
 }
 
-static void add_callers(struct text *out, const struct place *place)
+/* `is_running` says that the place is that of the call itself, and not of an earlier one. */
+static void add_callers(struct text *out, const struct place *place, bool is_running)
 {
     const struct code_line *own = users_line(place);
     size_t shown = 0;
     if (!own)
         return;
-    if (own != place->lines) {
+    if (own != place->lines && is_running && place->lines->text) {
         text_add(out, "\nthrough ");
         add_line(out, place->lines);
-        if (place->lines->text)
-            text_printf(out, "\n    %s", place->lines->text);
+        text_printf(out, "\n    %s", place->lines->text);
     }
     for (const struct code_line *line = own + 1; line < place->lines + place->count; line++) {
         if (line->is_framework)
@@ -133,7 +133,7 @@ void add_finding(struct text *out, const struct finding *finding, bool is_first)
     if (line && line->text)
         text_printf(out, "\n    %s", line->text);
     add_exhibits(out, finding);
-    add_callers(out, main_place(culprit));
+    add_callers(out, main_place(culprit), !culprit->node);
     if (main_place(culprit) != culprit->place && users_line(culprit->place)) {
         text_add(out, "\nin the backward pass at ");
         add_line(out, users_line(culprit->place));

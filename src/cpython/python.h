@@ -24,6 +24,7 @@ struct python {
     uint64_t runtime; /* the address of _PyRuntime, or 0 */
     int minor;        /* 12 for 3.12; 0 if unknown */
     bool is_free_threaded;
+    uint64_t id_offset; /* of a thread's number in glibc's record of it; 0 until it is found */
     tpk_error *problem;
 
     /* The classes and the code objects that this request has met, by their addresses. */

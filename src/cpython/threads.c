@@ -191,11 +191,10 @@ static tpk_error *find_id(struct python *python, uint64_t offset, struct python_
 static tpk_error *find_ids(struct python *python, struct arena *arena,
                            struct python_threads *threads)
 {
-    uint64_t offset = 0;
-    if (python->minor <= 11)
-        TRY(error_drop_unless_fatal(find_id_offset(python->target, &offset)));
+    if (python->minor <= 11 && !python->id_offset)
+        TRY(error_drop_unless_fatal(find_id_offset(python->target, &python->id_offset)));
     for (size_t i = 0; i < threads->count; i++) {
-        tpk_error *error = find_id(python, offset, &threads->items[i]);
+        tpk_error *error = find_id(python, python->id_offset, &threads->items[i]);
         /* The record is at the top of the thread's stack, which a core may lack. */
         if (error && !error_is_fatal(error)) {
             tpk_error_free(error);
@@ -298,7 +297,7 @@ tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uin
     TRY(list_interpreters(python, &interpreters));
     FOR_EACH (uint64_t, interpreter, &interpreters)
         TRY(error_drop_unless_fatal(list_threads(python, *interpreter, &found)));
-    TRY(find_ids(python, &(struct python_threads){found.items, .count = found.count}));
+    TRY(find_ids(python, arena, &(struct python_threads){found.items, .count = found.count}));
     *ret = (struct python_thread){0};
     /* A state that is made for a new thread has its maker's id at first, and no frames. */
     FOR_EACH (struct python_thread, thread, &found) {
