@@ -32,6 +32,7 @@ class Catcher:
         self.handle = binding.call_for_pointer(lib.tpk_private_catcher_create, invocation)
         self.points: dict[int, _Point] = {}
         self.pid = 0  # Of the process whose addresses those are.
+        self.arguments = ""  # Those of a finding, until gdb has stopped there.
 
     def arm(self) -> bool:
         """Returns whether the operators are loaded, and so are traced now."""
@@ -79,7 +80,7 @@ class Catcher:
         if result.text:
             gdb.write(binding.take_text(result.text))
         if result.arguments:
-            caught.offer(binding.take_text(result.arguments))
+            self.arguments = binding.take_text(result.arguments)
         return bool(result.arguments)
 
 
@@ -114,6 +115,12 @@ def _on_objfile(_event: object) -> None:
             lib.tpk_private_catcher_free(_catchers.pop().handle)
 
 
+def _on_stop(_event: object) -> None:
+    if _catchers and _catchers[0].arguments:
+        arguments, _catchers[0].arguments = _catchers[0].arguments, ""
+        caught.offer(arguments)
+
+
 def _on_process_gone(_event: object) -> None:
     summary = _catchers[0].disarm() if _catchers else ""
     if summary:
@@ -121,5 +128,6 @@ def _on_process_gone(_event: object) -> None:
 
 
 gdb.events.new_objfile.connect(_on_objfile)
+gdb.events.stop.connect(_on_stop)
 gdb.events.exited.connect(_on_process_gone)
 gdb.events.clear_objfiles.connect(_on_process_gone)

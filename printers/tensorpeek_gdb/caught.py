@@ -9,14 +9,13 @@ import sys
 
 import gdb
 
-from . import handles
+from . import stand_in
 
 _addresses: dict[str, int] = {}
 
 
 def _tensor(name: str) -> gdb.Value:
-    type_ = handles.type_named("at::Tensor") or gdb.lookup_type("unsigned long long")
-    return gdb.Value(_addresses[name].to_bytes(8, sys.byteorder), type_)
+    return gdb.Value(_addresses[name].to_bytes(8, sys.byteorder), gdb.lookup_type("at::Tensor"))
 
 
 class Caught(gdb.Function):
@@ -40,6 +39,7 @@ class Caught(gdb.Function):
 
 def offer(arguments: str) -> None:
     """`arguments` is such as "self=0x1234 result=0x5678"."""
+    stand_in.require()
     for argument in arguments.split():
         name, _, address = argument.partition("=")
         _addresses.setdefault(name, int(address, 16))

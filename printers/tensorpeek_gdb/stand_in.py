@@ -58,6 +58,12 @@ def _is_defined() -> bool:
         return False
 
 
+def require() -> None:
+    """Makes sure that gdb has the type. The selected thread must be stopped."""
+    if not _is_defined():
+        _change_symbols("add-symbol-file", _FILE)
+
+
 def _check(_event: object = None) -> None:
     progspace = gdb.current_progspace()
     if progspace in _checked:
@@ -66,8 +72,8 @@ def _check(_event: object = None) -> None:
         has_torch = any("/libc10" in (objfile.filename or "") for objfile in gdb.objfiles())
         if has_torch and not _near_clang_code():
             return
-        if has_torch and not _is_defined():
-            _change_symbols("add-symbol-file", _FILE)
+        if has_torch:
+            require()
     except gdb.error:  # No frame, or a running thread.
         return
     _checked.append(progspace)

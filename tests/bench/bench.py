@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import catching
 import debug_info
 import ide
 import listing
@@ -19,6 +20,7 @@ BENCHMARKS = {
     **scanning.BENCHMARKS,
     **listing.BENCHMARKS,
     **python_side.BENCHMARKS,
+    **catching.BENCHMARKS,
 }
 
 

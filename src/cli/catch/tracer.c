@@ -227,8 +227,12 @@ static tpk_error *take_event(struct tracer *tracer, bool *is_done)
 
 tpk_error *tracer_run(struct tracer *tracer)
 {
-    for (bool is_done = false; !is_done && !tracer->has_ended && !tracer->held_pid && !was_interrupted();)
-        TRY(take_event(tracer, &is_done));
+    tpk_error *error = NULL;
+    for (bool is_done = false; !error && !is_done && !tracer->has_ended && !tracer->held_pid && !was_interrupted();)
+        error = take_event(tracer, &is_done);
+    if (!was_interrupted())
+        return error;
+    tpk_error_free(error);
     return NULL;
 }
 
