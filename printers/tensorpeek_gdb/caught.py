@@ -5,17 +5,16 @@ The operator's frame is gone by then. So each of its tensors gets a macro, until
 
 from __future__ import annotations
 
-import sys
-
 import gdb
 
-from . import stand_in
+from . import handles, nodes, stand_in
 
 _addresses: dict[str, int] = {}
+_undoings: list[str] = []  # Commands to run when the program goes on.
 
 
 def _tensor(name: str) -> gdb.Value:
-    return gdb.Value(_addresses[name].to_bytes(8, sys.byteorder), gdb.lookup_type("at::Tensor"))
+    return handles.reference_for(nodes.tensor_at(_addresses[name]), gdb.lookup_type("at::Tensor"))
 
 
 class Caught(gdb.Function):
@@ -43,8 +42,13 @@ def offer(arguments: str) -> None:
     for argument in arguments.split():
         name, _, address = argument.partition("=")
         _addresses.setdefault(name, int(address, 16))
+    # In a frame with no debug info the language is C, which has no methods.
+    if gdb.parameter("language") == "auto":
+        gdb.execute("set language c++", to_string=True)
+        _undoings.append("set language auto")
     for name in _addresses:
         gdb.execute(f'macro define {name} $tensor_caught("{name}")')
+        _undoings.append(f"macro undef {name}")
         gdb.set_convenience_variable(name, _tensor(name))
 
 
@@ -60,9 +64,9 @@ def take_over(thread: int, arguments: str) -> None:
 
 def _withdraw(_event: object) -> None:
     while _addresses:
-        name = _addresses.popitem()[0]
-        gdb.execute(f"macro undef {name}")
-        gdb.set_convenience_variable(name, None)
+        gdb.set_convenience_variable(_addresses.popitem()[0], None)
+    while _undoings:
+        gdb.execute(_undoings.pop(), to_string=True)
 
 
 Caught()
