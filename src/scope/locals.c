@@ -14,13 +14,15 @@ static bool is_definition(const char *name, const struct python_class *class)
 
 static tpk_error *add_local(const struct reader *reader, const struct python_frame *frame,
                             struct python_variable variable,
-                            const struct tpk_print_options *options, struct array *locals)
+                            const struct tpk_print_options *options, struct array *locals,
+                            const char **problem)
 {
     struct local local = {.address = variable.value, .is_argument = variable.is_argument};
     struct python_class *class = NULL;
     struct role role = {0};
     TRY(python_string(reader->python, variable.name, reader->arena, &local.name));
-    TRY(error_drop_unless_fatal(role_of_object(reader->python, variable.value, &class, &role)));
+    TRY(arena_keep_cause(reader->arena,
+                         role_of_object(reader->python, variable.value, &class, &role), problem));
     if (!frame->code->is_function && is_definition(local.name, class))
         return NULL;
     AUTO_TEXT text = {0};
@@ -40,7 +42,8 @@ tpk_error *read_locals(const struct reader *reader, const struct python_frame *f
     TRY(arena_keep_cause(reader->arena, python_variables(reader->python, frame, &variables),
                          &ret->problem));
     FOR_EACH (struct python_variable, variable, &variables)
-        TRY(arena_keep_cause(reader->arena, add_local(reader, frame, *variable, options, &locals),
+        TRY(arena_keep_cause(reader->arena,
+                             add_local(reader, frame, *variable, options, &locals, &ret->problem),
                              &ret->problem));
     ret->items = ARRAY_KEEP(&locals, struct local, reader->arena);
     ret->count = locals.count;

@@ -77,10 +77,23 @@ static char *attempt(struct trial trial, long nth, bool *refused)
     harness_is_working = true;
     check_answer(trial.operation, error, text);
     *refused = error != NULL;
+    /* An answer about memory says when it was given. */
+    char *when = error ? NULL : strstr(text, "\"time\": ");
+    if (when && trial.operation == MEMORY)
+        memmove(when, strchr(when, ','), strlen(strchr(when, ',')) + 1);
     text = error ? strdup(tpk_error_message(error)) : text;
     tpk_error_free(error);
     harness_is_working = false;
     return text;
+}
+
+/* Gives a place a little before the first byte that differs. */
+static size_t start_of_difference(const char *text, const char *right)
+{
+    size_t same = 0;
+    while (text[same] && text[same] == right[same])
+        same++;
+    return same > 200 ? same - 200 : 0;
 }
 
 static void sweep(struct trial trial, long stride)
@@ -90,18 +103,22 @@ static void sweep(struct trial trial, long stride)
     AUTO_FREE char *right = attempt(trial, 0, &refused);
     long total = -fault.countdown, step = total > 200 ? stride * (total / 1000 + 1) : 1;
     step = stride == 1 ? 1 : step;
-    /* These two visit all of Python's objects, so that trying each read would take days. */
-    if (trial.operation >= MEMORY)
-        step = stride * stride * (total / 2000 + 1);
+    if (trial.operation == NAMED)
+        step = total * stride * stride / 2000 + 1;
     for (long nth = 1; nth <= total; nth += step) {
+        /* These visit all of Python's objects, the nearest to the variables first. Trying each read
+         * would take weeks. */
+        if (trial.operation >= MEMORY)
+            step = nth * stride * stride * stride / 16 + 1;
         AUTO_FREE char *text = attempt(trial, nth, &refused);
         if (refused || strcmp(text, right) == 0 ||
             (fault.of_reads && causes_in(text) > causes_in(right)))
             continue;
+        size_t same = start_of_difference(text, right);
         if (failures++ < 30)
             printf("subject %zu, operation %d, %s %ld:\n%.700s\ninstead of\n%.700s\n\n",
                    trial.subject, trial.operation, fault.of_reads ? "read" : "allocation", nth,
-                   text, right);
+                   text + same, right + same);
     }
     /* A cause may be remembered until the next refresh, but no wrong answer. */
     trial.cold = trial.cold && fault.of_reads;

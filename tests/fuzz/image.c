@@ -66,10 +66,9 @@ static void give_mapping(void *context, uint64_t address, struct tpk_mapping *ma
     const uint64_t *pages = image->pages.items,
                    *page = last_at_most(pages, image->pages.count, sizeof(*page), start),
                    *next = page ? page + 1 : pages;
+    bool has_next = pages && next < pages + image->pages.count;
     bool is_heap = page && *page == start;
-    uint64_t end = is_heap                                                     ? start + PAGE
-                   : next < pages + image->pages.count && *next < segment->end ? *next
-                                                                               : segment->end;
+    uint64_t end = is_heap ? start + PAGE : has_next && *next < segment->end ? *next : segment->end;
     *mapping = (struct tpk_mapping){start, end, segment->accessible, !is_heap, NULL};
 }
 

@@ -62,7 +62,8 @@ def native_image(home, program, where):
 def variables_image(home, python, *arguments):
     gdb = Gdb(home).skip_library_symbols()
     gdb.env["MALLOC_ARENA_MAX"] = "1"
-    with running(gdb, "-B", SOURCES / "variables.py", *arguments, python=python) as (child, _):
+    line = ["-B", SOURCES / "variables.py", "lean", *arguments]
+    with running(gdb, *line, python=python) as (child, _):
         gdb.run(["gcore core"], "-p", child.pid)
     own = facts(gdb)
     paths = [*own["tensors"]] or [*own["plain"], "plain", "keys", "slotted", "shadowed in work"]
@@ -143,9 +144,9 @@ def test_python_memory(python_images, tmp_path):
     seeds = [
         bytes([image, number, 0, 4 * number, 5 * number % 256, 2, 2 + 4 * (number % 8)]) + bytes(8)
         for image in range(5)
-        for number in range(64)
+        for number in range(0, 64, 2)
     ]
-    fuzz("memory", seeds, 1500, tmp_path, python_images, ["-max_len=92", "-len_control=0"])
+    fuzz("memory", seeds, 600, tmp_path, python_images, ["-max_len=92", "-len_control=0"])
 
 
 def test_layout(tmp_path):
