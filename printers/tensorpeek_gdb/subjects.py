@@ -154,12 +154,23 @@ def _is_live_argument(value: gdb.Value) -> bool:
     return False
 
 
+def _is_fresh_result(value: gdb.Value) -> bool:
+    """Whether a function has just returned these bytes, so that rax still points to them."""
+    try:
+        slot = int(gdb.newest_frame().read_register("rax"))
+        returned = gdb.selected_inferior().read_memory(slot, value.type.sizeof)
+    except (gdb.error, OverflowError, ValueError):
+        return False
+    return bytes(returned) == lent.kept_bytes(value)
+
+
 def as_parameter(value: gdb.Value) -> Node:
     """Returns the node for a value whose type is from the debug info that we have written."""
     if value.is_optimized_out:
         raise OptimizedOutError
     # A copy in gdb's history, such as $1, may have outlived the list or string that it points to.
-    if value.address is None and lent.holds_a_pointer(value.type) and not _is_live_argument(value):
+    is_copy = value.address is None and lent.holds_a_pointer(value.type)
+    if is_copy and not _is_fresh_result(value) and not _is_live_argument(value):
         raise Error("its call has returned, and what it pointed to was not kept")
     name = value.type.strip_typedefs().name or ""
     return Node(nodes.PARAMETER, lent.address_of(value), class_name=name.encode())

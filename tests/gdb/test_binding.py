@@ -137,7 +137,7 @@ def kind_declared(declaration):
     if "*" in declaration or "[" in declaration:
         return "pointer"
     first = declaration.split()[0]
-    return {"enum": "int", "size_t": "uint64_t"}.get(first, first)
+    return {"enum": "int", "size_t": "uint64_t", "uintptr_t": "uint64_t"}.get(first, first)
 
 
 def assert_same_signature(c_declarations, python_types):
