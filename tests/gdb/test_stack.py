@@ -135,7 +135,9 @@ def test_in_gdb_and_from_its_core(gdb):
 def test_a_program_that_embeds_python(gdb, each_cpython):
     ask = "import sys, sysconfig; print(sys.prefix, sysconfig.get_config_var('LDVERSION'))"
     prefix, version = run(each_cpython, "-c", ask).stdout.split()
-    library = next(Path(prefix, "lib").glob(f"**/libpython{version}.so.1.0"))
+    library = next(Path(prefix, "lib").glob(f"**/libpython{version}.so.1.0"), None)
+    if not library:
+        pytest.skip(f"NOT RUN: this build of Python {version} has no shared library")
     source = "int Py_BytesMain(int, char **); int main(int n, char **v) { Py_BytesMain(n, v); }"
     line = [
         "gcc",
