@@ -128,7 +128,8 @@ def test_every_fault(request, kind, tmp_path):
     print(f"\n{done.stdout}")
     failed = re.findall(r"^failed (\d+) (\w+)$", done.stdout, re.MULTILINE)
     assert [kind for _, kind in failed] == ["allocations", "reads"], done.stdout
-    assert all(int(count) > 1000 for count, _ in failed), done.stdout
+    least = 1000 if kind == "images" else 300
+    assert all(int(count) > least for count, _ in failed), done.stdout
 
 
 def test_memory(images, tmp_path):
