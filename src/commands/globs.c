@@ -4,19 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands/flatten.h"
 #include "commands/python_names.h"
-
-enum {
-    MAX_DEPTH = 64,
-    MAX_VISITS = 1 << 22,
-};
 
 struct matcher {
     struct run *run;
     const char *pattern; /* for fnmatch */
     bool takes_gradients;
     struct array found; /* of struct object */
-    int64_t visits;
 };
 
 static void matcher_free(struct matcher *matcher)
@@ -88,29 +83,21 @@ static tpk_error *match_census(struct matcher *matcher, int module, size_t skipp
     return NULL;
 }
 
-static tpk_error *match_tree(struct matcher *matcher, const char *name, const struct object *object,
-                             int depth)
+static tpk_error *match_members(struct matcher *matcher, const struct object *object)
 {
     struct run *run = matcher->run;
-    if (depth > MAX_DEPTH || ++matcher->visits > MAX_VISITS)
-        return error_new(TPK_INVALID, "it holds itself, or too much");
-    if (object->is_error)
-        return error_new(TPK_CORRUPT, "%s: %s", name, object->text);
-    if (object->form == OBJECT_TENSOR) {
-        const tpk_tensor *tensor = object->tensor;
+    CLEANUP(members_free) struct members members = {0};
+    size_t operand = run->invocation->tensors[0].source == FROM_NAME ? 0 : 1;
+    TRY(flatten(run, operand, object, AS_KEYS, &members));
+    FOR_EACH (struct member, member, &members.all) {
+        const tpk_tensor *tensor = member->tensor;
+        const char *name = member->name;
         if (matcher->takes_gradients) {
-            TRY(frameworks_gradient(&run->request->reader, object->tensor, &tensor));
+            TRY(frameworks_gradient(&run->request->reader, member->tensor, &tensor));
             name = object_path(run->arena, name, "grad");
         }
-        return tensor && fnmatch(matcher->pattern, name, 0) == 0 ? keep(matcher, name, tensor)
-                                                                 : NULL;
-    }
-    for (int64_t i = 0; object->form != OBJECT_TEXT && i < object->items.count; i++) {
-        struct object child;
-        TRY(object_child(object, i, &child));
-        TRY(match_tree(matcher,
-                       object_path(run->arena, name, without_quotes(run->arena, child.name)),
-                       &child, depth + 1));
+        if (tensor && fnmatch(matcher->pattern, name, 0) == 0)
+            TRY(keep(matcher, name, tensor));
     }
     return NULL;
 }
@@ -134,7 +121,7 @@ static tpk_error *match_variable(struct matcher *matcher, const struct scope_cho
                                                                : error;
     TRY(follow_python_path(run, choice, &path, value, NULL, &object));
     *matcher = matcher_for(run, dot + 1);
-    return match_tree(matcher, "", &object, 0);
+    return match_members(matcher, &object);
 }
 
 static tpk_error *make_record(const struct matcher *matcher, const char *pattern,

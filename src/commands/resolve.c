@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands/command.h"
+#include "commands/flatten.h"
 #include "commands/names.h"
 #include "import/tensor_file.h"
 #include "object/tree.h"
@@ -188,9 +189,7 @@ tpk_error *run_tensor(struct run *run, size_t nth, const tpk_tensor **ret)
 {
     struct object object;
     TRY(run_object(run, nth, &object));
-    if (object.form != OBJECT_TENSOR)
-        return error_new(TPK_INVALID, "%s is not a tensor",
-                         object.is_plain ? "a list" : object.text);
+    TRY(expect_tensor(&object));
     *ret = object.tensor;
     return NULL;
 }

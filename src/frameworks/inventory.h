@@ -88,6 +88,10 @@ struct array_source {
     /* The modules whose subscripts give their members, by position or by name. */
     const char *const *module_containers;
 
+    /* Gives the Python object whose memory the Python object of an array views, or 0. May be NULL.
+     */
+    tpk_error *(*lender_of)(const struct reader *reader, uint64_t object, uint64_t *ret);
+
     /* Whether there is a type of device with this name, such as "cuda". May be NULL. */
     tpk_error *(*has_device_type)(const struct reader *reader, const char *name, bool *ret);
 };

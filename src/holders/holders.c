@@ -107,6 +107,27 @@ static tpk_error *is_module_table(struct holders *holders, const struct holder *
     return NULL;
 }
 
+/* As in `tensor.numpy()`, which alone may keep that tensor alive. */
+static tpk_error *find_lender(const struct holders *holders, uint64_t object,
+                              struct python_class *class, uint64_t *ret)
+{
+    struct role role;
+    *ret = 0;
+    TRY(role_of_class(holders->reader->python, class, &role));
+    if (!role.array_of || !role.array_of->arrays->lender_of)
+        return NULL;
+    struct reader own = reader_for(holders->reader, role.array_of);
+    return error_drop_unless_fatal(role.array_of->arrays->lender_of(&own, object, ret));
+}
+
+static tpk_error *add_lender(const struct holders *holders, uint64_t object,
+                             struct python_class *class, struct array *references)
+{
+    uint64_t lender;
+    TRY(find_lender(holders, object, class, &lender));
+    return lender ? ARRAY_PUSH(references, struct python_reference, lender, 0, UNNAMED) : NULL;
+}
+
 static tpk_error *expand(struct holders *holders, uint32_t index, int depth);
 static tpk_error *claim_children(struct holders *holders, uint32_t index, int depth);
 
@@ -120,7 +141,10 @@ static tpk_error *reach_object(struct holders *holders, struct holder holder, in
     TRY(role_of_class(holders->reader->python, class, &role));
     if (role.array_of && entry_at(holders, holder.address))
         return reach_array(holders, holder, entry_at(holders, holder.address));
-    if (class->is_leaf || map_get(&holders->reached, holder.address))
+    uint64_t lender = 0;
+    if (role.array_of)
+        TRY(find_lender(holders, holder.address, class, &lender));
+    if ((class->is_leaf && !lender) || map_get(&holders->reached, holder.address))
         return NULL;
     bool holds_attributes = holder.holds_attributes || holder.link == AS_DICT;
     if (class->kind == KIND_DICT && !holds_attributes)
@@ -165,12 +189,12 @@ static tpk_error *reach_all(struct holders *holders, uint32_t parent,
                             const struct array *references, int depth)
 {
     FOR_EACH (struct python_reference, reference, references)
-        TRY(holders_note(
-            holders,
-            reach_object(holders,
-                         (struct holder){
-                             {reference->target}, reference->key, parent, .link = reference->kind},
-                         depth)));
+        TRY(holders_note(holders, reach_object(holders,
+                                               (struct holder){{reference->target},
+                                                               reference->key,
+                                                               parent,
+                                                               .link = (uint8_t)reference->kind},
+                                               depth)));
     return NULL;
 }
 
@@ -209,6 +233,7 @@ static tpk_error *expand_object(struct holders *holders, uint32_t index, int dep
                      holder->holds_attributes
                          ? python_items(python, holder->address, class, UINT64_MAX, &references)
                          : python_references(python, holder->address, class, &references)));
+    TRY(add_lender(holders, holder->address, class, &references));
     return reach_all(holders, index, &references, depth);
 }
 
@@ -233,6 +258,7 @@ static tpk_error *expand_array(struct holders *holders, uint32_t index)
     AUTO_ARRAY references = {0};
     TRY(python_class_of(python, entry->python, &class));
     TRY(python_holdings(python, entry->python, class, &references));
+    TRY(add_lender(holders, entry->python, class, &references));
     return reach_all(holders, index, &references, 0);
 }
 
@@ -261,8 +287,8 @@ static tpk_error *expand_node(struct holders *holders, uint32_t index)
     holder->key = node.bytes;
     if (node.saved_problem && !holders->problem)
         holders->problem = arena_copy(holders->reader->arena, node.saved_problem);
-    for (const struct saved_value *saved = node.saved; saved < node.saved + node.saved_count;
-         saved++) {
+    for (size_t i = 0; i < node.saved_count; i++) {
+        const struct saved_value *saved = &node.saved[i];
         if (!saved->array && !saved->python)
             continue;
         struct holder way = {{saved->python},

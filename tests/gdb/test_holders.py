@@ -55,6 +55,7 @@ def check_memory(gdb, source):
     assert history["nodes"] == facts(gdb)["history_nodes"]
     assert rows["net"]["bytes"] == 2 * 20 * 4
     assert rows["views"]["bytes"] == 0, "its storage is counted once, for the nearest"
+    assert rows["converted"]["bytes"] == 4 << 12
     assert rows["<garbage>"]["bytes"] == 1 << 20
     nodes = sum(row["node_bytes"] for row in rows.values())
     total = peek_json(gdb, "list", *source)["total_bytes"]

@@ -140,9 +140,21 @@ static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor
     return tensor->numel ? measure(reader, tensor, entry) : NULL;
 }
 
+static tpk_error *lender_of(const struct reader *reader, uint64_t object, uint64_t *ret)
+{
+    const struct module *module;
+    if (!reader->own->layout.fields) {
+        TRY(target_module_named(reader->target, NUMPY_MODULE, &module));
+        TRY(module ? numpy_need_layout(reader, module)
+                   : error_new(TPK_NOT_FOUND, "NumPy is not loaded"));
+    }
+    return member_read(reader->target, &reader->own->layout, BASE, object, ret);
+}
+
 const struct array_source numpy_arrays = {
     .noun = "NumPy's arrays",
     .array_classes = (const char *const[]){NUMPY_ARRAY_CLASS, NULL},
+    .lender_of = lender_of,
     .add_words = add_words,
     .recognise = recognise,
     .open = open_array,

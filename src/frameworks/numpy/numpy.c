@@ -28,6 +28,7 @@ static const struct want wants[] = {
     [BYTE_ORDER_MARK] = {0, "tagPyArrayObject_fields", "descr->byteorder", REQUIRED},
     [NUMBER] = {0, "tagPyArrayObject_fields", "descr->type_num", REQUIRED},
     [ITEM_SIZE] = {0, "tagPyArrayObject_fields", "descr->elsize", REQUIRED},
+    [BASE] = {0, "tagPyArrayObject_fields", "base", OPTIONAL},
 };
 
 /* What the checks of a layout need to know. */
@@ -137,6 +138,7 @@ static const struct probe_recipe recipe = {
     .describe = describe,
     /* By default, the headers of NumPy 2 hide the members whose place differs in NumPy 1. */
     .preamble = "#define NPY_TARGET_VERSION NPY_API_VERSION\n",
+    .earlier_members_hashes = (const char *const[]){"44d13f59", NULL},
 };
 
 tpk_error *numpy_need_layout(const struct reader *reader, const struct module *module)

@@ -21,7 +21,8 @@ enum {
     KIND,
     BYTE_ORDER_MARK,
     NUMBER,
-    ITEM_SIZE
+    ITEM_SIZE,
+    BASE,
 };
 
 /* Makes sure that reader->own->layout is that of this module. Python's must be known already. */
