@@ -248,7 +248,8 @@ tpk_error *tpk_private_complete(const char *name, const char *word, char **ret);
 
 /* ---- tensor catch ----
  *
- * The debugger stops at the addresses that it is given, and tells of each stop; see catch/judge.h. */
+ * The debugger stops at the addresses that it is given, and tells of each stop; see catch/judge.h.
+ */
 
 typedef struct tpk_catcher tpk_catcher;
 
@@ -276,8 +277,8 @@ int tpk_private_catcher_interest(tpk_catcher *catcher, const struct tpk_trap *tr
 
 struct tpk_catch {
     uint64_t awaited; /* one more address to stop at; or 0 */
-    /* Either may be NULL, and the caller frees both. The first is for the user. The second is set if
-     * the thread is to stay stopped, and is as add_argument_addresses writes it. */
+    /* Either may be NULL, and the caller frees both. The first is for the user. The second is set
+     * if the thread is to stay stopped, and is as add_argument_addresses writes it. */
     char *text, *arguments;
 };
 

@@ -22,4 +22,5 @@ struct simple_instruction {
     unsigned pushed; /* the register's number in machine code: rax, rcx, rdx, rbx, rsp, rbp... */
 };
 
-struct simple_instruction decode_simple_instruction(const unsigned char bytes[X86_64_BYTES_TO_DECODE]);
+struct simple_instruction
+decode_simple_instruction(const unsigned char bytes[X86_64_BYTES_TO_DECODE]);

@@ -7,7 +7,8 @@ tpk_error *array_reserve(struct array *array, size_t capacity, size_t item_size)
 {
     if (capacity <= array->capacity)
         return NULL;
-    void *grown = capacity > SIZE_MAX / 2 / item_size ? NULL : realloc(array->items, capacity * item_size);
+    void *grown =
+        capacity > SIZE_MAX / 2 / item_size ? NULL : realloc(array->items, capacity * item_size);
     if (!grown)
         return error_no_memory();
     array->items = grown;

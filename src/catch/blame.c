@@ -1,5 +1,5 @@
-/* Whether a call that has returned is to blame for a NaN or an infinity. Only its outputs are scanned
- * as long as those are finite. */
+/* Whether a call that has returned is to blame for a NaN or an infinity. Only its outputs are
+ * scanned as long as those are finite. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +46,8 @@ static tpk_error *look_at_inputs(const struct hearing *hearing, struct array *in
             continue;
         TRY(tally_operand(hearing, input));
         uint64_t storage = input->identity.storage;
-        const struct infinity_origin *origin = input->tally.inf ? origin_in(hearing->ledger, storage) : NULL;
+        const struct infinity_origin *origin =
+            input->tally.inf ? origin_in(hearing->ledger, storage) : NULL;
         if (input->tally.nan)
             *(ledger_is_excused(hearing->ledger, storage, input->tensor, input->tally.first_nan)
                   ? &ret->excused_nan
@@ -90,7 +91,8 @@ bool is_skipped(const struct catch_options *options, const struct culprit *culpr
 {
     for (size_t i = 0; i < options->skipped_count; i++) {
         const char *pattern = options->skipped[i];
-        if (names_operator(pattern, culprit->name) || (culprit->node && strcmp(pattern, culprit->node) == 0) ||
+        if (names_operator(pattern, culprit->name) ||
+            (culprit->node && strcmp(pattern, culprit->node) == 0) ||
             names_line(pattern, culprit->place) || names_line(pattern, culprit->forward))
             return true;
     }
@@ -165,13 +167,16 @@ static tpk_error *judge_output(struct hearing *hearing, struct array *inputs,
 static tpk_error *forget_what_is_gone(struct ledger *ledger, const struct operand_array *output)
 {
     uint64_t storage = output->identity.storage;
-    bool is_whole = output->parameter == RESULT || (uint64_t)output->tensor->numel * output->tensor->dtype->size >=
-                                                       output->identity.storage_bytes;
+    bool is_whole = output->parameter == RESULT ||
+                    (uint64_t)output->tensor->numel * output->tensor->dtype->size >=
+                        output->identity.storage_bytes;
     if (!storage || !is_whole)
         return NULL;
     if (!output->tally.nan)
         TRY(ledger_end_excuse(ledger, storage));
-    return !output->tally.inf && origin_in(ledger, storage) ? map_put(&ledger->infinities, storage, 0) : NULL;
+    return !output->tally.inf && origin_in(ledger, storage)
+               ? map_put(&ledger->infinities, storage, 0)
+               : NULL;
 }
 
 static tpk_error *note_allocation(const struct hearing *hearing, const struct operand_array *output)
@@ -179,7 +184,9 @@ static tpk_error *note_allocation(const struct hearing *hearing, const struct op
     struct operand_array fresh = *output;
     fresh.tally.inf = 0;
     TRY(forget_what_is_gone(hearing->ledger, &fresh));
-    return output->tally.nan ? ledger_excuse(hearing->ledger, output->identity.storage, output->tensor) : NULL;
+    return output->tally.nan
+               ? ledger_excuse(hearing->ledger, output->identity.storage, output->tensor)
+               : NULL;
 }
 
 tpk_error *judge_return(struct hearing *hearing)
@@ -193,8 +200,9 @@ tpk_error *judge_return(struct hearing *hearing)
         TRY(tally_operand(hearing, output));
         has_reals |= is_real(output);
         if (output->problem && !output->identity.device && is_real(output))
-            give_notice(hearing, arena_printf(hearing->reader.arena, "some tensors cannot be checked: %s",
-                                              output->problem));
+            give_notice(hearing,
+                        arena_printf(hearing->reader.arena, "some tensors cannot be checked: %s",
+                                     output->problem));
     }
     FOR_EACH (struct operand_array, output, &outputs) {
         if (info->kind == OPERATOR_ALLOCATES) {

@@ -14,8 +14,8 @@ struct operand_array {
     int64_t item;
     struct array_identity identity;
     const tpk_tensor *tensor; /* in the debuggee */
-    /* What has its values: the tensor, or a copy that was taken at the entry. NULL if they have been
-     * overwritten, and only the tally is known. */
+    /* What has its values: the tensor, or a copy that was taken at the entry. NULL if they have
+     * been overwritten, and only the tally is known. */
     const tpk_tensor *values;
     bool is_tallied;
     struct tally tally;
@@ -50,8 +50,8 @@ struct hearing {
 tpk_error *read_operator_argument(const struct hearing *hearing, size_t index, struct object *ret);
 /* At the entry: keeps the inputs that the call will overwrite. */
 tpk_error *keep_overwritten(struct hearing *hearing);
-/* At the return: both append a struct operand_array for each array. The inputs that were overwritten
- * are as they were. */
+/* At the return: both append a struct operand_array for each array. The inputs that were
+ * overwritten are as they were. */
 tpk_error *read_outputs(struct hearing *hearing, struct array *outputs);
 tpk_error *read_inputs(struct hearing *hearing, struct array *inputs);
 /* Whether it can hold a NaN. */

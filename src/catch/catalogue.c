@@ -5,7 +5,8 @@
 bool has_operators(const char *path)
 {
     for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
-        if (frameworks[i]->operators && starts_with(path_base(path), frameworks[i]->operators->library))
+        if (frameworks[i]->operators &&
+            starts_with(path_base(path), frameworks[i]->operators->library))
             return true;
     return false;
 }

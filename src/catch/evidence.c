@@ -12,8 +12,8 @@
 
 enum {
     MOST_DIMS = 12,
-    MOST_ITEMS = 8,              /* of a list, beyond which only those with trouble are shown */
-    MOST_SEARCHED = 1 << 22,     /* elements, for the place of an infinity */
+    MOST_ITEMS = 8,          /* of a list, beyond which only those with trouble are shown */
+    MOST_SEARCHED = 1 << 22, /* elements, for the place of an infinity */
     NO_POSITION = -1,
 };
 
@@ -33,7 +33,8 @@ static void evidence_free(struct evidence *evidence)
 bool bears_on(const struct hearing *hearing, const struct operand_array *input,
               const struct operand_array *output)
 {
-    return !hearing->call->info->pairs_lists || input->item == NO_ITEM || input->item == output->item;
+    return !hearing->call->info->pairs_lists || input->item == NO_ITEM ||
+           input->item == output->item;
 }
 
 static tpk_error *find_infinity(const tpk_tensor *tensor, int64_t *ret)
@@ -59,9 +60,10 @@ static const char *index_for(const struct evidence *evidence, const tpk_tensor *
     for (int dim = input->rank - 1, own = output->rank - 1; dim >= 0; dim--, own--) {
         if (input->shape[dim] != 1 && input->shape[dim] != output->shape[own])
             return NULL;
-        const char *one = dim == whole ? ":"
-                                       : arena_printf(evidence->arena, "%" PRId64,
-                                                      position % output->shape[own] % input->shape[dim]);
+        const char *one = dim == whole
+                              ? ":"
+                              : arena_printf(evidence->arena, "%" PRId64,
+                                             position % output->shape[own] % input->shape[dim]);
         index = arena_printf(evidence->arena, "%s%s%s", one, *index ? ", " : "", index);
         position /= output->shape[own];
     }
@@ -189,7 +191,8 @@ static tpk_error *add_exhibit(struct evidence *evidence, const struct operand_ar
                               bool is_output, struct text *note)
 {
     const struct operator_info *info = evidence->hearing->call->info;
-    const char *name = array->parameter == RESULT ? "result" : info->parameters[array->parameter].name;
+    const char *name =
+        array->parameter == RESULT ? "result" : info->parameters[array->parameter].name;
     struct text type = {0};
     if (array->item != NO_ITEM)
         name = arena_printf(evidence->arena, "%s[%" PRId64 "]", name, array->item);
@@ -213,7 +216,8 @@ static tpk_error *add_arrays(struct evidence *evidence, struct array *inputs, si
     FOR_EACH (struct operand_array, input, inputs) {
         AUTO_TEXT note = {0};
         bool has_trouble = input->tally.nan || input->tally.inf;
-        if (input->parameter != (int)parameter || !bears_on(evidence->hearing, input, evidence->output) ||
+        if (input->parameter != (int)parameter ||
+            !bears_on(evidence->hearing, input, evidence->output) ||
             shown >= (has_trouble ? 2 * MOST_ITEMS : MOST_ITEMS))
             continue;
         shown++;
@@ -255,17 +259,21 @@ tpk_error *gather_evidence(struct hearing *hearing, struct array *inputs,
                            const struct operand_array *output, struct finding *finding)
 {
     const struct operator_info *info = hearing->call->info;
-    CLEANUP(evidence_free) struct evidence evidence = {
-        hearing, hearing->reader.arena, output,
-        .position = output->tally.nan && finding->kind != INFINITY_MADE ? output->tally.first_nan : NO_POSITION};
+    CLEANUP(evidence_free)
+    struct evidence evidence = {hearing, hearing->reader.arena, output,
+                                .position = output->tally.nan && finding->kind != INFINITY_MADE
+                                                ? output->tally.first_nan
+                                                : NO_POSITION};
     AUTO_TEXT note = {0};
     if (finding->kind == INFINITY_MADE)
         TRY(error_drop_unless_fatal(find_infinity(output->tensor, &evidence.position)));
     for (size_t i = 0; i < info->count; i++)
-        TRY(info->parameters[i].has_arrays ? add_arrays(&evidence, inputs, i)
-                                           : error_drop_unless_fatal(add_plain_argument(&evidence, i)));
+        TRY(info->parameters[i].has_arrays
+                ? add_arrays(&evidence, inputs, i)
+                : error_drop_unless_fatal(add_plain_argument(&evidence, i)));
     add_counts(output, &note);
-    if (finding->kind == INFINITY_MADE && evidence.position != NO_POSITION && output->tensor->rank) {
+    if (finding->kind == INFINITY_MADE && evidence.position != NO_POSITION &&
+        output->tensor->rank) {
         text_add(&note, ", first at ");
         add_index(&note, output->tensor, evidence.position);
     }

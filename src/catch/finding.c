@@ -28,7 +28,8 @@ static const char *short_path(const char *path)
     if (packages)
         return packages + strlen("-packages/");
     size_t length = getcwd(folder, sizeof(folder)) ? strlen(folder) : 0;
-    return length > 1 && starts_with(path, folder) && path[length] == '/' ? path + length + 1 : path;
+    return length > 1 && starts_with(path, folder) && path[length] == '/' ? path + length + 1
+                                                                          : path;
 }
 
 static void add_line(struct text *out, const struct code_line *line)
@@ -62,7 +63,8 @@ static void add_exhibits(struct text *out, const struct finding *finding)
 {
     AUTO_TEXT cells = {0};
     AUTO_TEXT table = {0};
-    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count; item++)
+    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count;
+         item++)
         text_printf(&cells, "%s%s\t%s%s%s", cells.length ? "\n" : "", item->name, item->text,
                     *item->note ? "\t " : "", item->note);
     text_add_table(&table, text_string(&cells));
@@ -97,7 +99,8 @@ static void add_callers(struct text *out, const struct place *place, bool is_run
 
 static void add_origins(struct text *out, const struct finding *finding)
 {
-    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count; item++) {
+    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count;
+         item++) {
         if (item->is_output || !item->infinities || finding->kind != NAN_MADE)
             continue;
         text_printf(out, "\nThe infinity in %s ", item->name);
@@ -138,7 +141,8 @@ void add_finding(struct text *out, const struct finding *finding, bool is_first)
         text_add(out, "\nin the backward pass at ");
         add_line(out, users_line(culprit->place));
     } else if (culprit->node && main_place(culprit) == culprit->place) {
-        text_printf(out, "\nThe line of the forward call that made %s is not known.", culprit->node);
+        text_printf(out, "\nThe line of the forward call that made %s is not known.",
+                    culprit->node);
     }
     text_add(out, remarks[finding->kind]);
     add_origins(out, finding);
@@ -197,9 +201,11 @@ static void add_exhibit_json(struct json *json, const struct exhibit *item)
 
 void add_finding_json(struct json *json, const struct finding *finding)
 {
-    static const char *const kinds[] = {
-        [NAN_MADE] = "nan",          [NAN_ASKED_FOR] = "nan_asked_for", [NAN_RECEIVED] = "nan_received",
-        [NAN_UNCLEAR] = "nan_unclear", [INFINITY_MADE] = "infinity"};
+    static const char *const kinds[] = {[NAN_MADE] = "nan",
+                                        [NAN_ASKED_FOR] = "nan_asked_for",
+                                        [NAN_RECEIVED] = "nan_received",
+                                        [NAN_UNCLEAR] = "nan_unclear",
+                                        [INFINITY_MADE] = "infinity"};
     json_put_string(json, "kind", kinds[finding->kind]);
     json_put_unsigned(json, "thread", finding->thread);
     add_culprit_json(json, &finding->culprit);
@@ -215,7 +221,8 @@ void add_finding_json(struct json *json, const struct finding *finding)
 void add_argument_addresses(struct text *out, const struct finding *finding)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count; item++) {
+    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count;
+         item++) {
         int length = (int)strspn(item->name, letters);
         if (item->tensor && length)
             text_printf(out, "%.*s=0x%" PRIx64 " ", length, item->name, item->address);
@@ -237,7 +244,8 @@ tpk_error *save_inputs(const struct finding *finding, const char *folder, struct
 {
     AUTO_ARENA arena = {0};
     TRY(make_directories(folder));
-    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count; item++) {
+    for (const struct exhibit *item = finding->exhibits; item < finding->exhibits + finding->count;
+         item++) {
         AUTO_TEXT notes = {0};
         const char *path = file_for(&arena, folder, item->name),
                    *cause = item->was_overwritten ? "the operator has overwritten it" : NULL;

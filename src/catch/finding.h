@@ -6,8 +6,8 @@
 
 struct code_line {
     const char *function, *file;
-    int line;         /* 0 if unknown */
-    const char *text; /* or NULL */
+    int line;          /* 0 if unknown */
+    const char *text;  /* or NULL */
     bool is_framework; /* it is in the framework's own code, which the user did not write */
 };
 

@@ -157,8 +157,8 @@ tpk_error *judge_stop(struct judge *judge, const struct reader *reader, const st
     if (!judge->ledger && !(judge->ledger = calloc(1, sizeof(*judge->ledger))))
         return error_no_memory();
     TRY(calls_of(judge, trap->thread, &calls));
-    struct hearing hearing = {judge, judge->ledger, framework, reader_for(reader, framework),
-                              &calls->call, ret};
+    struct hearing hearing = {
+        judge, judge->ledger, framework, reader_for(reader, framework), &calls->call, ret};
     tpk_error *error;
     if (calls->operator_call.sp) {
         /* What the call has kept stays until the next, since a finding points to it. */
@@ -166,16 +166,18 @@ tpk_error *judge_stop(struct judge *judge, const struct reader *reader, const st
         error = judge_return(&hearing);
         judge->checked += !error;
     } else {
-        error = enter(&hearing, calls,
-                      ARRAY_FIND(&judge->catalogue->operators, struct operator_info, trap->pc), trap);
+        error =
+            enter(&hearing, calls,
+                  ARRAY_FIND(&judge->catalogue->operators, struct operator_info, trap->pc), trap);
     }
     if (error && !error_is_fatal(error)) {
         bool is_about_all = tpk_error_code(error) == TPK_NO_LAYOUT || !calls->call.info;
         ret->finding = NULL;
         give_notice(&hearing,
-                    is_about_all
-                        ? arena_printf(reader->arena, "operators cannot be checked: %s", tpk_error_message(error))
-                        : arena_printf(reader->arena, "some calls of %s cannot be checked", calls->call.info->name));
+                    is_about_all ? arena_printf(reader->arena, "operators cannot be checked: %s",
+                                                tpk_error_message(error))
+                                 : arena_printf(reader->arena, "some calls of %s cannot be checked",
+                                                calls->call.info->name));
     }
     return error_drop_unless_fatal(error);
 }

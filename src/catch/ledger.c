@@ -29,7 +29,7 @@ static void free_excuse(uint64_t value)
 
 void ledger_free(struct ledger *ledger)
 {
-    struct map *maps[] = {&ledger->places,      &ledger->origins,    &ledger->notices,
+    struct map *maps[] = {&ledger->places,      &ledger->origins,     &ledger->notices,
                           &ledger->node_orders, &ledger->node_places, &ledger->infinities,
                           &ledger->excuses};
     for (size_t i = 0; i < ledger->excuses.capacity; i++)
@@ -94,7 +94,8 @@ tpk_error *ledger_place(struct ledger *ledger, const struct reader *reader, cons
                         uint64_t thread, const struct place **ret)
 {
     struct python_thread own = {0};
-    TRY(error_drop_unless_fatal(python_thread_with_id(reader->python, reader->arena, thread, &own)));
+    TRY(error_drop_unless_fatal(
+        python_thread_with_id(reader->python, reader->arena, thread, &own)));
     size_t count = own.frame_count < MOST_LINES ? own.frame_count : MOST_LINES;
     uint64_t hash = 0;
     for (size_t i = 0; i < count; i++)
@@ -175,7 +176,8 @@ tpk_error *ledger_excuse(struct ledger *ledger, uint64_t storage, const tpk_tens
         return NULL;
     TRY(ledger_end_excuse(ledger, storage));
     struct excuse *excuse = calloc(1, sizeof(*excuse));
-    tpk_error *error = excuse ? map_put(&ledger->excuses, storage, (uintptr_t)excuse) : error_no_memory();
+    tpk_error *error =
+        excuse ? map_put(&ledger->excuses, storage, (uintptr_t)excuse) : error_no_memory();
     if (error) {
         free(excuse);
         return error;
@@ -187,7 +189,8 @@ tpk_error *ledger_excuse(struct ledger *ledger, uint64_t storage, const tpk_tens
 bool ledger_is_excused(const struct ledger *ledger, uint64_t storage, const tpk_tensor *tensor,
                        int64_t position)
 {
-    const struct excuse *excuse = (const struct excuse *)(uintptr_t)map_get(&ledger->excuses, storage);
+    const struct excuse *excuse =
+        (const struct excuse *)(uintptr_t)map_get(&ledger->excuses, storage);
     return excuse && (excuse->covers_all || !tensor->byte_strides ||
                       ARRAY_FIND(&excuse->addresses, uint64_t, address_of(tensor, position)));
 }

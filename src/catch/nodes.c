@@ -9,7 +9,8 @@ static tpk_error *add_node(const struct hearing *hearing, uint64_t array, struct
 {
     uint64_t node = 0;
     if (array)
-        TRY(error_drop_unless_fatal(hearing->framework->graph->node_of(&hearing->reader, array, &node)));
+        TRY(error_drop_unless_fatal(
+            hearing->framework->graph->node_of(&hearing->reader, array, &node)));
     return node ? ARRAY_PUSH(nodes, uint64_t, node) : NULL;
 }
 
@@ -24,8 +25,9 @@ tpk_error *add_nodes_of(const struct hearing *hearing, const struct operand_arra
 
 static tpk_error *find_place(const struct hearing *hearing, const struct place **ret)
 {
-    return ledger_place(hearing->ledger, &hearing->reader, hearing->framework->operators->python_package,
-                        hearing->call->entry.thread, ret);
+    return ledger_place(hearing->ledger, &hearing->reader,
+                        hearing->framework->operators->python_package, hearing->call->entry.thread,
+                        ret);
 }
 
 /* Gives the nodes that were there before the call, sorted. */
@@ -75,7 +77,8 @@ tpk_error *identify_culprit(const struct hearing *hearing, struct culprit *ret)
     struct graph_node node = {0};
     *ret = (struct culprit){.name = hearing->call->info->name};
     if (address)
-        TRY(error_drop_unless_fatal(hearing->framework->graph->read_node(&hearing->reader, address, &node)));
+        TRY(error_drop_unless_fatal(
+            hearing->framework->graph->read_node(&hearing->reader, address, &node)));
     ret->node = node.name;
     ret->forward = node.name ? ledger_node_place(hearing->ledger, address, node.order) : NULL;
     return find_place(hearing, &ret->place);

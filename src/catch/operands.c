@@ -6,8 +6,9 @@
 enum {
     MOST_ITEMS = 1 << 20,
     MAX_DEPTH = 4,
-    MOST_BYTES_COPIED = 1 << 28, /* in one call; the other inputs that it overwrites are only tallied */
-    MOST_GAPS = 4,               /* so is one that spans over this many times its own size */
+    MOST_BYTES_COPIED =
+        1 << 28,   /* in one call; the other inputs that it overwrites are only tallied */
+    MOST_GAPS = 4, /* so is one that spans over this many times its own size */
     COPY_ALIGNMENT = 64,
 };
 
@@ -19,7 +20,8 @@ void give_notice(const struct hearing *hearing, const char *text)
 
 static struct argument_cursor cursor_of(const struct traced_call *call)
 {
-    return (struct argument_cursor){call->entry.integers, call->entry.floats, .entry_sp = call->entry.sp};
+    return (struct argument_cursor){call->entry.integers, call->entry.floats,
+                                    .entry_sp = call->entry.sp};
 }
 
 tpk_error *read_operator_argument(const struct hearing *hearing, size_t index, struct object *ret)
@@ -80,7 +82,8 @@ static tpk_error *add_argument(const struct hearing *hearing, size_t index, stru
 {
     struct object object;
     TRY(read_operator_argument(hearing, index, &object));
-    return add_arrays(hearing, &object, (struct operand_array){(int)index, .item = NO_ITEM}, 0, arrays);
+    return add_arrays(hearing, &object, (struct operand_array){(int)index, .item = NO_ITEM}, 0,
+                      arrays);
 }
 
 bool is_real(const struct operand_array *array)
@@ -109,7 +112,8 @@ static size_t copy_size(const struct operand_array *array, size_t used, struct e
         tensor->is_composite || !tensor->numel || !tensor_extent(tensor, extent))
         return 0;
     uint64_t length = (uint64_t)(extent->high - extent->low);
-    if (length > MOST_BYTES_COPIED - used || length / MOST_GAPS / tensor->dtype->size > (uint64_t)tensor->numel)
+    if (length > MOST_BYTES_COPIED - used ||
+        length / MOST_GAPS / tensor->dtype->size > (uint64_t)tensor->numel)
         return 0;
     return (length + COPY_ALIGNMENT - 1) / COPY_ALIGNMENT * COPY_ALIGNMENT;
 }
@@ -159,7 +163,8 @@ tpk_error *keep_overwritten(struct hearing *hearing)
         if (parameter->is_written)
             TRY(add_argument(&lasting, i, arrays));
         for (size_t j = first; j < arrays->count; j++)
-            TRY(add_nodes_of(&lasting, (struct operand_array *)arrays->items + j, &call->earlier_nodes));
+            TRY(add_nodes_of(&lasting, (struct operand_array *)arrays->items + j,
+                             &call->earlier_nodes));
     }
     return take_copies(&lasting);
 }
@@ -171,7 +176,8 @@ tpk_error *read_outputs(struct hearing *hearing, struct array *outputs)
     if (info->result) {
         TRY(hearing->framework->operators->read_result(&hearing->reader, info,
                                                        cursor_of(hearing->call), &result));
-        TRY(add_arrays(hearing, &result, (struct operand_array){RESULT, .item = NO_ITEM}, 0, outputs));
+        TRY(add_arrays(hearing, &result, (struct operand_array){RESULT, .item = NO_ITEM}, 0,
+                       outputs));
     }
     for (size_t i = 0; i < info->count; i++)
         if (info->parameters[i].is_written)

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-tpk_error *summary_add(struct summary *summary, const struct finding *finding, int pid, bool *is_new)
+tpk_error *summary_add(struct summary *summary, const struct finding *finding, int pid,
+                       bool *is_new)
 {
     AUTO_TEXT heading = {0};
     AUTO_TEXT members = {0};
@@ -33,15 +34,19 @@ tpk_error *summary_add_notice(struct summary *summary, const char *notice, bool 
     *is_new = true;
     FOR_EACH (const char *, known, &summary->notices)
         *is_new &= strcmp(*known, notice) != 0;
-    return *is_new ? ARRAY_PUSH(&summary->notices, const char *, arena_copy(&summary->arena, notice)) : NULL;
+    return *is_new
+               ? ARRAY_PUSH(&summary->notices, const char *, arena_copy(&summary->arena, notice))
+               : NULL;
 }
 
 void add_summary_text(struct text *out, const struct summary *summary, uint64_t checked,
                       bool with_infinities)
 {
     text_printf(out, "%s in %" PRIu64 " call%s of operators",
-                summary->rows.count ? "Found" : with_infinities ? "No NaN and no overflow" : "No NaN", checked,
-                checked == 1 ? "" : "s");
+                summary->rows.count ? "Found"
+                : with_infinities   ? "No NaN and no overflow"
+                                    : "No NaN",
+                checked, checked == 1 ? "" : "s");
     text_add(out, summary->notices.count ? ", though not all could be checked" : "");
     text_add(out, summary->rows.count ? ":" : ".");
     FOR_EACH (struct summary_row, row, &summary->rows)
@@ -56,7 +61,8 @@ void add_summary_json(struct text *out, const struct summary *summary, uint64_t 
     json_put_unsigned(&json, "checked", checked);
     json_begin_array(&json, "findings");
     FOR_EACH (struct summary_row, row, &summary->rows)
-        text_printf(json_raw_value(&json, NULL), "{%s, \"count\": %" PRIu64 "}", row->json, row->count);
+        text_printf(json_raw_value(&json, NULL), "{%s, \"count\": %" PRIu64 "}", row->json,
+                    row->count);
     json_end_array(&json);
     json_begin_array(&json, "caveats");
     FOR_EACH (const char *, notice, &summary->notices)

@@ -16,9 +16,9 @@ static const struct subcommand complete_command = {
     complete,
 };
 
-static const struct subcommand *const subcommands[] = {&catch_command, &gdb_command,        &setup_command,
-                                                       &doctor_command,     &layout_command,
-                                                       &debug_info_command, &complete_command};
+static const struct subcommand *const subcommands[] = {
+    &catch_command,  &gdb_command,        &setup_command,   &doctor_command,
+    &layout_command, &debug_info_command, &complete_command};
 
 static enum exit_status answer_status;
 

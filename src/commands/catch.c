@@ -31,9 +31,10 @@ tpk_error *tpk_private_catcher_create(const tpk_invocation *invocation, tpk_catc
         return error_no_memory();
     const char *list = invocation->options[OPTION_SKIP];
     struct pieces skipped =
-        list ? split_at(&catcher->arena, without_quotes(&catcher->arena, list), ',') : (struct pieces){0};
-    catcher->options = (struct catch_options){has_option(invocation, OPTION_OVERFLOW), skipped.items,
-                                              .skipped_count = skipped.count};
+        list ? split_at(&catcher->arena, without_quotes(&catcher->arena, list), ',')
+             : (struct pieces){0};
+    catcher->options = (struct catch_options){has_option(invocation, OPTION_OVERFLOW),
+                                              skipped.items, .skipped_count = skipped.count};
     catcher->goes_on = has_option(invocation, OPTION_KEEP_GOING);
     tpk_error *error = arena_check(&catcher->arena);
     if (error)
@@ -83,7 +84,8 @@ int tpk_private_catcher_interest(tpk_catcher *catcher, const struct tpk_trap *tr
                                                                       : TPK_WANTS_INTEGERS;
 }
 
-static tpk_error *put_in_words(tpk_catcher *catcher, const struct verdict *verdict, struct tpk_catch *ret)
+static tpk_error *put_in_words(tpk_catcher *catcher, const struct verdict *verdict,
+                               struct tpk_catch *ret)
 {
     AUTO_TEXT text = {0};
     AUTO_TEXT arguments = {0};
@@ -120,6 +122,7 @@ tpk_error *tpk_private_catcher_stop(tpk_catcher *catcher, tpk_session *session,
 tpk_error *tpk_private_catcher_summary(const tpk_catcher *catcher, char **ret)
 {
     AUTO_TEXT text = {0};
-    add_summary_text(&text, &catcher->summary, catcher->judge.checked, catcher->options.stops_at_infinity);
+    add_summary_text(&text, &catcher->summary, catcher->judge.checked,
+                     catcher->options.stops_at_infinity);
     return text_take(&text, ret);
 }

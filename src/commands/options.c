@@ -37,8 +37,10 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_OVER] = {"over", "SECONDS", "look twice, this long apart, and show what grows", 0},
     [OPTION_SINCE] = {"since", "FILE", "show what has grown since this answer from -json", 0},
     [OPTION_OVERFLOW] = {"inf", NULL, "also stop at an overflow or a division by zero", 0},
-    [OPTION_SKIP] = {"skip", "LIST", "pass over these operators, nodes or FILE:LINE, with commas", 0},
-    [OPTION_KEEP_GOING] = {"keep-going", NULL, "do not stop; report each once, and sum up at the end", 0},
+    [OPTION_SKIP] = {"skip", "LIST", "pass over these operators, nodes or FILE:LINE, with commas",
+                     0},
+    [OPTION_KEEP_GOING] = {"keep-going", NULL,
+                           "do not stop; report each once, and sum up at the end", 0},
     [OPTION_OFF] = {"off", NULL, "end the tracing, and sum up", 0},
 };
 

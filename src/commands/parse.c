@@ -37,7 +37,8 @@ static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, str
     if (option_table[id].value)
         value = equals ? equals + 1 : words.items[++*at];
     const char *earlier = invocation->options[id];
-    if (WITH_DEBUGGEE & ~WITH(SYSROOT) & UINT64_C(1) << id && earlier && strcmp(earlier, value) != 0)
+    if (WITH_DEBUGGEE & ~WITH(SYSROOT) & UINT64_C(1) << id && earlier &&
+        strcmp(earlier, value) != 0)
         return error_new(TPK_INVALID, "--%s is given twice, as %s and as %s; a command reads one",
                          option_table[id].name, earlier, value);
     invocation->options[id] = value;

@@ -8,14 +8,15 @@ struct operator_parameter {
     const char *name;
     bool has_arrays, has_reals; /* whether it can hold any array, or any floating-point number */
     bool is_written;
-    bool is_read; /* false for one that is only written, such as `out` */
+    bool is_read;     /* false for one that is only written, such as `out` */
     const void *type; /* the framework's own description */
 };
 
 enum operator_kind {
     OPERATOR_COMPUTES,
     OPERATOR_ALLOCATES, /* its result is not initialised */
-    OPERATOR_RUNS_NODE, /* no operator, but the function that runs a node of the graph of gradients */
+    OPERATOR_RUNS_NODE, /* no operator, but the function that runs a node of the graph of gradients
+                         */
 };
 
 /* Which elements of its inputs an element of its result comes from. */

@@ -67,7 +67,9 @@ def step_times(model):
 def catch(_gdb):
     for model, targets in (("transformer", (1, 1.5)), ("tiny model", (float("inf"),) * 2)):
         times = step_times(model)
-        yield Ratio(f"{model}: catch / TorchDispatchMode", times["catch"], times["mode"], targets[0])
+        yield Ratio(
+            f"{model}: catch / TorchDispatchMode", times["catch"], times["mode"], targets[0]
+        )
         yield Ratio(f"{model}: catch / untraced", times["catch"], times["untraced"], targets[1])
         yield Ratio(f"{model}: TorchDispatchMode / untraced", times["mode"], times["untraced"])
         yield Ratio(f"{model}: detect_anomaly / untraced", times["anomaly"], times["untraced"])

@@ -86,7 +86,11 @@ def test_every_case_and_no_other(gdb, python):
     }
     found = findings(gdb)
     assert wanted == {
-        (item["at"]["line"], item["kind"], item["operator"].replace("var_mean.correction", "var_mean"))
+        (
+            item["at"]["line"],
+            item["kind"],
+            item["operator"].replace("var_mean.correction", "var_mean"),
+        )
         + ((item["node"],) if item["forward_frames"] else ())
         for item in found
     }
@@ -231,9 +235,13 @@ def test_an_attached_process_goes_on(gdb):
 def test_the_hand_over_to_gdb(gdb):
     typed = "p self\np result[1]\np self.size(1)\ntensor print mask\ncontinue\np self\n"
     line = [PROGRAM, "catch", "--gdb", DEBIAN_PYTHON, TRAINING, "softmax"]
-    done = subprocess.run(line, input=typed, env=gdb.env, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        line, input=typed, env=gdb.env, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == FOUND, done.stderr
-    assert re.search(r"\$1 = Tensor\(shape=\[2, 3\].*\[ *-inf, +-inf, +-inf\]\]", done.stdout, re.DOTALL)
+    assert re.search(
+        r"\$1 = Tensor\(shape=\[2, 3\].*\[ *-inf, +-inf, +-inf\]\]", done.stdout, re.DOTALL
+    )
     assert re.search(r"\$2 = Tensor\(shape=\[3\].* \[nan, nan, nan\]", done.stdout)
     assert "$3 = 3" in done.stdout and "[0, 0, 0]]" in done.stdout
     assert "nan\n" in done.stdout and "exited normally" in done.stdout

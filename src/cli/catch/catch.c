@@ -66,17 +66,21 @@ static tpk_error *add_skipped(struct catcher *catcher, const char *list)
 static tpk_error *parse(struct catcher *catcher, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"pid", required_argument, NULL, 'p'},  {"inf", no_argument, NULL, 'i'},
-        {"skip", required_argument, NULL, 'k'}, {"keep-going", no_argument, NULL, 'g'},
-        {"json", required_argument, NULL, 'j'}, {"save", required_argument, NULL, 's'},
-        {"core", required_argument, NULL, 'c'}, {"gdb", no_argument, NULL, 'd'},
+        {"pid", required_argument, NULL, 'p'},    {"inf", no_argument, NULL, 'i'},
+        {"skip", required_argument, NULL, 'k'},   {"keep-going", no_argument, NULL, 'g'},
+        {"json", required_argument, NULL, 'j'},   {"save", required_argument, NULL, 's'},
+        {"core", required_argument, NULL, 'c'},   {"gdb", no_argument, NULL, 'd'},
         {"status", required_argument, NULL, 'x'}, {0}};
     opterr = 0;
     for (int option; (option = getopt_long_only(argc, argv, "+:", options, NULL)) != -1;) {
-        const char **file = option == 'j' ? &catcher->json : option == 's' ? &catcher->folder
-                            : option == 'c' ? &catcher->core : NULL;
-        bool *flag = option == 'i' ? &catcher->options.stops_at_infinity : option == 'g' ? &catcher->goes_on
-                     : option == 'd' ? &catcher->hands_over : NULL;
+        const char **file = option == 'j'   ? &catcher->json
+                            : option == 's' ? &catcher->folder
+                            : option == 'c' ? &catcher->core
+                                            : NULL;
+        bool *flag = option == 'i'   ? &catcher->options.stops_at_infinity
+                     : option == 'g' ? &catcher->goes_on
+                     : option == 'd' ? &catcher->hands_over
+                                     : NULL;
         if (file && starts_with(optarg, "--"))
             return usage_error("%s needs a file's name", argv[optind - 2]);
         if (file)
@@ -94,7 +98,8 @@ static tpk_error *parse(struct catcher *catcher, int argc, char **argv)
     if (!catcher->pid == !catcher->program)
         return usage_error("give either --pid N or a program to run; see `tensorpeek help catch`");
     if (catcher->goes_on && (catcher->hands_over || catcher->core))
-        return usage_error("--gdb and --core stop at the first finding, so --keep-going cannot go with them");
+        return usage_error(
+            "--gdb and --core stop at the first finding, so --keep-going cannot go with them");
     return NULL;
 }
 
@@ -106,7 +111,8 @@ static tpk_error *check_outputs(const struct catcher *catcher)
         if (files[i] && access(path_directory(catcher->arena, files[i]), W_OK) != 0)
             return error_from_errno("cannot write %s", files[i]);
     if ((catcher->core || catcher->hands_over) && !find_program(chosen_gdb(), catcher->arena))
-        return error_new(TPK_NOT_FOUND, "--core and --gdb need gdb, and there is no %s", chosen_gdb());
+        return error_new(TPK_NOT_FOUND, "--core and --gdb need gdb, and there is no %s",
+                         chosen_gdb());
     return catcher->folder ? make_directories(catcher->folder) : NULL;
 }
 
@@ -142,8 +148,10 @@ static tpk_error *report(struct catcher *catcher, int pid, struct finding *findi
         return NULL;
     add_finding(&text, finding, is_first);
     if (pid != catcher->tracer.pid)
-        text_printf(&text, "\nThat is in process %d, which %d has started.", pid, catcher->tracer.pid);
-    tpk_error *error = is_first && catcher->folder ? save_inputs(finding, catcher->folder, &text) : NULL;
+        text_printf(&text, "\nThat is in process %d, which %d has started.", pid,
+                    catcher->tracer.pid);
+    tpk_error *error =
+        is_first && catcher->folder ? save_inputs(finding, catcher->folder, &text) : NULL;
     fprintf(stderr, "%s\n", text_string(&text));
     return error;
 }
@@ -172,7 +180,8 @@ static tpk_error *conclude(struct catcher *catcher)
     if (!tracer->was_armed && !catcher->summary.notices.count)
         on_notice(catcher, "PyTorch was never loaded, so nothing was checked");
     if (tracer->was_armed && !tracer->held_pid) {
-        add_summary_text(&text, &catcher->summary, tracer->checked, catcher->options.stops_at_infinity);
+        add_summary_text(&text, &catcher->summary, tracer->checked,
+                         catcher->options.stops_at_infinity);
         fprintf(stderr, "tensorpeek: %s\n", text_string(&text));
         text_free(&text);
     }
@@ -210,7 +219,9 @@ static void pass_signals_to(pid_t pid)
     static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     gets_signals = pid;
     for (size_t i = 0; i < COUNT(signals); i++)
-        sigaction(signals[i], &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+        sigaction(signals[i],
+                  &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
+                  NULL);
     signal(SIGPIPE, SIG_IGN);
 }
 
@@ -248,7 +259,8 @@ static tpk_error *run_program_traced(struct catcher *catcher, int *status)
         kill(tracer->held_pid, SIGCONT);
     }
     TRY(error);
-    *status = catcher->summary.rows.count ? (int)catcher->found_status : same_end_as(tracer->status);
+    *status =
+        catcher->summary.rows.count ? (int)catcher->found_status : same_end_as(tracer->status);
     return NULL;
 }
 
@@ -263,7 +275,8 @@ static tpk_error *trace_attached(struct catcher *catcher, pid_t front, int chann
     signal(SIGPIPE, SIG_IGN);
     interrupt_waits();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    tpk_error *error = getppid() == front ? tracer_attach(tracer, (int)catcher->pid) : error_cancelled();
+    tpk_error *error =
+        getppid() == front ? tracer_attach(tracer, (int)catcher->pid) : error_cancelled();
     if (!error)
         fprintf(stderr, "tensorpeek: tracing process %d%s; Ctrl-C lets it go\n", tracer->pid,
                 tracer->was_armed ? "" : ", which has not loaded PyTorch yet");
@@ -276,7 +289,9 @@ static tpk_error *trace_attached(struct catcher *catcher, pid_t front, int chann
                      write(channel, &catcher->handover, sizeof(catcher->handover)) > 0;
     if (needs_gdb(catcher) && !is_handed)
         kill(tracer->held_pid, SIGCONT);
-    *status = catcher->summary.rows.count ? (int)catcher->found_status : was_ended ? STATUS_INTERRUPTED : STATUS_OK;
+    *status = catcher->summary.rows.count ? (int)catcher->found_status
+              : was_ended                 ? STATUS_INTERRUPTED
+                                          : STATUS_OK;
     return error;
 }
 
@@ -296,7 +311,8 @@ static tpk_error *attach(struct catcher *catcher, int *status)
         continue;
     gets_signals = 0;
     if (!WIFEXITED(*status))
-        return error_new(TPK_SYSTEM, "the tracer was killed, and may have left breakpoints in process %d",
+        return error_new(TPK_SYSTEM,
+                         "the tracer was killed, and may have left breakpoints in process %d",
                          (int)catcher->pid);
     *status = WEXITSTATUS(*status);
     if (read(own_end, &handover, sizeof(handover)) != sizeof(handover))

@@ -15,16 +15,20 @@ tpk_error *write_core(int pid, const char *path)
     AUTO_ARENA arena = {0};
     AUTO_TEXT output = {0};
     bool succeeded;
-    const char *line[] = {chosen_gdb(), "-nx", "-batch", "-readnever", "-iex", "set auto-solib-add off",
-                          "-p", arena_printf(&arena, "%d", pid), "-ex",
-                          arena_printf(&arena, "gcore %s", path), NULL};
+    const char *line[] = {chosen_gdb(), "-nx",
+                          "-batch",     "-readnever",
+                          "-iex",       "set auto-solib-add off",
+                          "-p",         arena_printf(&arena, "%d", pid),
+                          "-ex",        arena_printf(&arena, "gcore %s", path),
+                          NULL};
     TRY(arena_check(&arena));
     TRY(run_program(line, &output, &succeeded));
     if (succeeded && strstr(text_string(&output), "Saved corefile"))
         return NULL;
     const char *last = output.length > 1 ? memrchr(output.data, '\n', output.length - 1) : NULL;
     last = last ? last + 1 : text_string(&output);
-    return error_new(TPK_SYSTEM, "gdb could not write %s: %.*s", path, (int)strcspn(last, "\n"), last);
+    return error_new(TPK_SYSTEM, "gdb could not write %s: %.*s", path, (int)strcspn(last, "\n"),
+                     last);
 }
 
 tpk_error *hand_to_gdb(int pid, int thread, const char *arguments)
@@ -33,8 +37,15 @@ tpk_error *hand_to_gdb(int pid, int thread, const char *arguments)
     const char *loader;
     TRY(find_data(LOADER, &arena, &loader));
     const char *line[] = {
-        chosen_gdb(), "-q", "-ix", loader, "-p", arena_printf(&arena, "%d", pid), "-ex",
-        arena_printf(&arena, "python import tensorpeek_gdb.caught as c; c.take_over(%d, '%s')", thread, arguments),
+        chosen_gdb(),
+        "-q",
+        "-ix",
+        loader,
+        "-p",
+        arena_printf(&arena, "%d", pid),
+        "-ex",
+        arena_printf(&arena, "python import tensorpeek_gdb.caught as c; c.take_over(%d, '%s')",
+                     thread, arguments),
         NULL};
     TRY(arena_check(&arena));
     posix_spawnattr_t attributes;

@@ -27,7 +27,8 @@ static bool is_not_the_users(const char *library, const char *file)
     const char *name = path_base(library);
     bool is_not = starts_with(name, "libc.so") || starts_with(name, "libstdc++");
     for (size_t i = 0; i < FRAMEWORK_COUNT; i++)
-        for (const char *const *prefix = frameworks[i]->library_prefixes; prefix && *prefix; prefix++)
+        for (const char *const *prefix = frameworks[i]->library_prefixes; prefix && *prefix;
+             prefix++)
             is_not |= starts_with(name, *prefix);
     for (size_t i = 0; i < COUNT(headers); i++)
         is_not |= strstr(file, headers[i]) != NULL;
@@ -47,8 +48,9 @@ static tpk_error *add_line(struct unwinder *unwinder, const char *function, cons
                       is_not_the_users(library, file ? file : ""));
 }
 
-/* An optimised program has the framework's wrappers inlined, so the user's line is that of a call in
- * a scope further out. Moves *file and *line there, and adds a line for each scope on the way. */
+/* An optimised program has the framework's wrappers inlined, so the user's line is that of a call
+ * in a scope further out. Moves *file and *line there, and adds a line for each scope on the way.
+ */
 static tpk_error *add_inlined(struct unwinder *unwinder, Dwfl_Module *module, Dwarf_Addr pc,
                               const char *library, const char **file, int *line)
 {
@@ -57,7 +59,8 @@ static tpk_error *add_inlined(struct unwinder *unwinder, Dwfl_Module *module, Dw
     Dwarf_Die *unit = dwfl_module_addrdie(module, pc, &bias);
     AUTO_FREE Dwarf_Die *innermost = NULL;
     AUTO_FREE Dwarf_Die *scopes = NULL;
-    if (!unit || dwarf_getsrcfiles(unit, &files, NULL) != 0 || dwarf_getscopes(unit, pc - bias, &innermost) <= 0)
+    if (!unit || dwarf_getsrcfiles(unit, &files, NULL) != 0 ||
+        dwarf_getscopes(unit, pc - bias, &innermost) <= 0)
         return NULL;
     for (int i = 0, count = dwarf_getscopes_die(innermost, &scopes); i < count; i++) {
         Dwarf_Attribute attribute;
@@ -84,7 +87,8 @@ static int on_frame(Dwfl_Frame *frame, void *context)
     Dwfl_Module *module = dwfl_addrmodule(dwfl_thread_dwfl(dwfl_frame_thread(frame)), --pc);
     if (!module)
         return DWARF_CB_OK;
-    const char *library = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL), *file = NULL;
+    const char *library = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+               *file = NULL;
     Dwfl_Line *row = is_not_the_users(library, "") ? NULL : dwfl_module_getsrc(module, pc);
     if (row) {
         file = dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL);
@@ -99,7 +103,8 @@ static int on_frame(Dwfl_Frame *frame, void *context)
 static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                               const char *file, const char *link, GElf_Word checksum, char **ret)
 {
-    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum, (void)ret;
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
+        (void)ret;
     return -1;
 }
 
@@ -116,7 +121,8 @@ tpk_error *native_place(int pid, int thread, struct arena *arena, const struct p
         dwfl_linux_proc_attach(process, pid, true) == 0)
         dwfl_getthread_frames(process, thread, on_frame, &unwinder);
     dwfl_end(process);
-    *place = (struct place){ARRAY_KEEP(&unwinder.lines, struct code_line, arena), unwinder.lines.count};
+    *place =
+        (struct place){ARRAY_KEEP(&unwinder.lines, struct code_line, arena), unwinder.lines.count};
     array_free(&unwinder.lines);
     *ret = place;
     return unwinder.error ? unwinder.error : arena_check(arena);

@@ -64,8 +64,8 @@ void space_disarm(struct space *space)
         site_set(space, site, false);
 }
 
-/* The child has the breakpoints that the parent had a moment ago, which may not be those that it has
- * now. So each is looked at. */
+/* The child has the breakpoints that the parent had a moment ago, which may not be those that it
+ * has now. So each is looked at. */
 static tpk_error *inherit(struct space *space, const struct space *parent)
 {
     FOR_EACH (struct site, site, &parent->sites) {

@@ -5,8 +5,8 @@
 #include "catch/judge.h"
 #include "cli/debuggee.h"
 
-/* An address that has had a breakpoint. It is remembered after that is taken out, since a thread may
- * have run into it just before. */
+/* An address that has had a breakpoint. It is remembered after that is taken out, since a thread
+ * may have run into it just before. */
 struct site {
     uint64_t address;
     unsigned char original[X86_64_BYTES_TO_DECODE];
@@ -39,7 +39,8 @@ tpk_error *space_create(int pid, const struct space *parent, const struct catch_
                         struct space **ret);
 void space_free(struct space *space);
 
-/* For a new program, or one that we have attached to: asks to hear of the libraries that it loads. */
+/* For a new program, or one that we have attached to: asks to hear of the libraries that it loads.
+ */
 tpk_error *space_watch_loader(struct space *space);
 /* Puts breakpoints on the operators, if they are loaded by now and have none yet. */
 tpk_error *space_arm(struct space *space);

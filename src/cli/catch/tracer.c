@@ -13,7 +13,8 @@
 #include "base/file.h"
 #include "cli/process.h"
 
-#define FOLLOW_ALL (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC)
+#define FOLLOW_ALL \
+    (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC)
 
 enum {
     CANNOT_RUN = 126, /* as in a shell */
@@ -56,7 +57,8 @@ static void drop_tracee(struct tracer *tracer, struct tracee *tracee)
     *tracee = ((struct tracee *)tracer->tracees.items)[--tracer->tracees.count];
 }
 
-static tpk_error *give_new_space(struct tracer *tracer, struct tracee *tracee, const struct space *parent)
+static tpk_error *give_new_space(struct tracer *tracer, struct tracee *tracee,
+                                 const struct space *parent)
 {
     struct space *space = NULL;
     tpk_error *error = space_create(tracee->id, parent, tracer->options, &space);
@@ -117,17 +119,19 @@ tpk_error *tracer_attach(struct tracer *tracer, int pid)
     return NULL;
 }
 
-/* A thread may have run a breakpoint and been stopped for another reason before its SIGTRAP came. */
+/* A thread may have run a breakpoint and been stopped for another reason before its SIGTRAP came.
+ */
 static bool has_trap_pending(int thread)
 {
     AUTO_ARENA arena = {0};
     AUTO_TEXT status = {0};
-    tpk_error_free(file_read(arena_printf(&arena, "/proc/%d/task/%d/status", thread, thread), MAX_STATUS, &status));
+    tpk_error_free(file_read(arena_printf(&arena, "/proc/%d/task/%d/status", thread, thread),
+                             MAX_STATUS, &status));
     const char *pending = strstr(text_string(&status), "\nSigPnd:"),
                *blocked = strstr(text_string(&status), "\nSigBlk:");
     return pending && blocked &&
-           strtoull(pending + strlen("\nSigPnd:"), NULL, 16) & ~strtoull(blocked + strlen("\nSigBlk:"), NULL, 16) &
-               UINT64_C(1) << (SIGTRAP - 1);
+           strtoull(pending + strlen("\nSigPnd:"), NULL, 16) &
+               ~strtoull(blocked + strlen("\nSigBlk:"), NULL, 16) & UINT64_C(1) << (SIGTRAP - 1);
 }
 
 /* `request` is how it would go on if we stayed. */
@@ -228,7 +232,8 @@ static tpk_error *take_event(struct tracer *tracer, bool *is_done)
 tpk_error *tracer_run(struct tracer *tracer)
 {
     tpk_error *error = NULL;
-    for (bool is_done = false; !error && !is_done && !tracer->has_ended && !tracer->held_pid && !was_interrupted();)
+    for (bool is_done = false;
+         !error && !is_done && !tracer->has_ended && !tracer->held_pid && !was_interrupted();)
         error = take_event(tracer, &is_done);
     if (!was_interrupted())
         return error;
@@ -241,8 +246,9 @@ static bool can_stop(const struct tracee *tracee)
 {
     AUTO_ARENA arena = {0};
     AUTO_TEXT status = {0};
-    tpk_error_free(file_read(arena_printf(&arena, "/proc/%d/task/%d/status", tracee->id, tracee->id), MAX_STATUS,
-                             &status));
+    tpk_error_free(
+        file_read(arena_printf(&arena, "/proc/%d/task/%d/status", tracee->id, tracee->id),
+                  MAX_STATUS, &status));
     return tracee->has_event || strstr(text_string(&status), "\nVmSize:");
 }
 
@@ -273,7 +279,8 @@ void tracer_leave(struct tracer *tracer, bool leaves_stopped)
     for (bool is_done = false; !is_done && waits_for_any(tracer);)
         tpk_error_free(take_event(tracer, &is_done));
     if (tracer->held_thread)
-        ptrace(PTRACE_DETACH, tracer->held_thread, NULL, (void *)(intptr_t)(leaves_stopped ? SIGSTOP : 0));
+        ptrace(PTRACE_DETACH, tracer->held_thread, NULL,
+               (void *)(intptr_t)(leaves_stopped ? SIGSTOP : 0));
     drop_all(tracer);
 }
 
@@ -283,7 +290,8 @@ void tracer_kill(struct tracer *tracer)
         kill(tracee->id, SIGKILL);
     while (!tracer->has_ended) {
         pid_t id = waitpid(-1, &tracer->status, __WALL);
-        tracer->has_ended = (id == tracer->pid && !WIFSTOPPED(tracer->status)) || (id < 0 && errno != EINTR);
+        tracer->has_ended =
+            (id == tracer->pid && !WIFSTOPPED(tracer->status)) || (id < 0 && errno != EINTR);
     }
     drop_all(tracer);
 }

@@ -52,6 +52,6 @@ void tracer_kill(struct tracer *tracer);
 /* ---- For the files of this folder ---- */
 
 struct tracee *tracee_with_id(const struct tracer *tracer, int id);
-/* Deals with a SIGTRAP. If a breakpoint of ours has caused it, the thread is left ready to go on, and
- * *is_ours is set. It may instead be left held, or with an event. */
+/* Deals with a SIGTRAP. If a breakpoint of ours has caused it, the thread is left ready to go on,
+ * and *is_ours is set. It may instead be left held, or with an event. */
 tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ours);

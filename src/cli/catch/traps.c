@@ -22,8 +22,8 @@ static tpk_error *ask_judge(struct tracer *tracer, struct tracee *tracee,
 {
     struct space *space = tracee->space;
     struct tpk_trap trap = {(uint64_t)tracee->id, registers->rip, registers->rsp,
-                        .integers = {registers->rdi, registers->rsi, registers->rdx, registers->rcx,
-                                     registers->r8, registers->r9}};
+                            .integers = {registers->rdi, registers->rsi, registers->rdx,
+                                         registers->rcx, registers->r8, registers->r9}};
     struct verdict verdict;
     tpk_session *session;
     bool needs_floats;
@@ -61,7 +61,8 @@ static bool emulate(int thread, const struct site *site, struct user_regs_struct
     struct iovec ours = {&word, sizeof(word)},
                  theirs = {(void *)(registers->rsp - sizeof(word)), sizeof(word)};
     if (instruction.effect == NOT_SIMPLE ||
-        (instruction.effect == PUSHES && process_vm_writev(thread, &ours, 1, &theirs, 1, 0) != sizeof(word)))
+        (instruction.effect == PUSHES &&
+         process_vm_writev(thread, &ours, 1, &theirs, 1, 0) != sizeof(word)))
         return false;
     registers->rsp -= instruction.effect == PUSHES ? sizeof(word) : 0;
     registers->rip += instruction.length;
@@ -76,7 +77,8 @@ static void collect_event(struct tracee *tracee)
     tracee->has_event = found == tracee->id;
 }
 
-/* The breakpoint is out during the step, so a thread that is to return there must wait meanwhile. */
+/* The breakpoint is out during the step, so a thread that is to return there must wait meanwhile.
+ */
 static void step_over(struct tracer *tracer, struct tracee *tracee, struct site *site)
 {
     struct space *space = tracee->space;
@@ -89,8 +91,8 @@ static void step_over(struct tracer *tracer, struct tracee *tracee, struct site 
     if (ptrace(PTRACE_SINGLESTEP, tracee->id, NULL, NULL) == 0)
         collect_event(tracee);
     site_set(space, site, true);
-    /* Anything but the end of the step, such as a signal, is dealt with in its turn. The thread then
-     * comes to the breakpoint again. */
+    /* Anything but the end of the step, such as a signal, is dealt with in its turn. The thread
+     * then comes to the breakpoint again. */
     siginfo_t info;
     if (tracee->has_event && tracee->event >> 8 == SIGTRAP &&
         ptrace(PTRACE_GETSIGINFO, tracee->id, NULL, &info) == 0 && info.si_code > 0)
@@ -114,7 +116,8 @@ tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ou
     struct space *space = tracee->space;
     struct user_regs_struct registers;
     siginfo_t info;
-    *is_ours = ptrace(PTRACE_GETREGS, tracee->id, NULL, &registers) == 0 && site_at(space, registers.rip - 1) &&
+    *is_ours = ptrace(PTRACE_GETREGS, tracee->id, NULL, &registers) == 0 &&
+               site_at(space, registers.rip - 1) &&
                ptrace(PTRACE_GETSIGINFO, tracee->id, NULL, &info) == 0 && info.si_code == SI_KERNEL;
     if (!*is_ours)
         return NULL;
@@ -125,7 +128,8 @@ tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ou
     struct site *site = site_at(space, address);
     if (!site->is_lasting && !judge_awaits(&space->judge, 0, address))
         site_set(space, site, false);
-    bool needs_step = site->is_inserted && !tracee->is_held && !emulate(tracee->id, site, &registers);
+    bool needs_step =
+        site->is_inserted && !tracee->is_held && !emulate(tracee->id, site, &registers);
     if (ptrace(PTRACE_SETREGS, tracee->id, NULL, &registers) == 0 && needs_step)
         step_over(tracer, tracee, site);
     return error;

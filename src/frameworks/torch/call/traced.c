@@ -27,7 +27,8 @@ static void lister_free(struct lister *lister)
 }
 
 /* Gives NULL parameters if the place of one is unknown. */
-static tpk_error *describe_parameters(const struct lister *lister, const struct signature *signature,
+static tpk_error *describe_parameters(const struct lister *lister,
+                                      const struct signature *signature,
                                       const struct declaration *declaration, const char *results,
                                       struct operator_parameter **ret)
 {
@@ -38,14 +39,16 @@ static tpk_error *describe_parameters(const struct lister *lister, const struct 
         const char *declared = declaration->parameters[i].type;
         const struct parameter_type *type;
         bool is_written = strchr(declared, '!');
-        TRY(parameter_type_named(lister->dialect, arena_copy(arena, signature->parameters[i]), &type));
+        TRY(parameter_type_named(lister->dialect, arena_copy(arena, signature->parameters[i]),
+                                 &type));
         (*ret)[i] = (struct operator_parameter){
             .name = arena_copy(arena, declaration->parameters[i].name),
             .has_arrays = starts_with(declared, "Tensor"),
             .has_reals = starts_with(declared, "float") ||
                          (starts_with(declared, "Scalar") && !starts_with(declared, "ScalarType")),
             .is_written = is_written,
-            .is_read = !is_written || !(strchr(results, '!') || starts_with(declaration->parameters[i].name, "out")),
+            .is_read = !is_written || !(strchr(results, '!') ||
+                                        starts_with(declaration->parameters[i].name, "out")),
             .type = type,
         };
         *ret = shape_is_placeable(type->shape) ? *ret : NULL;
@@ -85,7 +88,8 @@ static tpk_error *add_operator(struct lister *lister, const char *symbol, uint64
     TRY(describe_parameters(lister, &signature, &declaration, results, &parameters));
     struct operator_info info = {
         .address = address,
-        .name = printable(arena, arena_printf(&scratch, "aten::%.*s", (int)strcspn(schema, "("), schema)),
+        .name = printable(arena,
+                          arena_printf(&scratch, "aten::%.*s", (int)strcspn(schema, "("), schema)),
         .parameters = parameters,
         .count = signature.count,
         .has_return_slot = result && is_returned_in_memory(result->shape),
@@ -136,8 +140,10 @@ static tpk_error *list(const struct reader *reader, struct array *operators)
     if (file.header.e_machine != EM_X86_64)
         return error_new(TPK_INVALID, "operators can be traced only on x86-64");
     if (elf_file_needs(&file, "libc++"))
-        return error_new(TPK_INVALID, "this PyTorch is built with libc++, whose types are not known");
-    CLEANUP(lister_free) struct lister lister = {
+        return error_new(TPK_INVALID,
+                         "this PyTorch is built with libc++, whose types are not known");
+    CLEANUP(lister_free)
+    struct lister lister = {
         {reader->arena,
          elf_file_match_symbol(&file, is_operator_with, "St8optional", &(struct tpk_symbol){0})},
         .operators = operators};
@@ -157,7 +163,8 @@ static tpk_error *read_argument(const struct reader *reader, const struct operat
     TRY(torch_decoder(reader, &decoder));
     cursor.integers_used = info->has_return_slot;
     for (size_t i = 0; i < index; i++)
-        place_next_argument(&cursor, ((const struct parameter_type *)info->parameters[i].type)->shape);
+        place_next_argument(&cursor,
+                            ((const struct parameter_type *)info->parameters[i].type)->shape);
     TRY(next_argument(&cursor, reader->target, type->shape, &(const char *){NULL}, &value));
     return parameter_read(decoder, type, value, ret);
 }

@@ -8,8 +8,9 @@ static const char allocators[] =
     " empty empty_like empty_strided empty_permuted new_empty new_empty_strided resize resize_as "
     "_resize_output ";
 /* These write to a tensor, but only to its shape or its flags. */
-static const char reshapers[] = " as_strided squeeze unsqueeze t transpose swapaxes swapdims detach "
-                                "set rename requires_grad record_stream retain_grad _coalesced ";
+static const char reshapers[] =
+    " as_strided squeeze unsqueeze t transpose swapaxes swapdims detach "
+    "set rename requires_grad record_stream retain_grad _coalesced ";
 /* These overwrite all of `self` without reading it. */
 static const char fillers[] = " copy fill zero normal uniform bernoulli random exponential cauchy "
                               "log_normal geometric ";
@@ -17,9 +18,11 @@ static const char testers[] = " isnan isfinite isinf isposinf isneginf isreal is
 static const char along_dim[] = " softmax _softmax log_softmax _log_softmax special_softmax "
                                 "special_log_softmax ";
 static const char elementwise[] =
-    " add sub rsub subtract mul multiply div divide true_divide floor_divide remainder fmod neg abs "
+    " add sub rsub subtract mul multiply div divide true_divide floor_divide remainder fmod neg "
+    "abs "
     "reciprocal sqrt rsqrt square pow float_power exp exp2 expm1 log log2 log10 log1p logit xlogy "
-    "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erfinv lgamma digamma sigmoid "
+    "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erfinv lgamma digamma "
+    "sigmoid "
     "gelu silu mish softplus relu leaky_relu elu addcmul addcdiv lerp clamp clamp_min clamp_max "
     "maximum minimum where masked_fill copy _to_copy clone gt ge lt le hypot logaddexp "
     "tanh_backward sigmoid_backward gelu_backward silu_backward threshold_backward ";

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "frameworks/torch/operators/headers.h"
 #include "frameworks/torch/call/schemas.h"
+#include "frameworks/torch/operators/headers.h"
 #include "frameworks/torch/operators/types.h"
 #include "target/rtti.h"
 #include "target/type_name.h"

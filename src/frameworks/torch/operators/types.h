@@ -5,8 +5,8 @@
 #pragma once
 
 #include "debuginfo/description.h"
-#include "frameworks/torch/call/parameter_types.h"
 #include "frameworks/torch/call/declaration.h"
+#include "frameworks/torch/call/parameter_types.h"
 
 struct operator_type {
     const char *name;
