@@ -1,4 +1,4 @@
-"""A step of training under `catch`, beside the same step untraced and under PyTorch's own checks."""
+"""A step of training under `catch`, beside one untraced and one under PyTorch's own checks."""
 
 import statistics
 import subprocess
@@ -17,7 +17,8 @@ class Checker(TorchDispatchMode):
     def __torch_dispatch__(self, function, types, arguments=(), options=None):
         result = function(*arguments, **(options or {}))
         for item in [] if "empty" in function.__name__ else tree_leaves(result):
-            assert not (isinstance(item, torch.Tensor) and item.is_floating_point() and item.isnan().any())
+            if isinstance(item, torch.Tensor) and item.is_floating_point():
+                assert not item.isnan().any()
         return result
 
 torch.set_num_threads(1)
@@ -26,10 +27,12 @@ if sys.argv[1] == "transformer":
     model = nn.TransformerEncoder(nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True), 4)
     x, steps = torch.randn(8, 128, 256), 1
 else:
-    model = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1))
+    layers = [nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)]
+    model = nn.Sequential(*layers)
     x, steps = torch.randn(16, 32), 20
 optimizer = torch.optim.AdamW(model.parameters())
-guard = {"mode": Checker, "anomaly": torch.autograd.detect_anomaly}.get(sys.argv[2], contextlib.nullcontext)
+guards = {"mode": Checker, "anomaly": torch.autograd.detect_anomaly}
+guard = guards.get(sys.argv[2], contextlib.nullcontext)
 for _ in sys.stdin:
     start = time.perf_counter()
     with guard():
