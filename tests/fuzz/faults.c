@@ -49,9 +49,8 @@ WRAP(int, vasprintf, -1, (char **ret, const char *format, va_list list), (ret, f
 
 static size_t causes_in(const char *text)
 {
-    static const char *const marks[] = {"cannot",          " at 0x",           "no layout",
-                                        "no live",         "no Python object", "not initialised",
-                                        "incomplete\": \""};
+    static const char *const marks[] = {"cannot",  " at 0x",           "no layout",
+                                        "no live", "no Python object", "incomplete\": \""};
     size_t count = 0;
     for (size_t i = 0; i < COUNT(marks); i++)
         for (const char *at = text; (at = strstr(at, marks[i])); at++)
@@ -147,6 +146,7 @@ static void sweep_python(struct image *image, long stride)
             sweep((struct trial){image, path, NAMED, false}, stride);
     sweep((struct trial){image, 0, STACK, false}, stride);
     sweep((struct trial){image, 0, STACK, true}, 4 * stride - 3);
+    sweep((struct trial){image, 0, BACKTRACE, false}, stride);
     sweep((struct trial){image, 0, MEMORY, false}, stride);
     sweep((struct trial){image, 0, HOLDERS, false}, stride);
 }

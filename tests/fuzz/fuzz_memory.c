@@ -92,7 +92,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct image *image = &images[data[0] % count];
     if ((run.is_of_python = image->paths.count)) {
         enum operation operation = data[3] < 128   ? NAMED
-                                   : data[3] < 240 ? STACK
+                                   : data[3] < 200 ? STACK
+                                   : data[3] < 240 ? BACKTRACE
                                                    : MEMORY + data[3] % 2;
         ask(image, operation == NAMED ? data[1] % image->paths.count : 0, operation);
         return 0;

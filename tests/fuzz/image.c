@@ -236,9 +236,35 @@ static const struct {
     [HOLDERS] = {"tensor holders", "-json x"},
 };
 
+/* What `bt full` asks for: the first thread's Python frames, and the variables of the innermost. */
+static tpk_error *backtrace(const struct image *image, char **ret)
+{
+    static const char key[] = "\"address\": ";
+    static const struct tpk_outline_frame frames[] = {{1, "_PyEval_EvalFrameDefault"},
+                                                      {UINT64_MAX, "main"}};
+    struct tpk_outline outline = {image->real.session->target.core->first_thread, .frames = frames,
+                                  .frame_count = COUNT(frames), .is_whole = true};
+    struct tpk_print_options options = TPK_PRINT_DEFAULTS;
+    AUTO_FREE char *listed = NULL;
+    AUTO_TEXT out = {0};
+    options.scan_budget = &(int64_t){SCAN_BUDGET};
+    TRY(tpk_private_python_frames(image->session, &outline, &listed));
+    text_add(&out, listed);
+    const char *address = strstr(listed, key);
+    for (int arguments = 0; address && arguments <= 1; arguments++) {
+        AUTO_FREE char *variables = NULL;
+        TRY(tpk_private_python_variables(image->session, strtoull(address + strlen(key), NULL, 10),
+                                         arguments, &options, &variables));
+        text_add(&out, variables);
+    }
+    return text_take(&out, ret);
+}
+
 tpk_error *image_ask(struct image *image, size_t number, enum operation operation, char **ret)
 {
     tpk_session *session = image->session;
+    if (operation == BACKTRACE)
+        return backtrace(image, ret);
     if (operation == NAMED)
         return run_command(session, NULL, commands[NAMED].name,
                            ((const char **)image->paths.items)[number], ret);

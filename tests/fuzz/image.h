@@ -27,6 +27,7 @@ enum operation {
     /* These are for an image that has paths. NAMED takes the number of a path for its subject. */
     STACK,
     NAMED,
+    BACKTRACE,
     MEMORY,
     HOLDERS,
     OPERATIONS,

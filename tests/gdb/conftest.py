@@ -182,13 +182,16 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("python", names, indirect=True)
     if "each_cpython" in metafunc.fixturenames:
         chosen = os.environ.get("TENSORPEEK_PYTHONS", "").split()
-        names = [f"python-{release}" for release in chosen or releases("PYTHON_RELEASES")]
+        wanted = chosen or releases("PYTHON_RELEASES")
+        names = [name if "/" in name else f"python-{name}" for name in wanted]
         metafunc.parametrize("each_cpython", names if chosen else ["debian", *names], indirect=True)
 
 
 @pytest.fixture
 def each_cpython(request):
-    """Each release of Python, without PyTorch; `make matrix` chooses by $TENSORPEEK_PYTHONS."""
+    """Each release of Python, without PyTorch. $TENSORPEEK_PYTHONS chooses releases or paths."""
+    if "/" in request.param:
+        return Path(request.param)
     return DEBIAN_PYTHON if request.param == "debian" else installed(request.param, "bin/python")
 
 

@@ -45,11 +45,16 @@ static tpk_error *find_c10(struct torch_build *build, const struct module **ret)
 static tpk_error *find_witness(struct torch_build *build, const struct module *c10)
 {
     struct definitions found;
+    const char *unreadable = NULL;
     TRY(target_symbol(build->target, c10, UNDEFINED_TENSOR_SYMBOL, &found));
     for (size_t i = 0; i < found.count; i++) {
         const struct cxx_class *class = NULL;
-        TRY(error_drop_unless_fatal(
-            rtti_class_of(build->target, found.symbols[i].address, &class)));
+        uint64_t vtable = 0;
+        tpk_error *error =
+            target_read(build->target, found.symbols[i].address, &vtable, sizeof(vtable));
+        if (!error && vtable)
+            error = rtti_class_of(build->target, found.symbols[i].address, &class);
+        TRY(arena_keep_cause(&build->arena, error, &unreadable));
         if (class && class_is(class, "c10::UndefinedTensorImpl")) {
             build->witness =
                 (struct witness_tensor){found.symbols[i].address, build->install.class_size};
@@ -64,7 +69,8 @@ static tpk_error *find_witness(struct torch_build *build, const struct module *c
         return error_replace(error, TPK_NO_LAYOUT,
                              "the program's own file is needed to find PyTorch's state, but: %s",
                              tpk_error_message(error));
-    return error_new(TPK_NO_LAYOUT, "PyTorch is not initialised in this process");
+    return unreadable ? error_new(TPK_NO_LAYOUT, "cannot read PyTorch's state: %s", unreadable)
+                      : error_new(TPK_NO_LAYOUT, "PyTorch is not initialised in this process");
 }
 
 static tpk_error *identify(struct torch_build *build)
