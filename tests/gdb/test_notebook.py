@@ -252,3 +252,18 @@ except KeyboardInterrupt:
 def test_a_late_interrupt_is_kept_and_spoils_nothing(gdb):
     done = run(installed("notebook", "bin/python"), "-Bc", LATE_INTERRUPT, env=environment(gdb))
     assert done.stdout.splitlines() == ["interrupted", "'42'", "not started"]
+
+
+CATCHING = """
+from tensorpeek import notebook
+gdb = notebook.start("/usr/bin/python3", "one.py", commands="tensor catch")
+print(gdb.array("self").tolist(), gdb.array("result").tolist(), gdb.array("x").tolist())
+"""
+
+
+def test_stopping_at_the_first_nan(gdb):
+    (gdb.home / "one.py").write_text("import torch\nx = torch.tensor([4.0, -1])\nx.sqrt()\n")
+    python = installed("notebook", "bin/python")
+    text = run(python, "-Bc", CATCHING, env=environment(gdb), cwd=gdb.home).stdout
+    assert "First NaN: aten::sqrt, at one.py:3 in <module>" in text
+    assert text.endswith("[4.0, -1.0] [2.0, nan] [4.0, -1.0]\n")
