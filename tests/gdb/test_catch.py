@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import time
@@ -182,6 +183,23 @@ def test_signals_reach_the_program(gdb):
         assert tracer.wait(60) == 8
 
 
+def test_ctrl_z_reaches_the_programs_handler_first(gdb):
+    script = "trap 'echo handled; kill -STOP $$; echo back; exit 5' TSTP; echo; read line"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    line = [PROGRAM, "catch", "sh", "-c", script]
+    with subprocess.Popen(line, env=gdb.env, process_group=0, **pipes) as tracer:
+        try:
+            tracer.stdout.readline()
+            tracer.send_signal(signal.SIGTSTP)
+            wait_until(lambda: state_of(tracer.pid)[0] == "T")
+            assert select.select([tracer.stdout], [], [], 0)[0]
+            os.killpg(tracer.pid, signal.SIGCONT)
+            assert tracer.wait(60) == 5
+            assert tracer.stdout.read() == "handled\nback\n"
+        finally:
+            tracer.kill()
+
+
 def ask(server, number):
     print(number, file=server.stdin, flush=True)
     return server.stdout.readline().strip()
@@ -230,6 +248,19 @@ def test_an_attached_process_goes_on(gdb):
         assert ask(server, 16) == "4.0"
         assert state_of(server.pid)[1] == 0
         assert changed_code(server.pid) == []
+
+
+def test_an_attached_process_survives_signals(gdb):
+    # Threads that return to one address make the tracer step them past it.
+    code = SERVER.replace("threading.Thread(", "for _ in range(3): threading.Thread(")
+    with running(gdb, "-c", code) as (server, _), attached(gdb, server) as tracer:
+        tracer.send_signal(signal.SIGUSR1)
+        for number in [signal.SIGSTOP, *[signal.SIGCONT] * 4] * 500:
+            server.send_signal(number)
+            time.sleep(0.0003)
+        assert ask(server, 4) == "2.0"
+        server.kill()
+        assert tracer.wait(60) == 0
 
 
 def test_the_hand_over_to_gdb(gdb):

@@ -200,7 +200,7 @@ static tpk_error *conclude(struct catcher *catcher)
     return failure;
 }
 
-static pid_t gets_signals;
+static volatile sig_atomic_t gets_signals, is_to_suspend;
 
 /* The terminal sends its signals to the program too, so only those from another process are passed
  * on. */
@@ -208,10 +208,31 @@ static void pass_on(int signal, siginfo_t *info, void *context)
 {
     (void)context;
     int saved = errno;
+    is_to_suspend |= signal == SIGTSTP;
     if (gets_signals > 0 && (info->si_code <= 0 || getpgid(gets_signals) != getpgrp()) &&
         info->si_pid != gets_signals)
         kill(gets_signals, signal);
     errno = saved;
+}
+
+static void pass_signal_on(int number)
+{
+    sigaction(number,
+              &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
+              NULL);
+}
+
+/* At Ctrl-Z we stop only once the program has. It gets no signal while we are stopped, so its own
+ * handler would otherwise run after `fg`, and stop it then. */
+static void on_suspended(void)
+{
+    if (!is_to_suspend)
+        return;
+    is_to_suspend = false;
+    signal(SIGTSTP, SIG_DFL);
+    raise(SIGTSTP);
+    pass_signal_on(SIGTSTP);
+    kill(gets_signals, SIGCONT);
 }
 
 static void pass_signals_to(pid_t pid)
@@ -219,9 +240,7 @@ static void pass_signals_to(pid_t pid)
     static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     gets_signals = pid;
     for (size_t i = 0; i < COUNT(signals); i++)
-        sigaction(signals[i],
-                  &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
-                  NULL);
+        pass_signal_on(signals[i]);
     signal(SIGPIPE, SIG_IGN);
 }
 
@@ -242,7 +261,11 @@ static tpk_error *run_program_traced(struct catcher *catcher, int *status)
     struct tracer *tracer = &catcher->tracer;
     TRY(tracer_launch(tracer, catcher->program));
     pass_signals_to(tracer->pid);
+    pass_signal_on(SIGTSTP);
+    tracer->on_suspended = on_suspended;
     tpk_error *error = tracer_run(tracer);
+    tracer->on_suspended = NULL;
+    signal(SIGTSTP, SIG_DFL);
     if (tracer->held_pid && !needs_gdb(catcher))
         tracer_kill(tracer);
     else
@@ -264,6 +287,18 @@ static tpk_error *run_program_traced(struct catcher *catcher, int *status)
     return NULL;
 }
 
+/* Any signal that ended the helper would leave the breakpoints in. Those that interrupt_waits
+ * handles must still come, and so must SIGCHLD, since a gdb that we start inherits the mask. */
+static void block_other_signals(void)
+{
+    static const int wanted[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGCHLD};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT(wanted); i++)
+        sigdelset(&blocked, wanted[i]);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+}
+
 /* Runs in a process of its own, which outlives a SIGKILL of the one that the user has started, and
  * then takes the breakpoints out. It writes a struct handover to `channel` if gdb is to follow. */
 static tpk_error *trace_attached(struct catcher *catcher, pid_t front, int channel, int *status)
@@ -271,8 +306,7 @@ static tpk_error *trace_attached(struct catcher *catcher, pid_t front, int chann
     struct tracer *tracer = &catcher->tracer;
     setpgid(0, 0);
     prctl(PR_SET_NAME, "tpk-tracer");
-    signal(SIGTTOU, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
+    block_other_signals();
     interrupt_waits();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     tpk_error *error =

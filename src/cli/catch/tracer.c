@@ -119,8 +119,7 @@ tpk_error *tracer_attach(struct tracer *tracer, int pid)
     return NULL;
 }
 
-/* A thread may have run a breakpoint and been stopped for another reason before its SIGTRAP came.
- */
+/* Another stop may come between a breakpoint and its SIGTRAP. */
 static bool has_trap_pending(int thread)
 {
     AUTO_ARENA arena = {0};
@@ -192,8 +191,33 @@ static tpk_error *on_stop(struct tracer *tracer, struct tracee *tracee, int stat
     tracee = tracee_with_id(tracer, id);
     if (!tracee->is_held && !tracee->has_event)
         resume(tracer, tracee, request, is_ours ? 0 : signal);
+    if (request == PTRACE_LISTEN && id == tracer->pid && tracer->on_suspended)
+        tracer->on_suspended();
     /* Any other failure means that the process has just been killed. */
     return error_drop_unless_fatal(error);
+}
+
+/* To wait for that thread alone could take for ever: if its process is killed meanwhile, the end of
+ * the first thread is told only once those of the others have been collected. */
+tpk_error *collect_event(struct tracer *tracer, int id)
+{
+    const struct space *space = tracee_with_id(tracer, id)->space;
+    while (!tracee_with_id(tracer, id)->has_event) {
+        struct tracee *tracee;
+        int status;
+        pid_t found = waitpid(-1, &status, __WALL);
+        if (found < 0 && errno == EINTR)
+            continue;
+        if (found < 0)
+            break;
+        TRY(add_tracee(tracer, found, &tracee));
+        tracee->has_event = true;
+        tracee->event = status;
+        /* The thread may be the one that has called exec, and so has lost its number. */
+        if (status >> 16 == PTRACE_EVENT_EXEC && tracee->space == space)
+            break;
+    }
+    return NULL;
 }
 
 /* Deals with one event. *is_done is set if there will be no more. */
@@ -202,7 +226,8 @@ static tpk_error *take_event(struct tracer *tracer, bool *is_done)
     struct tracee *tracee = NULL;
     int status = 0;
     FOR_EACH (struct tracee, waiting, &tracer->tracees)
-        tracee = waiting->has_event && waiting->space ? waiting : tracee;
+        if (waiting->has_event && (waiting->space || !WIFSTOPPED(waiting->event)))
+            tracee = waiting;
     if (tracee) {
         status = tracee->event;
     } else {

@@ -13,7 +13,8 @@ struct tracee {
     /* A change of its state that was collected while we waited for something else. */
     bool has_event;
     int event;
-    bool is_held; /* it stays stopped at a finding */
+    bool is_held;      /* it stays stopped at a finding */
+    bool may_end_step; /* a step was cut short, and its SIGTRAP may be yet to come */
 };
 
 struct tracer {
@@ -22,6 +23,7 @@ struct tracer {
     /* Both are called while the thread is stopped. The second returns false to end the tracing. */
     void (*on_notice)(void *context, const char *notice);
     bool (*on_finding)(void *context, int pid, struct finding *finding);
+    void (*on_suspended)(void); /* the first process has stopped, as for Ctrl-Z; may be NULL */
     void *context;
 
     int pid; /* of the first process */
@@ -52,6 +54,9 @@ void tracer_kill(struct tracer *tracer);
 /* ---- For the files of this folder ---- */
 
 struct tracee *tracee_with_id(const struct tracer *tracer, int id);
+/* Waits until a thread has an event, and keeps those of the others for their turn. This moves the
+ * tracees. */
+tpk_error *collect_event(struct tracer *tracer, int id);
 /* Deals with a SIGTRAP. If a breakpoint of ours has caused it, the thread is left ready to go on,
- * and *is_ours is set. It may instead be left held, or with an event. */
+ * and *is_ours is set. It may instead be left held, or with an event. This moves the tracees. */
 tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ours);

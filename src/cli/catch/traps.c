@@ -69,34 +69,43 @@ static bool emulate(int thread, const struct site *site, struct user_regs_struct
     return true;
 }
 
-static void collect_event(struct tracee *tracee)
+/* Gives the si_code of the signal that has stopped a thread. */
+static int cause_of_signal(int thread)
 {
-    pid_t found;
-    while ((found = waitpid(tracee->id, &tracee->event, __WALL)) < 0 && errno == EINTR)
-        continue;
-    tracee->has_event = found == tracee->id;
+    siginfo_t info = {0};
+    ptrace(PTRACE_GETSIGINFO, thread, NULL, &info);
+    return info.si_code;
+}
+
+static bool is_end_of_step(int thread)
+{
+    int cause = cause_of_signal(thread);
+    return cause == TRAP_TRACE || cause == TRAP_BRKPT; /* the second after a system call */
 }
 
 /* The breakpoint is out during the step, so a thread that is to return there must wait meanwhile.
  */
-static void step_over(struct tracer *tracer, struct tracee *tracee, struct site *site)
+static tpk_error *step_over(struct tracer *tracer, int id, struct site *site)
 {
-    struct space *space = tracee->space;
-    FOR_EACH (struct tracee, other, &tracer->tracees)
-        if (other != tracee && other->space == space && !other->has_event && !other->is_held &&
-            judge_awaits(&space->judge, (uint64_t)other->id, site->address) &&
-            ptrace(PTRACE_INTERRUPT, other->id, NULL, NULL) == 0)
-            collect_event(other);
+    struct space *space = tracee_with_id(tracer, id)->space;
+    for (size_t i = 0; i < tracer->tracees.count; i++) {
+        struct tracee other = ((struct tracee *)tracer->tracees.items)[i];
+        if (other.id != id && other.space == space && !other.has_event && !other.is_held &&
+            judge_awaits(&space->judge, (uint64_t)other.id, site->address) &&
+            ptrace(PTRACE_INTERRUPT, other.id, NULL, NULL) == 0)
+            TRY(collect_event(tracer, other.id));
+    }
     site_set(space, site, false);
-    if (ptrace(PTRACE_SINGLESTEP, tracee->id, NULL, NULL) == 0)
-        collect_event(tracee);
+    tpk_error *error =
+        ptrace(PTRACE_SINGLESTEP, id, NULL, NULL) == 0 ? collect_event(tracer, id) : NULL;
     site_set(space, site, true);
-    /* Anything but the end of the step, such as a signal, is dealt with in its turn. The thread
-     * then comes to the breakpoint again. */
-    siginfo_t info;
-    if (tracee->has_event && tracee->event >> 8 == SIGTRAP &&
-        ptrace(PTRACE_GETSIGINFO, tracee->id, NULL, &info) == 0 && info.si_code > 0)
-        tracee->has_event = false;
+    /* Any other stop, as for a signal, is dealt with in its turn. If it came before the
+     * instruction, the thread comes to the breakpoint again. If after, the SIGTRAP follows it. */
+    struct tracee *tracee = tracee_with_id(tracer, id);
+    tracee->may_end_step =
+        !(tracee->has_event && tracee->event >> 8 == SIGTRAP && is_end_of_step(id));
+    tracee->has_event &= tracee->may_end_step;
+    return error;
 }
 
 static tpk_error *on_loader_hook(struct tracer *tracer, struct space *space)
@@ -115,10 +124,12 @@ tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ou
 {
     struct space *space = tracee->space;
     struct user_regs_struct registers;
-    siginfo_t info;
+    *is_ours = tracee->may_end_step && is_end_of_step(tracee->id);
+    tracee->may_end_step = false;
+    if (*is_ours)
+        return NULL;
     *is_ours = ptrace(PTRACE_GETREGS, tracee->id, NULL, &registers) == 0 &&
-               site_at(space, registers.rip - 1) &&
-               ptrace(PTRACE_GETSIGINFO, tracee->id, NULL, &info) == 0 && info.si_code == SI_KERNEL;
+               site_at(space, registers.rip - 1) && cause_of_signal(tracee->id) == SI_KERNEL;
     if (!*is_ours)
         return NULL;
     uint64_t address = --registers.rip;
@@ -130,7 +141,9 @@ tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ou
         site_set(space, site, false);
     bool needs_step =
         site->is_inserted && !tracee->is_held && !emulate(tracee->id, site, &registers);
-    if (ptrace(PTRACE_SETREGS, tracee->id, NULL, &registers) == 0 && needs_step)
-        step_over(tracer, tracee, site);
-    return error;
+    if (ptrace(PTRACE_SETREGS, tracee->id, NULL, &registers) != 0 || !needs_step)
+        return error;
+    tpk_error *step_error = step_over(tracer, tracee->id, site);
+    tpk_error_free(step_error ? error : NULL);
+    return step_error ? step_error : error;
 }
