@@ -18,6 +18,7 @@ void holders_free(struct holders *holders)
     array_free(&holders->sightings);
     map_free(&holders->reached);
     map_free(&holders->entries);
+    map_free(&holders->meanings);
 }
 
 struct root *root_of(const struct holders *holders, uint32_t index)

@@ -63,7 +63,13 @@ struct root {
     uint64_t name; /* a str, for the first three kinds */
     const struct python_thread *thread;
     size_t frame;
-    const char *text, *suffix; /* both are NULL until paths.c needs them */
+    uint64_t value; /* of a global; or the module itself */
+
+    /* These are unset until paths.c needs them. */
+    const char *name_text;
+    const char *text;   /* the name, or a longer way to say it if something hides that */
+    const char *suffix; /* such as " in Trainer.fit" */
+    bool is_expression;
 };
 
 struct holders {
@@ -87,6 +93,8 @@ struct holders {
     size_t next;        /* the first holder that this stage has not looked at */
     struct map reached; /* from addresses to indices, for objects and nodes */
     struct map entries; /* from the addresses of arrays, and of their Python objects */
+    uint64_t main_globals;
+    struct map meanings; /* from the hash of a name to an object; empty until it is needed */
 };
 
 tpk_error *holders_search(struct holders *holders);
@@ -116,5 +124,9 @@ tpk_error *add_variable_roots(struct holders *holders);
 tpk_error *add_module_roots(struct holders *holders);
 /* Keeps the search out of an object, whose contents are roots already. */
 tpk_error *holders_exclude(struct holders *holders, uint64_t object);
+/* Whether a name, given as an EXP, could mean something other than this object. */
+tpk_error *name_is_hidden(struct holders *holders, const char *name, uint64_t object, bool *ret);
+/* The same for a module and its key in sys.modules, which may have dots. */
+tpk_error *module_is_hidden(struct holders *holders, const char *name, uint64_t module, bool *ret);
 /* Keeps the first cause of a gap, and returns only fatal errors. */
 tpk_error *holders_note(struct holders *holders, tpk_error *error);

@@ -21,10 +21,14 @@ struct writer {
     const struct root *outer_root;
 };
 
-static bool can_be_typed(const char *name)
+/* `allowed` has the marks that this kind of name may contain. */
+static bool can_be_typed(const char *name, const char *allowed)
 {
     static const char marks[] = " .,:;[](){}<>'\"#*?!@$%^&-+=/\\|`~";
-    return *name && !name[strcspn(name, marks)];
+    for (const char *at = name; *at; at++)
+        if (strchr(marks, *at) && !strchr(allowed, *at))
+            return false;
+    return *name != '\0';
 }
 
 static tpk_error *add_name(struct writer *writer, uint64_t string)
@@ -33,7 +37,7 @@ static tpk_error *add_name(struct writer *writer, uint64_t string)
     AUTO_ARENA scratch = {0};
     TRY(error_drop_unless_fatal(
         python_string(writer->holders->reader->python, string, &scratch, &name)));
-    writer->is_expression &= can_be_typed(name);
+    writer->is_expression &= can_be_typed(name, "");
     text_add(writer->out, name);
     return NULL;
 }
@@ -45,26 +49,6 @@ static const char *class_name_of(const struct holders *holders, const struct hol
         holders->reader->python,
         holder->sort == HOLDER_ARRAY ? holder->entry->python : holder->address, &class));
     return class ? class->name : "?";
-}
-
-/* Whether the bare name of a global would mean something else: a frame's variable, or a member of a
- * model. */
-static tpk_error *is_hidden(const struct holders *holders, const char *name, bool *ret)
-{
-    size_t length = strlen(name);
-    FOR_EACH (struct entry, entry, &holders->inventory->entries)
-        for (const struct name *own = entry->names; own; own = own->next)
-            *ret |= strncmp(own->text, name, length) == 0 &&
-                    (own->text[length] == '\0' || own->text[length] == '.');
-    for (size_t i = 0; i < holders->threads->count; i++) {
-        const struct python_thread *thread = &holders->threads->items[i];
-        for (size_t j = 0; j < thread->frame_count && !*ret; j++) {
-            const struct python_code *code = thread->frames[j].code;
-            for (size_t k = 0; k < code->slot_count && !*ret; k++)
-                TRY(python_string_is(holders->reader->python, code->slots[k].name, name, ret));
-        }
-    }
-    return NULL;
 }
 
 /* Says no more than is needed to tell the frame from all others. */
@@ -90,17 +74,42 @@ static const char *frame_suffix(const struct holders *holders, const struct root
     return text_move(&suffix, holders->reader->arena);
 }
 
+/* A module whose name would not lead to it goes by its place in sys.modules. */
+static tpk_error *name_module(struct holders *holders, struct root *root)
+{
+    struct python *python = holders->reader->python;
+    AUTO_TEXT key = {0};
+    uint64_t sys = 0;
+    bool is_hidden = true, is_sys_hidden = true, is_literal = false;
+    TRY(error_drop_unless_fatal(module_is_hidden(holders, root->text, root->value, &is_hidden)));
+    root->is_expression = !is_hidden && can_be_typed(root->text, ".");
+    if (root->is_expression)
+        return NULL;
+    TRY(python_add_literal(python, root->name, &key, &is_literal));
+    TRY(error_drop_unless_fatal(python_dict_get(python, holders->threads->modules, "sys", &sys)));
+    TRY(name_is_hidden(holders, "sys", sys, &is_sys_hidden));
+    root->is_expression = is_literal && !is_sys_hidden;
+    root->text = root->is_expression
+                     ? arena_printf(holders->reader->arena, "sys.modules[%s]", text_string(&key))
+                     : arena_printf(holders->reader->arena, "<module '%s'>", root->text);
+    return NULL;
+}
+
 static tpk_error *name_root(struct holders *holders, struct root *root)
 {
     struct arena *arena = holders->reader->arena;
-    bool needs_module = false;
-    root->text = "?";
+    bool is_hidden = false;
+    root->name_text = "?";
     root->suffix = root->kind == ROOT_LOCAL ? frame_suffix(holders, root) : "";
     TRY(error_drop_unless_fatal(
-        python_string(holders->reader->python, root->name, arena, &root->text)));
+        python_string(holders->reader->python, root->name, arena, &root->name_text)));
+    root->text = root->name_text;
+    if (root->kind == ROOT_MODULE)
+        return name_module(holders, root);
+    root->is_expression = can_be_typed(root->text, "");
     if (root->kind == ROOT_GLOBAL)
-        TRY(error_drop_unless_fatal(is_hidden(holders, root->text, &needs_module)));
-    if (needs_module)
+        TRY(name_is_hidden(holders, root->text, root->value, &is_hidden));
+    if (is_hidden)
         root->text = arena_printf(arena, "__main__.%s", root->text);
     return NULL;
 }
@@ -120,16 +129,13 @@ static tpk_error *add_root(struct writer *writer, const struct holder *holder)
     }
     if (!root->text)
         TRY(name_root(writer->holders, root));
-    const char *bare = root->text;
-    if (root->kind == ROOT_GLOBAL && starts_with(bare, "__main__."))
-        bare += strlen("__main__.");
     /* A key is looked up in the frame of the path around it. */
     bool is_in_frame = writer->outer_root && writer->outer_root->kind == ROOT_LOCAL;
     if (root->kind == ROOT_GLOBAL && is_in_frame)
-        text_printf(writer->out, "__main__.%s", bare);
+        text_printf(writer->out, "__main__.%s", root->name_text);
     else
-        text_add(writer->out, writer->is_lasting ? bare : root->text);
-    writer->is_expression &= root->kind == ROOT_MODULE || can_be_typed(bare);
+        text_add(writer->out, writer->is_lasting ? root->name_text : root->text);
+    writer->is_expression &= root->is_expression;
     return NULL;
 }
 

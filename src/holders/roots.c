@@ -25,6 +25,7 @@ static tpk_error *add_globals(struct holders *holders, uint64_t dict, struct roo
             TRY(error_drop_unless_fatal(
                 python_add_characters(python, item->key, 1, &first, &(uint64_t){0})));
             root.name = item->key;
+            root.value = item->value;
             if (first.length && (*first.data == '_') == takes_private)
                 TRY(holders_add_root(holders, root, item->value));
         }
@@ -66,6 +67,7 @@ tpk_error *add_variable_roots(struct holders *holders)
     uint64_t main = 0;
     holders->problem = holders->threads->problem;
     TRY(holders_note(holders, find_main(holders, &main)));
+    holders->main_globals = main;
     if (main)
         TRY(add_globals(holders, main, (struct root){.kind = ROOT_GLOBAL}));
     for (size_t i = 0; i < holders->threads->count; i++)
@@ -85,8 +87,8 @@ tpk_error *add_module_roots(struct holders *holders)
         uint64_t globals = 0;
         TRY(holders_note(holders, globals_of(python, module->value, &globals)));
         if (globals)
-            TRY(holders_add_root(holders, (struct root){ROOT_MODULE, .name = module->key},
-                                 globals));
+            TRY(holders_add_root(
+                holders, (struct root){ROOT_MODULE, module->key, .value = module->value}, globals));
     }
     /* Code that exec() or runpy runs has globals that are no module's. */
     for (const struct python_thread *thread = threads->items;

@@ -122,6 +122,45 @@ def test_in_gdb_and_from_a_core(gdb):
         check(gdb, ("--core", "core"))
 
 
+def running_script(gdb, python, script):
+    (gdb.home / "script.py").write_text(script)
+    return running(gdb, "script.py", python=python)
+
+
+HIDDEN_NAMES = """
+import sys, types, torch
+def module(name, code):
+    made = sys.modules[name] = types.ModuleType(name)
+    exec("import sys, torch; " + code, vars(made))
+    return made
+config = types.SimpleNamespace(w=torch.zeros(1))
+module("config", "w = torch.zeros(2)")
+net = torch.nn.ModuleDict({"fc": torch.nn.Linear(1, 1)})
+module("fc", "bias = torch.zeros(3)")
+module("package", "inner = len")
+module("package.inner", "cache = torch.zeros(4)")
+module("plain", "pass").inner = module("plain.inner", "cache = torch.zeros(5)")
+clash = torch.zeros(6)
+module("library", "clash = torch.zeros(7); wait = lambda: print(flush=True) or input()").wait()
+"""
+
+
+def test_a_path_never_begins_with_a_name_that_means_something_else(gdb, python):
+    with running_script(gdb, python, HIDDEN_NAMES) as (child, _):
+        rows = peek_json(gdb, "list", "--pid", child.pid)["tensors"]
+        assert [row["path"] for row in rows[:6]] == [
+            "library.clash",
+            "__main__.clash",
+            "plain.inner.cache",
+            "sys.modules['package.inner'].cache",
+            "sys.modules['fc'].bias",
+            "sys.modules['config'].w",
+        ]
+        for row in rows[:6]:
+            found = peek_json(gdb, "info", row["path"], "--pid", child.pid)
+            assert found["address"] == row["address"]
+
+
 def test_subclasses_that_wrap_tensors(gdb, recent_python):
     with running(gdb, SOURCES / "sharded.py", python=recent_python) as (child, line):
         assert line == "ready"
