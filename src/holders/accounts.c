@@ -96,6 +96,17 @@ static bool is_in_use(const struct ledger *ledger, const struct entry *entry)
     return !entry->holder || holder_at(ledger->holders, entry->holder)->link != AS_BASE;
 }
 
+/* A view frees nothing by going away while a variable leads to its base, so then the base pays. */
+static const struct entry *base_or_itself(const struct ledger *ledger, const struct entry *view,
+                                          const struct entry *const *piece, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (piece[i]->address == view->base && piece[i]->holder && is_in_use(ledger, piece[i]) &&
+            !holder_at(ledger->holders, piece[i]->holder)->anchor)
+            return piece[i];
+    return view;
+}
+
 /* Charges for the arrays from `first` on whose memory overlaps, and gives the index after them. */
 static tpk_error *charge_piece(struct ledger *ledger, const struct array *entries, size_t first,
                                size_t *end)
@@ -118,6 +129,7 @@ static tpk_error *charge_piece(struct ledger *ledger, const struct array *entrie
         account->saved_arrays += is_saved(ledger, entry);
     }
     uint64_t bytes = top - all[first]->memory.start;
+    owner = base_or_itself(ledger, owner, all + first, *end - first);
     TRY(account_of(ledger, owner, &account));
     account->bytes += bytes;
     account->pinned_bytes += used < bytes ? bytes - used : 0;

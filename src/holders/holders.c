@@ -238,6 +238,15 @@ static tpk_error *expand_object(struct holders *holders, uint32_t index, int dep
     return reach_all(holders, index, &references, depth);
 }
 
+/* A base that Python refers to waits for the last stage, since it may have a path of its own. */
+static tpk_error *reach_base(struct holders *holders, uint32_t index, bool takes_held)
+{
+    struct entry *base = entry_at(holders, holder_at(holders, index)->entry->base);
+    return base && base->is_held_by_python == takes_held
+               ? reach_array(holders, (struct holder){.parent = index, .link = AS_BASE}, base)
+               : NULL;
+}
+
 static tpk_error *expand_array(struct holders *holders, uint32_t index)
 {
     struct python *python = holders->reader->python;
@@ -251,8 +260,7 @@ static tpk_error *expand_array(struct holders *holders, uint32_t index)
                                         .parent = index,
                                         .link = link->part ? AS_PART : AS_GRADIENT},
                         entry_at(holders, link->target)));
-    TRY(reach_array(holders, (struct holder){.parent = index, .link = AS_BASE},
-                    entry_at(holders, entry->base)));
+    TRY(reach_base(holders, index, false));
     if (!entry->python)
         return NULL;
     struct python_class *class;
@@ -267,6 +275,7 @@ static tpk_error *reach_graph(struct holders *holders, uint32_t index)
 {
     const struct entry *entry = holder_at(holders, index)->entry;
     uint64_t node = 0;
+    TRY(reach_base(holders, index, true));
     if (!entry->requires_grad || !entry->framework->graph)
         return NULL;
     AUTO_ARENA scratch = {0};

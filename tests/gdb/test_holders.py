@@ -161,6 +161,24 @@ def test_a_path_never_begins_with_a_name_that_means_something_else(gdb, python):
             assert found["address"] == row["address"]
 
 
+VIEW_OF_A_DATASET = """
+import types, torch
+loader = types.SimpleNamespace(dataset=types.SimpleNamespace(tokens=torch.zeros(1000, 8)))
+sample = loader.dataset.tokens[3]
+print(flush=True); input()
+"""
+
+
+def test_a_view_does_not_take_over_a_base_that_has_its_own_path(gdb, python):
+    with running_script(gdb, python, VIEW_OF_A_DATASET) as (child, _):
+        source = ("--pid", child.pid)
+        assert peek_json(gdb, "list", *source)["tensors"][0]["path"] == "loader.dataset.tokens"
+        first = peek_json(gdb, "memory", *source)["holders"][0]
+        assert (first["name"], first["pinned_bytes"]) == ("loader.dataset.tokens", 0)
+        chains = peek_json(gdb, "holders", "loader.dataset.tokens", *source)["holders"]
+        assert [chain["held_as"] for chain in chains] == [first["name"], "the base of sample"]
+
+
 def test_subclasses_that_wrap_tensors(gdb, recent_python):
     with running(gdb, SOURCES / "sharded.py", python=recent_python) as (child, line):
         assert line == "ready"
