@@ -1,6 +1,6 @@
 """Makes `p self` work where `catch` has stopped, which is just after the operator has returned.
 
-The operator's frame is gone by then. So each of its tensors gets a macro, until the program goes on.
+The operator's frame is gone by then, so each of its tensors gets a macro until the program goes on.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""`tensorpeek catch` and `tensor catch` on real PyTorch: what they blame, and that they do no harm."""
+"""`tensorpeek catch` and `tensor catch`: what they blame, and that they do no harm."""
 
 import contextlib
 import json
