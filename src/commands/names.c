@@ -147,10 +147,13 @@ tpk_error *read_variable_instead(struct run *run, const struct operand *operand,
         error_drop_unless_fatal(find_python_variable(run, &choice, path.variable, &value));
     if (!error && !value)
         return of_c;
+    error = error ? error : follow_python_path(run, &choice, &path, value, NULL, ret);
+    if (error && !error_is_fatal(error))
+        error = error_replace(error, tpk_error_code(error), "%s\nIn Python, %s",
+                              tpk_error_message(of_c), tpk_error_message(error));
     tpk_error_free(of_c);
     TRY(error);
     const char *remark = arena_printf(run->arena, "Python's %s, not C's", path.variable);
     run_add_caveat(run, (struct caveat){.text = remark, .opens_the_text = true});
-    TRY(follow_python_path(run, &choice, &path, value, NULL, ret));
     return arena_check(run->arena);
 }

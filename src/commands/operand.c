@@ -87,6 +87,7 @@ static tpk_error *parse_expression(const struct operand_rules *rules, const char
     if (!value.node && !value.error && !subscripts.count && value.kind == TPK_VALUE_OTHER &&
         parse_python_path(rules->arena, base).variable) {
         ret->not_evaluated = value.why_no_node;
+        ret->may_be_variable = true;
         return parse_name(rules, ret->text, ret);
     }
     ret->may_be_variable =

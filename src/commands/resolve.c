@@ -117,12 +117,13 @@ static tpk_error *read_guessed_name(struct run *run, const struct operand *opera
     bool searched = false;
     tpk_error *error =
         may_search ? read_named(run, operand, ret, &searched) : error_new(TPK_INVALID, "remote");
-    if (error && !searched)
+    bool is_unknown =
+        error && error_is_missing_object(error) && tpk_error_code(error) == TPK_NOT_FOUND;
+    if ((error && !searched) || (is_unknown && operand->may_be_variable))
         return error_replace(error, TPK_INVALID, "%s", operand->not_evaluated);
-    return error && error_is_missing_object(error) && tpk_error_code(error) == TPK_NOT_FOUND
-               ? error_replace(error, TPK_NOT_FOUND, "%s And %s.", operand->not_evaluated,
-                               tpk_error_message(error))
-               : error;
+    return is_unknown ? error_replace(error, TPK_NOT_FOUND, "%s And %s.", operand->not_evaluated,
+                                      tpk_error_message(error))
+                      : error;
 }
 
 static tpk_error *read_raw(struct run *run, const struct operand *operand, struct object *ret)

@@ -6,6 +6,24 @@ enum {
     OBJECTS_BETWEEN_POLLS = 1 << 16,
 };
 
+tpk_error *python_has_sound_links(const struct python *python, uint64_t object,
+                                  const struct python_class *class, bool *ret)
+{
+    uint64_t head = object - layout_size(&python->layout, PY_COLLECTOR_HEAD), next, back;
+    if ((*ret = python->is_free_threaded || !class->is_collected || class->kind == KIND_TYPE))
+        return NULL;
+    TRY(python_member(python, PY_COLLECTOR_NEXT, head, &next));
+    /* The collector stops tracking a dict or a tuple that can be in no cycle. */
+    if (!(next &= ~(uint64_t)FLAG_BITS)) {
+        *ret = is_python_container(class->kind);
+        return NULL;
+    }
+    /* A head is two words, of which the second leads back. */
+    TRY(target_read_word(python->target, next + sizeof(next), &back));
+    *ret = (back & ~(uint64_t)FLAG_BITS) == head;
+    return NULL;
+}
+
 tpk_error *python_add_generation(struct python *python, uint64_t object, struct map *tracked)
 {
     struct python_class *class;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cpython/collector.h"
 #include "cpython/frames.h"
 
 enum {
@@ -22,9 +23,11 @@ static tpk_error *is_live_object(struct python *python, uint64_t word, bool *ret
     TRY(error_drop_unless_fatal(python_type_of(&python->types, word, &type)));
     if (type % WORD || type < LOWEST_ADDRESS || type >> ADDRESS_BITS)
         return NULL;
-    tpk_error *error = python_class_at(python, type, &(struct python_class *){NULL});
+    struct python_class *class;
+    tpk_error *error = python_class_at(python, type, &class);
     error = error ? error : python_refcount(python, word, &references);
-    *ret = references > 0;
+    if (!error && references > 0)
+        error = python_has_sound_links(python, word, class, ret);
     return error_drop_unless_fatal(error);
 }
 

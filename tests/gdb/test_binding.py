@@ -98,7 +98,7 @@ def c_fields(tag):
     """The names of a struct's members, in order."""
     body = re.search(rf"struct {tag} {{(.*?)\n}};", HEADERS, re.DOTALL)[1]
     body = re.sub(r"\(\*(\w+)\)\(.*?\)", r"\1", body, flags=re.DOTALL)
-    return re.findall(r"(\w+)\s*[,;]", body)
+    return re.findall(r"(\w+)(?:\[\d+\])?\s*[,;]", body)
 
 
 @pytest.fixture(scope="module")

@@ -39,8 +39,9 @@ def test_the_list_agrees_with_pythons_gc(gdb, python):
     }
     assert own == known["tensors"]
     assert 2000 < len(own) == len(listed) - 2 == whole["count"] - 2
-    sizes = [each["bytes"] for each in whole["tensors"]]
-    assert sizes == sorted(sizes, reverse=True)
+    order = [(each["device"] == "meta", -each["bytes"]) for each in whole["tensors"]]
+    assert order == sorted(order)
+    assert all(each["held_as"] for each in whole["tensors"])
 
     assert {str(at): each["name"] for at, each in listed.items() if each["name"]} == known["names"]
     assert {each["module"] for each in listed.values()} == {None, 1, 2}
@@ -82,7 +83,7 @@ def test_which_gives_the_index_in_every_view(gdb, python):
     assert (beyond["tensors"], beyond["past_end"]["bytes"]) == ([], 8)
     assert grid in by_address(beyond["past_end"]["tensors"])
     assert re.search(
-        r"2 MiB +\[16, 32768\] +float32 +cpu +\[11, 6\]\n", out["tensor which $element"]
+        r"2 MiB +\[16, 32768\] +float32 +cpu +\[11, 6\] +grid\n", out["tensor which $element"]
     )
 
 

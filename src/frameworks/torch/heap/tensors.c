@@ -22,6 +22,7 @@ static tpk_error *add_words(const struct reader *reader, struct inventory *inven
         inventory->incomplete = inventory_keep(inventory, decoder->build->vtables_problem);
     /* A program without Python has no Python modules, so no names are missing for that reason. */
     tpk_error *error = python_need(reader->python);
+    error = error ? error : torch_need(decoder->build, PART_PYTHON);
     TRY(error && tpk_error_code(error) == TPK_NOT_FOUND
             ? error_drop_unless_fatal(error)
             : arena_keep_cause(inventory->arena, error, &inventory->names_problem));
