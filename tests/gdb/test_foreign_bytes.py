@@ -106,13 +106,14 @@ def test_a_core_is_checked_whatever_language_gdb_speaks(gdb):
 
 
 def test_a_live_process_reads_alike_in_every_language(gdb, scenes):
-    commands = ["break *arguments", "run", "p matrix", *go("arguments"), "p large", "tensor args"]
+    commands = ["break *arguments", "run", "p self", *go("arguments"), "p large", "tensor args"]
     commands += ["up 100", "down 100", "tensor list -limit 0", "tensor report r.html"]
     english = gdb.run(commands, scenes)
     translate(gdb)
     translated = gdb.run(commands, scenes)
     assert "bREAKPOINT" in translated.text
-    for command in ("p matrix", "p large", "tensor args", "tensor list -limit 0"):
+    assert "not initialized yet" in english["p self"]
+    for command in ("p self", "p large", "tensor args", "tensor list -limit 0"):
         assert translated[command] == english[command]
     assert "stopped at a breakpoint" in (gdb.home / "r.html").read_text()
 
