@@ -13,6 +13,7 @@
 enum {
     BULK_READ_MINIMUM = 1 << 16,
     ENTRIES_BETWEEN_POLLS = 64,
+    LEADING_STRUCTS = 64, /* more reads than it takes to get from a variable to its values */
 };
 
 tpk_error *target_init(struct target *target, const struct tpk_callbacks *callbacks, void *context)
@@ -307,27 +308,47 @@ tpk_error *error_changed_while_read(void)
                                      "read; `interrupt -a` stops them");
 }
 
-/* Repeats the noted reads of one sort, the latest first. */
-static tpk_error *repeat_reads(struct target *target, bool of_values)
+static tpk_error *repeat_read(struct target *target, const struct journal_entry *entry)
 {
-    const struct array *entries = &target->journal->entries;
-    for (size_t i = entries->count; i-- > 0;) {
-        const struct journal_entry *entry = (const struct journal_entry *)entries->items + i;
-        if (entry->is_values != of_values)
-            continue;
-        AUTO_FREE void *bytes = malloc(entry->length);
-        if (!bytes)
-            return error_no_memory();
-        if (of_values && i % ENTRIES_BETWEEN_POLLS == 0)
+    AUTO_FREE void *bytes = malloc(entry->length);
+    if (!bytes)
+        return error_no_memory();
+    tpk_error *error =
+        entry->is_values
+            ? read_values_once(target, TPK_SPACE_HOST, entry->address, bytes, entry->length)
+            : read_struct(target, entry->address, bytes, entry->length, false);
+    bool is_same = !error && journal_entry_matches(entry, bytes);
+    TRY(error_drop_unless_fatal(error));
+    return is_same ? NULL : error_changed_while_read();
+}
+
+/* Repeats the reads of structs among the entries from `first` up to `end`, the latest first. */
+static tpk_error *repeat_structs(struct target *target, size_t first, size_t end)
+{
+    const struct journal_entry *entries = target->journal->entries.items;
+    while (end-- > first)
+        if (!entries[end].is_values)
+            TRY(repeat_read(target, &entries[end]));
+    return NULL;
+}
+
+/* An allocator gives the same few blocks out in turn, so a tensor can be replaced and be back while
+ * its values are read. So the structs that led to the values are checked after each piece. */
+static tpk_error *repeat_values(struct target *target)
+{
+    const struct journal_entry *entries = target->journal->entries.items;
+    for (size_t i = 0, after_structs = 0; i < target->journal->entries.count; i++) {
+        if (i % ENTRIES_BETWEEN_POLLS == 0)
             TRY(target_poll(target, 0, 0));
-        tpk_error *error =
-            of_values
-                ? read_values_once(target, TPK_SPACE_HOST, entry->address, bytes, entry->length)
-                : read_struct(target, entry->address, bytes, entry->length, false);
-        bool is_same = !error && journal_entry_matches(entry, bytes);
-        TRY(error_drop_unless_fatal(error));
-        if (!is_same)
-            return error_changed_while_read();
+        if (!entries[i].is_values) {
+            after_structs = i + 1;
+            continue;
+        }
+        TRY(repeat_read(target, &entries[i]));
+        if (entries[i].length >= PAGE)
+            TRY(repeat_structs(
+                target, after_structs > LEADING_STRUCTS ? after_structs - LEADING_STRUCTS : 0,
+                after_structs));
     }
     return NULL;
 }
@@ -339,9 +360,10 @@ static tpk_error *repeat_all_reads(struct target *target)
     if (target->journal->is_incomplete)
         return error_new(TPK_UNREADABLE, "threads are running, and there is too much to check for "
                                          "changes; `interrupt -a` stops them");
-    TRY(repeat_reads(target, false));
-    TRY(repeat_reads(target, true));
-    return repeat_reads(target, false);
+    size_t count = target->journal->entries.count;
+    TRY(repeat_structs(target, 0, count));
+    TRY(repeat_values(target));
+    return repeat_structs(target, 0, count);
 }
 
 tpk_error *target_confirm_reads(struct target *target)
