@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +22,8 @@ enum {
     CANNOT_RUN = 126, /* as in a shell */
     NOT_FOUND = 127,
     MAX_STATUS = 1 << 16,
+    POLLS_BEFORE_SLEEP = 4000, /* a few milliseconds */
+    WAITS_WITHOUT_POLLS = 500, /* after a poll that had to share the processor */
 };
 
 struct tracee *tracee_with_id(const struct tracer *tracer, int id)
@@ -197,6 +201,39 @@ static tpk_error *on_stop(struct tracer *tracer, struct tracee *tracee, int stat
     return error_drop_unless_fatal(error);
 }
 
+/* How often another task has taken our processor. */
+static long times_displaced(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
+/* Waking a processor that has gone idle costs several times as much as the stop itself, and most
+ * stops follow the last closely. So this keeps ours awake for a while, unless others want it. */
+static pid_t wait_for_any(struct tracer *tracer, int *status)
+{
+    if (tracer->waits_without_polls > 0) {
+        tracer->waits_without_polls--;
+        return waitpid(-1, status, __WALL);
+    }
+    long displaced = times_displaced();
+    pid_t found = waitpid(-1, status, __WALL | WNOHANG);
+    for (int i = 0; found == 0 && i < POLLS_BEFORE_SLEEP; i++) {
+        sched_yield();
+        if (times_displaced() != displaced) {
+            /* Once may be the kernel's own work. */
+            tracer->waits_without_polls = tracer->was_displaced ? WAITS_WITHOUT_POLLS : 0;
+            break;
+        }
+        found = waitpid(-1, status, __WALL | WNOHANG);
+    }
+    tracer->was_displaced = times_displaced() != displaced;
+    /* A signal that came during the polls would not end the sleep. */
+    errno = found ? errno : EINTR;
+    return found ? found : was_interrupted() ? -1 : waitpid(-1, status, __WALL);
+}
+
 /* To wait for that thread alone could take for ever: if its process is killed meanwhile, the end of
  * the first thread is told only once those of the others have been collected. */
 tpk_error *collect_event(struct tracer *tracer, int id)
@@ -231,7 +268,7 @@ static tpk_error *take_event(struct tracer *tracer, bool *is_done)
     if (tracee) {
         status = tracee->event;
     } else {
-        pid_t id = waitpid(-1, &status, __WALL);
+        pid_t id = wait_for_any(tracer, &status);
         *is_done = id < 0 && errno != EINTR;
         if (id < 0)
             return NULL;

@@ -36,6 +36,8 @@ struct tracer {
     bool is_leaving;
     bool follows_late; /* a thread may have been seized without our options */
     struct array tracees;
+    bool was_displaced; /* in the last wait, another task wanted our processor */
+    int waits_without_polls;
 };
 
 /* Starts a program. If it cannot be run, the child says so and exits with 126 or 127. */
