@@ -99,8 +99,35 @@ bool is_skipped(const struct catch_options *options, const struct culprit *culpr
     return false;
 }
 
+static bool is_in_node(const struct culprit *culprit, const char *node, const char *name)
+{
+    return culprit->node && starts_with(culprit->node, node) && names_operator(name, culprit->name);
+}
+
+/* Some nodes divide by a zero or take its logarithm, and then replace those elements by zeros. */
+static bool is_masked_by_node(const struct finding *finding, const struct sources_of_trouble *had)
+{
+    static const char *const dividers[] = {"LinalgVectorNormBackward",
+                                           "NormBackward",
+                                           "DistBackward",
+                                           "EuclideanDistBackward",
+                                           "StdBackward",
+                                           "StdMeanBackward",
+                                           "SincBackward"};
+    const struct culprit *culprit = &finding->culprit;
+    if (finding->kind != NAN_MADE && finding->kind != INFINITY_MADE)
+        return false;
+    for (size_t i = 0; i < COUNT(dividers); i++)
+        if (is_in_node(culprit, dividers[i], "div"))
+            return !had->infinity;
+    if (finding->kind == INFINITY_MADE)
+        return is_in_node(culprit, "PowBackward", "log");
+    return is_in_node(culprit, "PowBackward", "mul") && had->origin &&
+           is_in_node(&had->origin->culprit, "PowBackward", "log");
+}
+
 static tpk_error *report(struct hearing *hearing, enum finding_kind kind, struct array *inputs,
-                         const struct operand_array *output)
+                         const struct operand_array *output, const struct sources_of_trouble *had)
 {
     if (hearing->verdict->finding)
         return NULL;
@@ -109,7 +136,7 @@ static tpk_error *report(struct hearing *hearing, enum finding_kind kind, struct
         return error_no_memory();
     *finding = (struct finding){kind, .thread = hearing->call->entry.thread};
     TRY(identify_culprit(hearing, &finding->culprit));
-    if (is_skipped(hearing->judge->options, &finding->culprit))
+    if (is_skipped(hearing->judge->options, &finding->culprit) || is_masked_by_node(finding, had))
         return NULL;
     hearing->verdict->finding = finding;
     return gather_evidence(hearing, inputs, output, finding);
@@ -146,16 +173,16 @@ static tpk_error *judge_output(struct hearing *hearing, struct array *inputs,
     TRY(look_at_inputs(hearing, inputs, output, &had));
     bool has_nan = output->tally.nan || !is_real(output);
     if (has_nan && had.new_nan)
-        TRY(report(hearing, NAN_RECEIVED, inputs, output));
+        TRY(report(hearing, NAN_RECEIVED, inputs, output, &had));
     else if (output->tally.nan && !had.excused_nan)
         TRY(report(hearing,
                    had.nan_argument    ? NAN_ASKED_FOR
                    : had.is_unreadable ? NAN_UNCLEAR
                                        : NAN_MADE,
-                   inputs, output));
+                   inputs, output, &had));
     else if (output->tally.inf && hearing->judge->options->stops_at_infinity && !had.infinity &&
              !had.infinite_argument && !had.is_unreadable && !had.excused_nan)
-        TRY(report(hearing, INFINITY_MADE, inputs, output));
+        TRY(report(hearing, INFINITY_MADE, inputs, output, &had));
     if (has_nan && had.new_nan)
         TRY(excuse_inputs(hearing, inputs));
     if (output->tally.nan)

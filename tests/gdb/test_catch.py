@@ -97,7 +97,7 @@ def test_every_case_and_no_other(gdb, python):
     }
     by_operator = {item["operator"]: item for item in found}
     assert by_operator["aten::log2"]["count"] == 3
-    assert by_operator["aten::log"]["node"] == "HalveBackward"
+    assert ("aten::log", "HalveBackward") in {(item["operator"], item["node"]) for item in found}
     assert [item["name"] for item in by_operator["aten::_foreach_sqrt_"]["inputs"]] == ["self[1]"]
     assert len({item["pid"] for item in found}) == 3
     assert json.loads((gdb.home / "found.json").read_text())["caveats"] == []
