@@ -150,13 +150,39 @@ static tpk_error *take_copies(const struct hearing *hearing)
     return NULL;
 }
 
+static bool is_same_view(const tpk_tensor *a, const tpk_tensor *b)
+{
+    size_t size = (size_t)a->rank * sizeof(int64_t);
+    return a->byte_strides && b->byte_strides && a->data == b->data && a->dtype == b->dtype &&
+           a->rank == b->rank && memcmp(a->shape, b->shape, size) == 0 &&
+           memcmp(a->byte_strides, b->byte_strides, size) == 0;
+}
+
+/* In log(x, out=x), an input is overwritten under another name. */
+static tpk_error *keep_aliases(const struct hearing *hearing, const struct array *unread)
+{
+    struct traced_call *call = hearing->call;
+    AUTO_ARRAY inputs = {0};
+    for (size_t i = 0; i < call->info->count && unread->count; i++)
+        if (call->info->parameters[i].has_arrays && !call->info->parameters[i].is_written)
+            TRY(add_argument(hearing, i, &inputs));
+    FOR_EACH (struct operand_array, input, &inputs) {
+        bool is_alias = false;
+        FOR_EACH (struct operand_array, output, unread)
+            is_alias |= is_same_view(input->tensor, output->tensor);
+        if (is_alias)
+            TRY(array_append(&call->overwritten, input, 1, sizeof(*input)));
+    }
+    return NULL;
+}
+
 tpk_error *keep_overwritten(struct hearing *hearing)
 {
     struct traced_call *call = hearing->call;
     struct hearing lasting = *hearing;
+    AUTO_ARRAY unread = {0};
     lasting.reader.arena = &call->arena;
     for (size_t i = 0; i < call->info->count && call->info->kind == OPERATOR_COMPUTES; i++) {
-        AUTO_ARRAY unread = {0};
         const struct operator_parameter *parameter = &call->info->parameters[i];
         struct array *arrays = parameter->is_read ? &call->overwritten : &unread;
         size_t first = arrays->count;
@@ -166,6 +192,7 @@ tpk_error *keep_overwritten(struct hearing *hearing)
             TRY(add_nodes_of(&lasting, (struct operand_array *)arrays->items + j,
                              &call->earlier_nodes));
     }
+    TRY(keep_aliases(&lasting, &unread));
     return take_copies(&lasting);
 }
 
@@ -183,14 +210,6 @@ tpk_error *read_outputs(struct hearing *hearing, struct array *outputs)
         if (info->parameters[i].is_written)
             TRY(add_argument(hearing, i, outputs));
     return NULL;
-}
-
-static bool is_same_view(const tpk_tensor *a, const tpk_tensor *b)
-{
-    size_t size = (size_t)a->rank * sizeof(int64_t);
-    return a->byte_strides && b->byte_strides && a->data == b->data && a->dtype == b->dtype &&
-           a->rank == b->rank && memcmp(a->shape, b->shape, size) == 0 &&
-           memcmp(a->byte_strides, b->byte_strides, size) == 0;
 }
 
 tpk_error *read_inputs(struct hearing *hearing, struct array *inputs)
@@ -211,6 +230,8 @@ tpk_error *read_inputs(struct hearing *hearing, struct array *inputs)
             *input = same;
         }
     }
-    return array_append(inputs, call->overwritten.items, call->overwritten.count,
-                        sizeof(struct operand_array));
+    FOR_EACH (struct operand_array, earlier, &call->overwritten)
+        if (call->info->parameters[earlier->parameter].is_written)
+            TRY(array_append(inputs, earlier, 1, sizeof(*earlier)));
+    return NULL;
 }
