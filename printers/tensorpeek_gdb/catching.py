@@ -90,7 +90,7 @@ _catchers: list[Catcher] = []  # At most one.
 def command(invocation: ctypes.c_void_p) -> str:
     summary = ""
     while _catchers:
-        summary = _catchers[0].disarm()
+        summary = _catchers[0].disarm() or "Operators will not be traced."
         lib.tpk_private_catcher_free(_catchers.pop().handle)
     if lib.tpk_private_has_option(invocation, b"off"):
         return summary or "No operators were traced."

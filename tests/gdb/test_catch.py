@@ -283,6 +283,7 @@ def test_in_gdb(each_gdb):
     code = "import torch\nx = -torch.ones(2)\nx.log()\nx.sqrt()\nx.mul(9e9).pow(9)\n"
     (each_gdb.home / "two.py").write_text(code)
     commands = ["tensor catch -inf -skip log", "run", "p self", "continue", "p result", "cont"]
+    commands.append("tensor catch -off")
     out = each_gdb.run(commands, "--args", DEBIAN_PYTHON, "two.py")
     assert out[commands[0]] == "Tracing PyTorch's operators, once they are loaded."
     assert "First NaN: aten::sqrt, at two.py:4 in <module>\n    x.sqrt()\n" in out["run"]
@@ -290,3 +291,4 @@ def test_in_gdb(each_gdb):
     assert "Another infinity: aten::pow.Tensor_Scalar, at two.py:5" in out["continue"]
     assert out["p result"].endswith("[-inf, -inf]")
     assert "1 x NaN from aten::sqrt" in out["cont"]
+    assert out["tensor catch -off"] == "Operators will not be traced."
