@@ -47,7 +47,7 @@ static void list_one_frame(void *context, const struct tpk_frame_query *query,
                                            .architecture = "i386:x86-64",
                                            .registers = registers};
     REQUIRE(query->register_count <= COUNT(registers));
-    *stop = (struct tpk_stop){"program", "", &frame, 1, 0};
+    *stop = (struct tpk_stop){"program", "", &frame, 1, .selected_python_frame = -1};
     *answer = TPK_YES;
 }
 
@@ -102,9 +102,9 @@ static void check_invocation(const tpk_invocation *invocation)
     REQUIRE(invocation->word || (pattern != ONE_FILE && pattern != TENSOR_AND_WORD));
     for (size_t i = 0; i < invocation->tensor_count; i++)
         check_operand(&invocation->tensors[i]);
-    unsigned allowed = command_options(invocation->command, invocation->front_end);
+    uint64_t allowed = command_options(invocation->command, invocation->front_end);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        REQUIRE(!has_option(invocation, id) || allowed & 1U << id);
+        REQUIRE(!has_option(invocation, id) || allowed & UINT64_C(1) << id);
 }
 
 static void check_error(const tpk_error *error)
