@@ -16,6 +16,7 @@ void holders_free(struct holders *holders)
     array_free(&holders->all);
     array_free(&holders->roots);
     array_free(&holders->sightings);
+    array_free(&holders->members);
     map_free(&holders->reached);
     map_free(&holders->entries);
     map_free(&holders->meanings);
@@ -189,13 +190,14 @@ static tpk_error *claim_children(struct holders *holders, uint32_t index, int de
 static tpk_error *reach_all(struct holders *holders, uint32_t parent,
                             const struct array *references, int depth)
 {
-    FOR_EACH (struct python_reference, reference, references)
-        TRY(holders_note(holders, reach_object(holders,
-                                               (struct holder){{reference->target},
-                                                               reference->key,
-                                                               parent,
-                                                               .link = (uint8_t)reference->kind},
-                                               depth)));
+    FOR_EACH (struct python_reference, reference, references) {
+        struct holder way = {
+            {reference->target}, reference->key, parent, .link = (uint8_t)reference->kind};
+        if (way.link == AS_MEMBER && entry_at(holders, way.address))
+            TRY(array_append(&holders->members, &way, 1, sizeof(way)));
+        else
+            TRY(holders_note(holders, reach_object(holders, way, depth)));
+    }
     return NULL;
 }
 
@@ -333,7 +335,7 @@ static bool wants_more_objects(const struct holders *holders)
                               : holders->all.count < MOST_IN_A_LOOK;
 }
 
-tpk_error *holders_go_on(struct holders *holders)
+static tpk_error *expand_waiting(struct holders *holders)
 {
     for (; holders->next < holders->all.count; holders->next++) {
         uint32_t index = (uint32_t)holders->next;
@@ -345,6 +347,17 @@ tpk_error *holders_go_on(struct holders *holders)
         if (holder.sort == HOLDER_ARRAY && holders->stage == STAGE_GRAPH)
             TRY(holders_note(holders, reach_graph(holders, index)));
     }
+    return NULL;
+}
+
+tpk_error *holders_go_on(struct holders *holders)
+{
+    do {
+        TRY(expand_waiting(holders));
+        FOR_EACH (struct holder, way, &holders->members)
+            TRY(reach_array(holders, *way, entry_at(holders, way->address)));
+        holders->members.count = 0;
+    } while (holders->next < holders->all.count);
     return NULL;
 }
 

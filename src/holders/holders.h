@@ -93,6 +93,9 @@ struct holders {
     size_t next;        /* the first holder that this stage has not looked at */
     struct map reached; /* from addresses to indices, for objects and nodes */
     struct map entries; /* from the addresses of arrays, and of their Python objects */
+    /* Of struct holder: ways to arrays as keys, or in sets. They cannot be typed, so they wait for
+     * the end of the stage. */
+    struct array members;
     uint64_t main_globals;
     struct map meanings; /* from the hash of a name to an object; empty until it is needed */
 };

@@ -19,6 +19,8 @@ struct writer {
     const struct root *root; /* once the path has been followed to it */
     /* Set for the path of a key, to the root of the path that has the key in it. */
     const struct root *outer_root;
+    /* If set, the path begins with a variable of the outer root's frame, if one is on the way. */
+    const struct array *variables;
 };
 
 /* `allowed` has the marks that this kind of name may contain. */
@@ -159,6 +161,12 @@ static uint32_t holder_of_object(const struct holders *holders, uint64_t object)
     return index < holders->all.count ? (uint32_t)index : 0;
 }
 
+static bool is_in_other_frame(const struct root *root, const struct root *outer)
+{
+    return root->kind == ROOT_LOCAL &&
+           (root->thread != outer->thread || root->frame != outer->frame);
+}
+
 /* A key that cannot be typed, such as a parameter in an optimizer's state, goes by its own path if
  * that is valid in the same frame, and else by its address. */
 static tpk_error *add_key(struct writer *writer, uint64_t key)
@@ -172,13 +180,17 @@ static tpk_error *add_key(struct writer *writer, uint64_t key)
                            writer->is_lasting, true,
                            writer->depth + 1,  .outer_root = writer->root};
     uint32_t index = holder_of_object(writer->holders, key);
-    if (index && inner.depth < MAX_DEPTH)
+    const struct root *outer = writer->root;
+    AUTO_ARRAY variables = {0};
+    if (index && outer && outer->kind == ROOT_LOCAL &&
+        is_in_other_frame(root_of(writer->holders, index), outer)) {
+        TRY(error_drop_unless_fatal(python_variables(
+            writer->holders->reader->python, &outer->thread->frames[outer->frame], &variables)));
+        inner.variables = &variables;
+    }
+    if (index && outer && inner.depth < MAX_DEPTH)
         TRY(add_way(&inner, index));
-    bool is_valid =
-        inner.root && writer->root && inner.is_expression &&
-        (inner.root->kind != ROOT_LOCAL ||
-         (inner.root->thread == writer->root->thread && inner.root->frame == writer->root->frame));
-    if (is_valid)
+    if (inner.root && inner.is_expression && !is_in_other_frame(inner.root, outer))
         text_add(writer->out, text_string(&text));
     else
         text_printf(writer->out, "0x%" PRIx64, key);
@@ -265,14 +277,29 @@ static bool begins_path(const struct holder *holder)
     return holder->link == AS_ROOT || holder->link >= AS_BASE;
 }
 
+/* Gives the name of the variable that a path may begin with in the place of a holder, or 0. */
+static uint64_t variable_for(const struct writer *writer, const struct holder *holder)
+{
+    uint64_t object = holder->sort == HOLDER_ARRAY ? holder->entry->python : holder->address;
+    if (!writer->variables || !object || holder->holds_attributes)
+        return 0;
+    FOR_EACH (struct python_variable, variable, writer->variables)
+        if (variable->value == object)
+            return variable->name;
+    return 0;
+}
+
 static tpk_error *add_way(struct writer *writer, uint32_t index)
 {
     const struct holder *steps[MOST_STEPS], *holder = holder_at(writer->holders, index);
     size_t count = 0;
-    for (; !begins_path(holder) && count < MOST_STEPS;
+    for (; !begins_path(holder) && !variable_for(writer, holder) && count < MOST_STEPS;
          holder = holder_at(writer->holders, holder->parent))
         steps[count++] = holder;
-    if (holder->link == AS_ROOT) {
+    if (variable_for(writer, holder)) {
+        writer->root = writer->outer_root;
+        TRY(add_name(writer, variable_for(writer, holder)));
+    } else if (holder->link == AS_ROOT) {
         TRY(add_root(writer, holder));
     } else if (begins_path(holder)) {
         text_add(writer->out, count ? "(" : "");

@@ -179,6 +179,35 @@ def test_a_view_does_not_take_over_a_base_that_has_its_own_path(gdb, python):
         assert [chain["held_as"] for chain in chains] == [first["name"], "the base of sample"]
 
 
+OPTIMIZER_IN_A_METHOD = """
+import types, torch
+class Trainer:
+    def fit(self):
+        opt = torch.optim.Adam(self.task.net.parameters())
+        self.task.net(torch.ones(3)).sum().backward()
+        opt.step()
+        print(flush=True); input()
+def main():
+    trainer = Trainer()
+    trainer.task = types.SimpleNamespace()
+    trainer.task.net = torch.nn.Linear(3, 5, bias=False)
+    trainer.fit()
+main()
+"""
+
+
+def test_state_is_named_by_a_parameter_that_is_further_away(gdb, python):
+    """The parameter is nearer as a key of the state, and its model is in an outer frame."""
+    with running_script(gdb, python, OPTIMIZER_IN_A_METHOD) as (child, _):
+        source = ("--pid", child.pid)
+        rows = peek_json(gdb, "list", *source)["tensors"]
+        paths = {(row["path"] or "").split(" in ")[0]: row for row in rows}
+        row = paths["opt.state[self.task.net.weight]['exp_avg']"]
+        assert peek_json(gdb, "info", row["path"], *source)["address"] == row["address"]
+        sizes = {row["name"]: row["bytes"] for row in peek_json(gdb, "memory", *source)["holders"]}
+        assert sizes["trainer.task.net in main"] == 2 * 15 * 4
+
+
 def test_subclasses_that_wrap_tensors(gdb, recent_python):
     with running(gdb, SOURCES / "sharded.py", python=recent_python) as (child, line):
         assert line == "ready"
