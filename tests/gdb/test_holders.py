@@ -208,6 +208,22 @@ def test_state_is_named_by_a_parameter_that_is_further_away(gdb, python):
         assert sizes["trainer.task.net in main"] == 2 * 15 * 4
 
 
+LOOK_ALIKE_OF_A_MODULE = """
+import ctypes, torch
+net = torch.nn.Linear(3, 5)
+no_dict = (ctypes.c_uint64 * 8)(1, id(dict), 1, 0, 5, 0)
+around = [ctypes.addressof(no_dict)] * 4
+no_module = (ctypes.c_uint64 * 10)(*around, 1, id(torch.nn.Linear), *around)
+print(flush=True); input()
+"""
+
+
+def test_words_that_look_like_a_module_are_no_gap_in_the_names(gdb, python):
+    with running_script(gdb, python, LOOK_ALIKE_OF_A_MODULE) as (child, _):
+        answer = peek_json(gdb, "list", "--pid", child.pid)
+        assert (answer["tensors"][0]["name"], answer["names_incomplete"]) == ("weight", None)
+
+
 def test_subclasses_that_wrap_tensors(gdb, recent_python):
     with running(gdb, SOURCES / "sharded.py", python=recent_python) as (child, line):
         assert line == "ready"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cpython/collector.h"
 #include "cpython/threads.h"
 #include "frameworks/torch/heap/script_proxy.h"
 #include "frameworks/torch/tensor/python.h"
@@ -187,10 +188,17 @@ static tpk_error *consider_dict(struct forest *forest, uint64_t dict)
     return NULL;
 }
 
+static tpk_error *is_tracked(struct python *python, uint64_t object, bool *ret)
+{
+    struct python_class *class;
+    TRY(python_class_of(python, object, &class));
+    return python_has_sound_links(python, object, class, ret);
+}
+
 /* The address of a class is also in tuples, caches and other classes, and in freed instances. */
 static tpk_error *consider_instance(struct forest *forest, uint64_t object)
 {
-    const struct python *python = forest->decoder->reader->python;
+    struct python *python = forest->decoder->reader->python;
     AUTO_ARRAY items = {0};
     uint64_t references = 0, dict = 0, type = 0;
     TRY(error_drop_unless_fatal(python_refcount(python, object, &references)));
@@ -201,7 +209,11 @@ static tpk_error *consider_instance(struct forest *forest, uint64_t object)
     if (!type)
         return NULL;
     TRY(map_put(&forest->dicts, dict, true));
-    TRY(note_problem(forest, python_dict_items(python, dict, 0, MOST_MEMBERS, &items)));
+    /* A look-alike's dict may be none either, which is no gap in the names. */
+    bool is_real = false;
+    TRY(error_drop_unless_fatal(is_tracked(python, object, &is_real)));
+    tpk_error *error = python_dict_items(python, dict, 0, MOST_MEMBERS, &items);
+    TRY(is_real ? note_problem(forest, error) : error_drop_unless_fatal(error));
     return note_problem(forest, add_python_module(forest, dict, &items));
 }
 
