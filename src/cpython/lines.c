@@ -30,6 +30,7 @@ static int64_t line_in_3_10(const struct python_code *code, int64_t offset)
 {
     int64_t line = code->first_line, end = 0;
     for (size_t at = 0; at + 1 < code->line_table_size; at += 2) {
+        /* NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): the byte is a signed number */
         int step = (int8_t)code->line_table[at + 1];
         line += step == NO_LINE_IN_3_10 ? 0 : step;
         if ((end += code->line_table[at]) > offset)

@@ -64,7 +64,7 @@ tpk_error *python_dict_items(const struct python *python, uint64_t address, uint
                              uint64_t most, struct array *items);
 
 /* Appends the first `most` items of a dict, in the order of their insertion. */
-tpk_error *python_first_items(const struct python *python, uint64_t dict, uint64_t most,
+tpk_error *python_first_items(const struct python *python, uint64_t address, uint64_t most,
                               struct array *items);
 /* The same for keys that the instances of a class share, and one instance's array of values. */
 tpk_error *python_shared_items(const struct python *python, uint64_t keys, uint64_t values,

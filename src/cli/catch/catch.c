@@ -164,7 +164,7 @@ static bool on_finding(void *context, int pid, struct finding *finding)
     add_argument_addresses(&arguments, finding);
     catcher->handover = (struct handover){pid, .thread = (int)finding->thread};
     if (arguments.length < MAX_HANDOVER)
-        strcpy(catcher->handover.arguments, text_string(&arguments));
+        memcpy(catcher->handover.arguments, text_string(&arguments), arguments.length + 1);
     return catcher->goes_on || !catcher->summary.rows.count;
 }
 
