@@ -121,9 +121,10 @@ void add_finding(struct text *out, const struct finding *finding, bool is_first)
     static const char *const remarks[] = {
         [NAN_MADE] = "",
         [NAN_ASKED_FOR] = "\nThe program asked for this NaN, in an argument.",
-        [NAN_RECEIVED] = "\nThis operator did not make the NaN. It came from something that is not "
-                         "traced: the data,\nNumPy, a custom operator or a compiled kernel; or it "
-                         "is older than the tracing.",
+        [NAN_RECEIVED] =
+            ("\nThis operator did not make the NaN. It came from something that is not "
+             "traced: the data,\nNumPy, a custom operator or a compiled kernel; or it "
+             "is older than the tracing."),
         [NAN_UNCLEAR] = "\nAn input cannot be read, so the NaN may have been made earlier.",
         [INFINITY_MADE] = "",
     };
@@ -235,7 +236,7 @@ static const char *file_for(struct arena *arena, const char *folder, const char 
     struct text path = {0};
     text_printf(&path, "%s/", folder);
     for (; *name; name++)
-        text_repeat(&path, strchr("[/. ", *name) ? '-' : *name, *name != ']');
+        text_repeat(&path, (char)(strchr("[/. ", *name) ? '-' : *name), *name != ']');
     text_add(&path, ".npy");
     return text_move(&path, arena);
 }
