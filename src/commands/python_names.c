@@ -57,7 +57,7 @@ static const char *string_value(struct arena *arena, const char *quoted)
     for (const char *at = without_quotes(arena, quoted); *at && is_plain; at++) {
         const char *letter = *at == '\\' && at[1] ? strchr(letters, at[1]) : NULL;
         is_plain = *at != '\\' || letter;
-        text_repeat(&value, letter ? plain[letter - letters] : *at, 1);
+        text_add_bytes(&value, letter ? plain + (letter - letters) : at, 1);
         at += letter != NULL;
     }
     const char *text = text_move(&value, arena);
