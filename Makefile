@@ -149,7 +149,7 @@ ifneq ($(filter deps clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include fixtures/fixtures.mk tests/tests.mk
+include fixtures/fixtures.mk tests/tests.mk tests/aarch64.mk packaging/wheel.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .PHONY: all help install uninstall dist deps layouts clean FORCE

@@ -1,0 +1,1 @@
+# The tests on aarch64, under qemu-user.
