@@ -49,8 +49,9 @@ WRAP(int, vasprintf, -1, (char **ret, const char *format, va_list list), (ret, f
 
 static size_t causes_in(const char *text)
 {
-    static const char *const marks[] = {"cannot",  " at 0x",           "no layout",
-                                        "no live", "no Python object", "incomplete\": \""};
+    static const char *const marks[] = {"cannot",     " at 0x",           "no layout",
+                                        "no live",    "no Python object", "incomplete\": \"",
+                                        "not scanned"};
     size_t count = 0;
     for (size_t i = 0; i < COUNT(marks); i++)
         for (const char *at = text; (at = strstr(at, marks[i])); at++)

@@ -42,6 +42,7 @@ def python_image(home):
     expressions = ["torch.randn(40, 26).t()", "torch.ones(2, 1, 2, 1, 2, 3).half()", "NET.weight"]
     expressions += ["NET.__dict__", "'_parameters'", "NET.weight.grad", "torch.ones(3).conj()"]
     expressions += ["torch.ones(2, 3).numpy().astype('>f4')[::-1]", "torch.ones(2).int().numpy()"]
+    expressions.append("NET")
     gdb = Gdb(home).skip_library_symbols()
     commands = ["gcore core", "python ask('echo')"]
     exhibit(gdb, DEBIAN_PYTHON, commands, groups=["autograd", "kinds"], expressions=expressions)
