@@ -37,8 +37,8 @@ static tpk_error *add_name(struct writer *writer, uint64_t string)
 {
     const char *name = "?";
     AUTO_ARENA scratch = {0};
-    TRY(error_drop_unless_fatal(
-        python_string(writer->holders->reader->python, string, &scratch, &name)));
+    TRY(holders_note(writer->holders,
+                     python_string(writer->holders->reader->python, string, &scratch, &name)));
     writer->is_expression &= can_be_typed(name, "");
     text_add(writer->out, name);
     return NULL;
@@ -83,12 +83,12 @@ static tpk_error *name_module(struct holders *holders, struct root *root)
     AUTO_TEXT key = {0};
     uint64_t sys = 0;
     bool is_hidden = true, is_sys_hidden = true, is_literal = false;
-    TRY(error_drop_unless_fatal(module_is_hidden(holders, root->text, root->value, &is_hidden)));
+    TRY(holders_note(holders, module_is_hidden(holders, root->text, root->value, &is_hidden)));
     root->is_expression = !is_hidden && can_be_typed(root->text, ".");
     if (root->is_expression)
         return NULL;
     TRY(python_add_literal(python, root->name, &key, &is_literal));
-    TRY(error_drop_unless_fatal(python_dict_get(python, holders->threads->modules, "sys", &sys)));
+    TRY(holders_note(holders, python_dict_get(python, holders->threads->modules, "sys", &sys)));
     TRY(name_is_hidden(holders, "sys", sys, &is_sys_hidden));
     root->is_expression = is_literal && !is_sys_hidden;
     root->text = root->is_expression
@@ -103,8 +103,9 @@ static tpk_error *name_root(struct holders *holders, struct root *root)
     bool is_hidden = false;
     root->name_text = "?";
     root->suffix = root->kind == ROOT_LOCAL ? frame_suffix(holders, root) : "";
-    TRY(error_drop_unless_fatal(
-        python_string(holders->reader->python, root->name, arena, &root->name_text)));
+    if (root->name)
+        TRY(holders_note(
+            holders, python_string(holders->reader->python, root->name, arena, &root->name_text)));
     root->text = root->name_text;
     if (root->kind == ROOT_MODULE)
         return name_module(holders, root);
@@ -246,7 +247,7 @@ static tpk_error *add_node_name(struct writer *writer, const struct holder *node
     struct reader reader = reader_for(writer->holders->reader, framework);
     struct graph_node read = {.name = "?"};
     reader.arena = &scratch;
-    TRY(error_drop_unless_fatal(framework->graph->read_node(&reader, node->address, &read)));
+    TRY(holders_note(writer->holders, framework->graph->read_node(&reader, node->address, &read)));
     text_add(writer->out, read.name ? read.name : "?");
     return NULL;
 }

@@ -195,25 +195,38 @@ static tpk_error *is_tracked(struct python *python, uint64_t object, bool *ret)
     return python_has_sound_links(python, object, class, ret);
 }
 
-/* The address of a class is also in tuples, caches and other classes, and in freed instances. */
+/* Gives 0 unless the object is alive and has a dict that has not been looked at. */
+static tpk_error *read_attributes(struct forest *forest, uint64_t object, uint64_t *ret,
+                                  struct array *items)
+{
+    struct python *python = forest->decoder->reader->python;
+    uint64_t references = 0, dict = 0, type = 0;
+    TRY(python_refcount(python, object, &references));
+    if (references && references <= UINT32_MAX)
+        TRY(python_instance_dict(python, object, &dict));
+    if (dict && !map_get(&forest->dicts, dict))
+        TRY(python_ancestor_named(&python->types, dict, "dict", &type));
+    if (!type)
+        return NULL;
+    *ret = dict;
+    TRY(map_put(&forest->dicts, dict, true));
+    return python_dict_items(python, dict, 0, MOST_MEMBERS, items);
+}
+
+/* The address of a class is also in tuples, caches and other classes, and in freed instances. That
+ * such a look-alike cannot be read is no gap in the names. */
 static tpk_error *consider_instance(struct forest *forest, uint64_t object)
 {
     struct python *python = forest->decoder->reader->python;
     AUTO_ARRAY items = {0};
-    uint64_t references = 0, dict = 0, type = 0;
-    TRY(error_drop_unless_fatal(python_refcount(python, object, &references)));
-    if (references && references <= UINT32_MAX)
-        TRY(error_drop_unless_fatal(python_instance_dict(python, object, &dict)));
-    if (dict && !map_get(&forest->dicts, dict))
-        TRY(error_drop_unless_fatal(python_ancestor_named(&python->types, dict, "dict", &type)));
-    if (!type)
-        return NULL;
-    TRY(map_put(&forest->dicts, dict, true));
-    /* A look-alike's dict may be none either, which is no gap in the names. */
+    uint64_t dict = 0;
     bool is_real = false;
-    TRY(error_drop_unless_fatal(is_tracked(python, object, &is_real)));
-    tpk_error *error = python_dict_items(python, dict, 0, MOST_MEMBERS, &items);
+    if (!python->is_free_threaded)
+        TRY(error_drop_unless_fatal(is_tracked(python, object, &is_real)));
+    tpk_error *error = read_attributes(forest, object, &dict, &items);
     TRY(is_real ? note_problem(forest, error) : error_drop_unless_fatal(error));
+    if (!dict)
+        return NULL;
     return note_problem(forest, add_python_module(forest, dict, &items));
 }
 
