@@ -59,7 +59,7 @@ static tpk_error *find_module_classes(struct python *python, struct array *class
         error = python_type_and_subclasses(python, base, classes);
     classes->count = error ? 0 : classes->count;
     ARRAY_SORT(classes, uint64_t);
-    return error_drop_unless_fatal(error);
+    return error;
 }
 
 tpk_error *add_module_words(const struct decoder *decoder, struct array *words)
@@ -70,7 +70,7 @@ tpk_error *add_module_words(const struct decoder *decoder, struct array *words)
     AUTO_ARRAY classes = {0};
     uint64_t python_words[] = {python->dict_type, mark_word()};
     if (python->dict_type)
-        TRY(find_module_classes(python, &classes));
+        TRY(error_drop_unless_fatal(find_module_classes(python, &classes)));
     TRY(array_append(words, classes.items, classes.count, sizeof(uint64_t)));
     /* Looking at every dict finds the same modules, but there may be millions. */
     if (python->dict_type && !classes.count)
@@ -423,8 +423,12 @@ static tpk_error *survey(struct forest *forest, const struct array *hits)
     const struct python *python = decoder->reader->python;
     size_t seen = 0;
     if (python->dict_type) {
-        TRY(find_module_classes(decoder->reader->python, &forest->classes));
         TRY(find_marks(forest, hits));
+        /* With marks, the search was for dicts, and the classes are not needed. */
+        tpk_error *error = find_module_classes(decoder->reader->python, &forest->classes);
+        TRY(error && !forest->marks.count && tpk_error_code(error) == TPK_UNREADABLE
+                ? note_problem(forest, error)
+                : error_drop_unless_fatal(error));
     }
     FOR_EACH (struct hit, hit, hits) {
         if (++seen % PAGE == 0)
