@@ -59,7 +59,7 @@ static tpk_error *find_module_classes(struct python *python, struct array *class
         error = python_type_and_subclasses(python, base, classes);
     classes->count = error ? 0 : classes->count;
     ARRAY_SORT(classes, uint64_t);
-    return error_drop_unless_fatal(error);
+    return error;
 }
 
 tpk_error *add_module_words(const struct decoder *decoder, struct array *words)
@@ -70,7 +70,7 @@ tpk_error *add_module_words(const struct decoder *decoder, struct array *words)
     AUTO_ARRAY classes = {0};
     uint64_t python_words[] = {python->dict_type, mark_word()};
     if (python->dict_type)
-        TRY(find_module_classes(python, &classes));
+        TRY(error_drop_unless_fatal(find_module_classes(python, &classes)));
     TRY(array_append(words, classes.items, classes.count, sizeof(uint64_t)));
     /* Looking at every dict finds the same modules, but there may be millions. */
     if (python->dict_type && !classes.count)
@@ -195,25 +195,38 @@ static tpk_error *is_tracked(struct python *python, uint64_t object, bool *ret)
     return python_has_sound_links(python, object, class, ret);
 }
 
-/* The address of a class is also in tuples, caches and other classes, and in freed instances. */
+/* Gives 0 unless the object is alive and has a dict that has not been looked at. */
+static tpk_error *read_attributes(struct forest *forest, uint64_t object, uint64_t *ret,
+                                  struct array *items)
+{
+    struct python *python = forest->decoder->reader->python;
+    uint64_t references = 0, dict = 0, type = 0;
+    TRY(python_refcount(python, object, &references));
+    if (references && references <= UINT32_MAX)
+        TRY(python_instance_dict(python, object, &dict));
+    if (dict && !map_get(&forest->dicts, dict))
+        TRY(python_ancestor_named(&python->types, dict, "dict", &type));
+    if (!type)
+        return NULL;
+    *ret = dict;
+    TRY(map_put(&forest->dicts, dict, true));
+    return python_dict_items(python, dict, 0, MOST_MEMBERS, items);
+}
+
+/* The address of a class is also in tuples, caches and other classes, and in freed instances. That
+ * such a look-alike cannot be read is no gap in the names. */
 static tpk_error *consider_instance(struct forest *forest, uint64_t object)
 {
     struct python *python = forest->decoder->reader->python;
     AUTO_ARRAY items = {0};
-    uint64_t references = 0, dict = 0, type = 0;
-    TRY(error_drop_unless_fatal(python_refcount(python, object, &references)));
-    if (references && references <= UINT32_MAX)
-        TRY(error_drop_unless_fatal(python_instance_dict(python, object, &dict)));
-    if (dict && !map_get(&forest->dicts, dict))
-        TRY(error_drop_unless_fatal(python_ancestor_named(&python->types, dict, "dict", &type)));
-    if (!type)
-        return NULL;
-    TRY(map_put(&forest->dicts, dict, true));
-    /* A look-alike's dict may be none either, which is no gap in the names. */
+    uint64_t dict = 0;
     bool is_real = false;
-    TRY(error_drop_unless_fatal(is_tracked(python, object, &is_real)));
-    tpk_error *error = python_dict_items(python, dict, 0, MOST_MEMBERS, &items);
+    if (!python->is_free_threaded)
+        TRY(error_drop_unless_fatal(is_tracked(python, object, &is_real)));
+    tpk_error *error = read_attributes(forest, object, &dict, &items);
     TRY(is_real ? note_problem(forest, error) : error_drop_unless_fatal(error));
+    if (!dict)
+        return NULL;
     return note_problem(forest, add_python_module(forest, dict, &items));
 }
 
@@ -410,8 +423,12 @@ static tpk_error *survey(struct forest *forest, const struct array *hits)
     const struct python *python = decoder->reader->python;
     size_t seen = 0;
     if (python->dict_type) {
-        TRY(find_module_classes(decoder->reader->python, &forest->classes));
         TRY(find_marks(forest, hits));
+        /* With marks, the search was for dicts, and the classes are not needed. */
+        tpk_error *error = find_module_classes(decoder->reader->python, &forest->classes);
+        TRY(error && !forest->marks.count && tpk_error_code(error) == TPK_UNREADABLE
+                ? note_problem(forest, error)
+                : error_drop_unless_fatal(error));
     }
     FOR_EACH (struct hit, hit, hits) {
         if (++seen % PAGE == 0)
