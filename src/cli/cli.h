@@ -21,7 +21,7 @@ struct subcommand {
 };
 
 extern const struct subcommand gdb_command, setup_command, layout_command, debug_info_command,
-    doctor_command, catch_command;
+    doctor_command, catch_command, job_command;
 
 /* Runs one of the library's commands on a process or a core. argv[0] is its name. */
 struct command;

@@ -34,26 +34,39 @@ static struct tpk_settings settings_for_terminal(void)
     };
 }
 
+static tpk_error *open_and_prepare(const tpk_invocation *invocation, const char *pid,
+                                   const char *core, struct debuggee *ret)
+{
+    uint64_t number = 0;
+    if (pid)
+        TRY(parse_number(pid, INT_MAX, "a number in range", &number));
+    if (pid && number == 0)
+        return usage_error("0 is not the number of a process");
+    *ret = (struct debuggee){(int)number, core, .sysroot = invocation->options[OPTION_SYSROOT]};
+    TRY(debuggee_open(ret));
+    return invocation_prepare(invocation, ret->session);
+}
+
 /* The process goes on when this returns, before anything is printed: our output may be a pipe that
- * nobody reads. */
+ * nobody reads. Two processes are stopped together. */
 static tpk_error *run_on_debuggee(const tpk_invocation *invocation, struct tpk_outcome *ret)
 {
-    uint64_t pid = 0;
-    if (has_option(invocation, OPTION_PID))
-        TRY(parse_number(invocation->options[OPTION_PID], INT_MAX, "a number in range", &pid));
-    if (has_option(invocation, OPTION_PID) && pid == 0)
-        return usage_error("0 is not the number of a process");
-    AUTO_DEBUGGEE debuggee = {.pid = (int)pid,
-                              .core = invocation->options[OPTION_CORE],
-                              .sysroot = invocation->options[OPTION_SYSROOT]};
+    AUTO_DEBUGGEE debuggee = {0};
+    AUTO_DEBUGGEE other = {0};
+    tpk_invocation opened = *invocation;
     struct tpk_settings settings = settings_for_terminal();
     int64_t budget = SCAN_BUDGET;
     settings.print.scan_budget = &budget;
     catch_interruptions();
-    TRY(debuggee_open(&debuggee));
-    TRY(invocation_prepare(invocation, debuggee.session));
+    TRY(open_and_prepare(invocation, invocation->options[OPTION_PID],
+                         invocation->options[OPTION_CORE], &debuggee));
+    if (invocation->other_pid || invocation->other_core) {
+        TRY(open_and_prepare(invocation, invocation->other_pid, invocation->other_core, &other));
+        TRY(debuggee_stop(&other));
+        opened.other_session = other.session;
+    }
     TRY(debuggee_stop(&debuggee));
-    return tpk_private_run(debuggee.session, invocation, &settings, ret);
+    return tpk_private_run(debuggee.session, &opened, &settings, ret);
 }
 
 /* For `memory --over`: takes the answer that the run will compare with, and lets the process run.

@@ -17,8 +17,8 @@ static const struct subcommand complete_command = {
 };
 
 static const struct subcommand *const subcommands[] = {
-    &catch_command,  &gdb_command,        &setup_command,   &doctor_command,
-    &layout_command, &debug_info_command, &complete_command};
+    &catch_command,  &job_command,    &gdb_command,        &setup_command,
+    &doctor_command, &layout_command, &debug_info_command, &complete_command};
 
 static enum exit_status answer_status;
 

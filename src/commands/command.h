@@ -43,6 +43,10 @@ struct tpk_invocation {
     int64_t integer;           /* a function's second argument */
     struct scope_choice scope; /* from -frame and -thread */
 
+    /* The second process or core of a command that compares two; NULL if it reads one. */
+    const char *other_pid, *other_core;
+    tpk_session *other_session; /* which the program opens */
+
     void *details; /* what the command's own `parse` made of the above */
 };
 
@@ -72,7 +76,14 @@ struct run {
     struct sources sources;
     struct holders holders; /* once run_find_holders has been called */
     int files[2];           /* descriptors of the files that the operands are in */
+    struct run *other;      /* on the process or core of the second operand, if that has its own */
 };
+
+/* The run that reads the nth operand. */
+static inline struct run *run_for(struct run *run, size_t nth)
+{
+    return nth == 1 && run->other ? run->other : run;
+}
 
 struct command {
     const char *gdb_name;     /* such as "tensor print" or "$tensor_max" */

@@ -56,6 +56,16 @@ static tpk_error *compare_one(struct run *run, const struct object objects[2],
     return tensor_diff(pair->a, pair->b, compared->tolerance, &pair->difference, run->scan);
 }
 
+/* Names the process or the core of the nth operand, in the program. */
+static const char *debuggee_of(struct run *run, size_t nth)
+{
+    const tpk_invocation *invocation = run->invocation;
+    const char *pid = nth ? invocation->other_pid : invocation->options[OPTION_PID];
+    return pid   ? arena_printf(run->arena, "process %s", pid)
+           : nth ? invocation->other_core
+                 : invocation->options[OPTION_CORE];
+}
+
 /* A whole file stands for all its tensors or for one of them, as the other side does. */
 static tpk_error *compute(struct run *run, void *result)
 {
@@ -67,7 +77,11 @@ static tpk_error *compute(struct run *run, void *result)
     for (size_t i = 0; i < 2; i++) {
         if (is_whole[i])
             continue;
-        TRY(run_object(run, i, &objects[i]));
+        tpk_error *error = run_object(run_for(run, i), i, &objects[i]);
+        if (error && run->other)
+            return error_replace(error, tpk_error_code(error), "in %s: %s", debuggee_of(run, i),
+                                 tpk_error_message(error));
+        TRY(error);
         if (holds_many(&objects[i]))
             compared->is_many = true;
         else
@@ -165,7 +179,8 @@ static tpk_error *add_many_text(struct run *run, const struct compared *compared
         TRY(add_rows(run->arena, many, out));
     for (size_t i = 0; i < 2; i++)
         FOR_EACH (const char *, name, &many->only_in[i])
-            text_printf(out, "only in %s: %s\n", run->invocation->tensors[i].text,
+            text_printf(out, "only in %s: %s\n",
+                        run->other ? debuggee_of(run, i) : run->invocation->tensors[i].text,
                         printable(run->arena, *name));
     FOR_EACH (struct pair, pair, &many->reshaped) {
         text_printf(out, "the shapes of %s differ: ", printable(run->arena, pair->name));
@@ -191,7 +206,9 @@ static tpk_error *add_text(struct run *run, const void *result, struct text *out
     else
         add_one_text(compared, out);
     if (compared->has_shard || compared->many.has_shard)
-        text_add(out, "\nOf a DTensor, only this process's local shard was compared.");
+        text_add(out, run->other ? "\nOf a DTensor, the local shards were compared, which may be "
+                                   "different parts of it."
+                                 : "\nOf a DTensor, only this process's local shard was compared.");
     return NULL;
 }
 
@@ -274,7 +291,9 @@ const struct command diff_command = {
         "\nFILE.npy, FILE.npz:KEY or FILE.safetensors:KEY; or, in gdb, @NAME from"
         "\n\"tensor snapshot\"."
         "\nIf both sides are modules, dicts, lists, globs such as 'h.0.*', or whole files, their"
-        "\ntensors are paired by name.",
+        "\ntensors are paired by name."
+        "\nThe program also takes a second --pid or --core, for the second EXP. One EXP is then"
+        "\nread in both; and with none, their whole models are compared.",
     .options = WITH(JSON) | WITH(RTOL) | WITH(ATOL) | WITH_RAW_VIEW,
     .pattern = TWO_TENSORS,
     .parse = parse_tolerance,

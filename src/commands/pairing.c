@@ -149,7 +149,7 @@ tpk_error *pairing_take(struct run *run, const struct object objects[2], struct 
     CLEANUP(side_close) struct side a = {.file = TENSOR_FILE_CLOSED};
     CLEANUP(side_close) struct side b = {.file = TENSOR_FILE_CLOSED};
     TRY(side_open(run, 0, &objects[0], &a));
-    TRY(side_open(run, 1, &objects[1], &b));
+    TRY(side_open(run_for(run, 1), 1, &objects[1], &b));
     for (struct item *item = a.items; item < a.items + a.count; item++) {
         struct item **found = bsearch(&item, b.sorted, b.count, sizeof(struct item *), by_name);
         struct pair pair = {.name = item->name};

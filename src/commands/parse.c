@@ -37,8 +37,19 @@ static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, str
     if (option_table[id].value)
         value = equals ? equals + 1 : words.items[++*at];
     const char *earlier = invocation->options[id];
-    if (WITH_DEBUGGEE & ~WITH(SYSROOT) & UINT64_C(1) << id && earlier &&
-        strcmp(earlier, value) != 0)
+    bool is_second =
+        (id == OPTION_PID || id == OPTION_CORE) &&
+        (earlier ? strcmp(earlier, value) != 0
+                 : has_option(invocation, OPTION_PID) || has_option(invocation, OPTION_CORE));
+    if (is_second && invocation->command->pattern == TWO_TENSORS) {
+        if (invocation->other_pid || invocation->other_core)
+            return error_new(
+                TPK_INVALID,
+                "only two processes or cores can be compared; `tensorpeek job` takes more");
+        *(id == OPTION_PID ? &invocation->other_pid : &invocation->other_core) = value;
+        return NULL;
+    }
+    if (is_second && earlier)
         return error_new(TPK_INVALID, "--%s is given twice, as %s and as %s; a command reads one",
                          option_table[id].name, earlier, value);
     invocation->options[id] = value;
@@ -303,6 +314,12 @@ static tpk_error *parse_words(tpk_invocation *invocation, const char *line, stru
     take_scope(invocation);
     join_places(&invocation->arena, &words);
     TRY(group_operands(invocation, words, &operands));
+    /* Two processes are asked for the same thing, and by default for all their models. */
+    const char *same[2] = {"*", "*"};
+    if ((invocation->other_pid || invocation->other_core) && operands.count < 2) {
+        same[0] = same[1] = operands.count ? operands.items[0] : same[0];
+        operands = (struct pieces){same, 2};
+    }
     TRY(arena_check(&invocation->arena));
     TRY(check_operand_count(invocation, operands));
     return parse_operands(invocation, operands);

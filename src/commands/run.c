@@ -142,6 +142,12 @@ static tpk_error *compute_and_render(struct run *run, void *result)
         run_add_caveat(run, (struct caveat){.text = "threads are running",
                                             .opens_the_text = !command->searches_heap});
     TRY(command->compute(run, result));
+    if (run->other) {
+        TRY(arena_check(run->other->arena));
+        for (const struct caveat *caveat = run->other->caveats; caveat; caveat = caveat->next)
+            run_add_caveat(run, (struct caveat){NULL, caveat->text, caveat->opens_the_text,
+                                                caveat->forbids_numbers});
+    }
     if (command_is_function(command))
         return confirm_number(run);
     AUTO_TEXT out = {0};
@@ -156,6 +162,12 @@ static void run_end(struct run *run)
     census_free(&run->census);
     for (size_t i = 0; i < COUNT(run->files); i++)
         close_indirect(&run->files[i]);
+}
+
+static void end_if_begun(struct request *request)
+{
+    if (request->reader.target)
+        request_end(request);
 }
 
 tpk_error *tpk_private_run(tpk_session *session, const tpk_invocation *invocation,
@@ -177,6 +189,15 @@ tpk_error *tpk_private_run(tpk_session *session, const tpk_invocation *invocatio
                  .portable = kernels && strcmp(kernels, "portable") == 0},
         .files = {-1, -1},
     };
+    CLEANUP(end_if_begun) struct request other_request = {0};
+    CLEANUP(run_end) struct run other = run;
+    if (invocation->other_session) {
+        request_begin(&other_request, invocation->other_session);
+        other.session = invocation->other_session;
+        other.request = &other_request;
+        other.arena = &other_request.arena;
+        run.other = &other;
+    }
     void *result = arena_array(run.arena, 1, command->result_size);
     if (!result)
         return error_no_memory();

@@ -160,20 +160,25 @@ static void add_stack(const struct page_contents *contents, struct text *out)
     text_add(out, "</nav>\n");
 }
 
-static void add_head(const struct page_contents *contents, struct text *out)
+void page_add_head(struct text *out, const char *title, const char *reason, bool has_frames)
 {
     text_add(out, "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                   "img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
-    add_short(out, "title", "", contents->title);
+    add_short(out, "title", "", title);
     text_printf(out, "\n<style>\n%s</style></head><body><header>", page_style);
-    add_short(out, "h1", "title", contents->title);
-    add_short(out, "p", "reason", contents->reason);
-    if (!contents->selected_only)
+    add_short(out, "h1", "title", title);
+    add_short(out, "p", "reason", reason);
+    if (has_frames)
         text_add(out, "<button id=\"up\" title=\"To the caller (u)\">Up</button>"
                       "<button id=\"down\" title=\"To the callee (d)\">Down</button>");
     text_add(out, "<button id=\"theme\">Light / dark</button></header>\n");
+}
+
+void page_add_end(struct text *out)
+{
+    text_printf(out, "</main><script>\n%s</script></body></html>\n", page_script);
 }
 
 tpk_error *page_write(tpk_session *session, const struct page_contents *contents,
@@ -184,7 +189,7 @@ tpk_error *page_write(tpk_session *session, const struct page_contents *contents
     TRY(print_options_settle(options, &settled));
     struct page page = {session, contents, {&settled, scan, .scan_budget = SCAN_BUDGET}};
     AUTO_TEXT out = {0};
-    add_head(contents, &out);
+    page_add_head(&out, contents->title, contents->reason, !contents->selected_only);
     add_stack(contents, &out);
     text_add(&out, "<main>\n");
     TRY(add_frame(&page, contents->selected, true, &out));
@@ -192,7 +197,7 @@ tpk_error *page_write(tpk_session *session, const struct page_contents *contents
         TRY(add_other_frames(&page, true, &out));
         TRY(add_other_frames(&page, false, &out));
     }
-    text_printf(&out, "</main><script>\n%s</script></body></html>\n", page_script);
+    page_add_end(&out);
     TRY(text_check(&out));
     return file_write(path, out.data, out.length);
 }

@@ -34,3 +34,7 @@ struct page_contents {
 tpk_error *page_write(tpk_session *session, const struct page_contents *contents,
                       const struct tpk_print_options *options, struct scan_options scan,
                       const char *path);
+
+/* For other pages in the same style. Between the two goes an opening <main> and its contents. */
+void page_add_head(struct text *out, const char *title, const char *reason, bool has_frames);
+void page_add_end(struct text *out);
