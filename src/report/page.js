@@ -21,6 +21,7 @@ function select(index) {
 }
 
 function step(by) {
+  if (!stack.length) return;
   select(current + by);
   centre(stack[current].parentElement, stack[current]);
 }

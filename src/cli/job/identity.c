@@ -4,7 +4,6 @@
 
 #include "cli/job/distributed.h"
 #include "cpython/references.h"
-#include "cpython/values.h"
 
 /* Gives NO_RANK unless the text is a sensible number. */
 static int64_t number_in(const char *text)
@@ -53,15 +52,18 @@ static const char *find_variable(const void *context, const char *name)
     return NULL;
 }
 
-/* Gives what is between the quotes of a bytes object's repr(). */
+/* Gives "" for a text that is too long to be one of a launcher's. */
 static tpk_error *read_bytes(struct python *python, uint64_t object, struct arena *arena,
                              const char **ret)
 {
-    AUTO_TEXT text = {0};
-    TRY(python_add_brief(python, object, NULL, &text));
-    bool is_bytes = text.length >= strlen("b''") && *text.data == 'b';
-    *ret = is_bytes ? arena_printf(arena, "%.*s", (int)text.length - 3, text.data + 2) : "";
-    return text_check(&text);
+    char text[256] = "";
+    uint64_t length;
+    TRY(python_member(python, PY_SIZE, object, &length));
+    if (length < sizeof(text))
+        TRY(target_read(python->target, object + python_offset(python, PY_BYTES_DATA), text,
+                        length));
+    *ret = arena_copy(arena, text);
+    return NULL;
 }
 
 /* Unlike /proc, os.environ is in a core too, and has what the program has set itself. */
