@@ -1,4 +1,4 @@
-"""For pip: runs `make install` into the Python package, with the libraries that it needs."""
+"""For pip: runs `make install` into the Python package. `make wheel` bundles libraries."""
 
 from __future__ import annotations
 
@@ -17,30 +17,13 @@ try:
 except ImportError:
     from wheel.bdist_wheel import bdist_wheel
 
-# Every system has these, and gdb has loaded its own.
-SYSTEM_LIBRARIES = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so")
-# Unlike RUNPATH, the older RPATH also holds for what the bundled libraries need.
-BUNDLE_FLAGS = "-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/bundled'"
-
-
-def bundle_libraries(prefix: Path) -> None:
-    folder = prefix / "lib/bundled"
-    folder.mkdir()
-    needs = subprocess.check_output(["ldd", prefix / "bin/tensorpeek"], text=True)
-    for name, path in re.findall(r"(\S+) => (/.*) \(", needs):
-        if not SYSTEM_LIBRARIES.match(name):
-            shutil.copy(path, folder / name)
-            for notice in Path("/usr/share/doc").glob(f"{name.partition('.')[0]}[-0-9]*/copyright"):
-                if not notice.parent.name.endswith("-dev"):
-                    shutil.copy(notice, folder / f"{name}.copyright")
-
 
 class BuildWithMake(build_py):
     def run(self) -> None:
         super().run()
-        modules = "libdw libelf zlib jansson minizip"
+        others = '[ "$DEP_LIBS" ] || pkg-config --exists libdw libelf zlib jansson minizip'
         zydis = "echo '#include <Zydis/Zydis.h>' | ${CC:-cc} $CFLAGS -E - >/dev/null"
-        if subprocess.run(f"pkg-config --exists {modules} && {zydis}", shell=True).returncode:
+        if subprocess.run(f"{others} && {zydis}", shell=True).returncode:
             raise SystemExit(
                 "tensorpeek needs make, gcc, pkg-config, libdw-dev, zlib1g-dev, libjansson-dev,"
                 " libminizip-dev and libzydis-dev to build"
@@ -50,12 +33,10 @@ class BuildWithMake(build_py):
         with tempfile.TemporaryDirectory() as work:
             settings = [f"BUILD={work}/build", f"DESTDIR={work}", "prefix=/stage", "CONFIG="]
             settings += [f"CFLAGS={os.environ.get('CFLAGS', '-O2')}"]
-            settings += [f"LDFLAGS={os.environ.get('LDFLAGS', '')} {BUNDLE_FLAGS}"]
             subprocess.check_call(["make", "-s", f"-j{os.cpu_count()}", "install", *settings])
             # A wheel has no links, and its place is not known in advance.
             unwanted = ("__pycache__", "pkgconfig", "man", "*.so", "libtensorpeek.so.*.*")
             shutil.copytree(f"{work}/stage", prefix, ignore=shutil.ignore_patterns(*unwanted))
-        bundle_libraries(prefix)
 
 
 class NativeDistribution(Distribution):

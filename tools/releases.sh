@@ -20,5 +20,7 @@ NEWEST_GDB=gdb-18.1
 CUDA_GDB=cuda-gdb-13.2
 JAX=jax-0.10.2
 VSCODE=vscode-1.96
+# The toolchain of `make wheel`, named for the oldest glibc that the wheel runs on.
+MANYLINUX=manylinux-2.28
 # A wheel with the old string ABI, the newest wheel, and the releases that only PyPI has.
 MATRIX_WHEELS="2.2.2 2.11.0 2.15.0 2.16.0"
