@@ -62,8 +62,13 @@ FUZZ_SECONDS ?= 600
 fuzz: sanitized ## fail every read and allocation, and fuzz each parser for ten minutes
 	FUZZ_SECONDS=$(FUZZ_SECONDS) PYTHONPATH=tests/gdb $(PYTEST) -n $(JOBS) -rP tests/fuzz
 
-check-cuda: all ## compare with repr() under cuda-gdb, on a GPU; CUDA_PYTHON has PyTorch
-	PYTHONPATH=tests/gdb $(PYTEST) -s tests/cuda
+CUDA_PYTHON ?= python3
+CUDA_GDB ?= cuda-gdb
+CUDA_DEVICE ?= cuda
+# This builds nothing, because a machine with a GPU may have no compiler and no network.
+check-cuda: ## try the wheel in dist/ under cuda-gdb, on a GPU; CUDA_PYTHON has PyTorch
+	PYTHONPATH=tests/gdb$${PYTHONPATH:+:$$PYTHONPATH} "$(CUDA_PYTHON)" -B tests/cuda/check.py \
+		"$(WHEEL)" "$(CUDA_GDB)" $(CUDA_DEVICE)
 
 # tests/released/ stays as it was released.
 C_FILES = $(shell find src -name '*.[ch]') $(wildcard include/*.h printers/*.c examples/*.c \

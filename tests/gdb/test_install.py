@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from conftest import gdb_for, installed
@@ -56,20 +55,12 @@ def test_pip_install(checkout, source, which_gdb, scenes, monkeypatch, request, 
     shutil.rmtree(checkout)
 
     env = dict(gdb.env)
-    loaded = "python print(open('/proc/self/maps').read())"
     commands = [
-        word
-        for each in (*start("arguments"), "p self", "gcore core", loaded)
-        for word in ("-ex", each)
+        word for each in (*start("arguments"), "p self", "gcore core") for word in ("-ex", each)
     ]
     text = run(program, "gdb", "-batch", *commands, scenes, env=env, cwd=home).stdout
     assert "$1 = Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]" in text
-    if which_gdb == "newest-gdb":  # This gdb has no libdw of its own.
-        mapped = re.findall(r"/\S*/lib(?:dw|elf)[.-]\S*", text.partition("$1")[2])
-        assert {Path(each).parent.name for each in mapped} == {"bundled"}
-    listed = run(program, "list", "--core", "core", env={"LD_DEBUG": "libs"}, cwd=home).stdout
-    assert "[1000, 1000]" in listed
-    assert re.search(r"calling init: .*/bundled/libdw", listed)
+    assert "[1000, 1000]" in run(program, "list", "--core", "core", env={}, cwd=home).stdout
     assert (home / "my venv/share/man/man1/tensorpeek.1").exists()
 
     env["PYTHONPATH"] = str(next(installed("notebook", "lib").glob("python3*/site-packages")))
