@@ -8,6 +8,7 @@ import catching
 import debug_info
 import ide
 import listing
+import merging
 import printing
 import python_side
 import scanning
@@ -21,6 +22,7 @@ BENCHMARKS = {
     **listing.BENCHMARKS,
     **python_side.BENCHMARKS,
     **catching.BENCHMARKS,
+    **merging.BENCHMARKS,
 }
 
 

@@ -74,7 +74,7 @@ def check_three_states(gdb, launcher, look):
     answer = once_in_collective(3)
     assert answer["collectives"][0]["disagree"]
     assert calls_in(answer) == [
-        ([0, 1], "all_reduce", "float32[3]", line_with("all_reduce(metrics)")),
+        ([0, 1], "all_reduce", "float32[3]", line_with("all_reduce(values)")),
         ([2], "broadcast", "float32[4, 2]", line_with("broadcast(")),
     ]
     return answer

@@ -316,7 +316,7 @@ static tpk_error *write_nans(struct writer *writer)
             text_printf(&writer->cells, "%s\t%s\n", printable(writer->arena, name->key),
                         ranks(writer, &name->members));
     note_rest(writer, count, most, "name");
-    if (count > most || writer->is_full)
+    if (count > ROWS)
         TRY(note_counts(writer, "nan", "count", "tensor", "In all"));
     size_t before = writer->notes.length;
     TRY(note_counts(writer, "nan", "on_gpu", "tensor", "Not scanned, being on a GPU"));
