@@ -86,6 +86,8 @@ def torchrun(gdb, python):
         port = str(free.getsockname()[1])
     shutil.copy(RANKS, gdb.home / "train.py")
     options = ["--nproc_per_node", "3", "--master_addr", "127.0.0.1", "--master_port", port]
+    if python == DEBIAN_PYTHON:  # Its torchrun fails on its own defaults under Python 3.11.
+        options += ["--redirects", "1", "--tee", "1"]
     return launched(gdb, python, "-m", "torch.distributed.run", *options, "train.py"), port
 
 
@@ -271,4 +273,4 @@ def test_no_record_can_crash_the_merge_or_put_markup_in_the_page(gdb):
         text = peek(gdb, "job", "evil.json", "--html", "job.html", *words, status=PARTIAL)
         assert "\x1b" not in text
     page = (gdb.home / "job.html").read_text()
-    assert page.count("<script>") == 1 and "&lt;script&gt;" in page
+    assert page.count("<script>") == 1 and "&#60;script&#62;" in page

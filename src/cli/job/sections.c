@@ -142,7 +142,7 @@ static tpk_error *write_collectives(struct writer *writer)
     if (count > most)
         TRY(end_section(writer,
                         arena_printf(writer->arena,
-                                     "%zu more groups are in a collective; --full "
+                                     "Other groups in a collective: %zu; --full "
                                      "shows all",
                                      count - most),
                         false, false));
