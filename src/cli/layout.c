@@ -83,7 +83,7 @@ static tpk_error *parse_request(int argc, char **argv, struct layout_request *re
         {"force", no_argument, NULL, 'f'},        {"quiet", no_argument, NULL, 'q'},
         {"types", no_argument, NULL, 't'},        {0},
     };
-    for (int option; (option = getopt_long(argc, argv, ":o:fq", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long_only(argc, argv, ":o:fq", options, NULL)) != -1;) {
         if (option == 'o')
             request->output = optarg;
         else if (option == 'p')

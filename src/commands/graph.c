@@ -137,9 +137,10 @@ const struct command graph_command = {
     .program_name = "graph",
     .summary = "Show the autograd graph behind a tensor, and where its first NaN is.",
     .operands = "EXP [FILE.dot]",
-    .help = "\nLists the operations from the last to the first, each with its inputs and the"
-            "\ntensors that it has saved for backward(). A FILE that ends in .dot or .gv gets"
-            "\nthe graph for Graphviz instead.",
+    .help =
+        "\nLists the operations from the last to the first, each with its inputs and the"
+        "\ntensors that it has saved for backward(). A FILE that ends in .dot or .gv gets"
+        "\nthe graph for Graphviz instead. -limit N lists the last N operations, and -full all.",
     .options = WITH(JSON) | WITH(FULL) | WITH(LIMIT),
     .pattern = TENSOR_AND_DRAWING,
     .searches_heap = true,

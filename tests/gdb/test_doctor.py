@@ -89,7 +89,7 @@ def test_where_the_layout_comes_from(gdb, recent_python):
     assert of(examine(gdb, nightly), "layout").startswith(
         "warn: none is shipped (it is a pre-release"
     )
-    peek(gdb, "layout", "--parts", "core", nightly)
+    peek(gdb, "layout", "-parts", "core", nightly)
     assert of(examine(gdb, nightly), "layout").startswith("ok: from an earlier probe")
     assert of(examine(gdb, "/nowhere"), "pytorch").startswith("fail")
 
