@@ -89,36 +89,73 @@ static tpk_error *look_at(struct search *search, int pid, struct look *ret)
         error ? error : read_identity(debuggee.session, search->arena, &ret->identity));
 }
 
-/* A process with a process group is a rank, and its children are its workers. One without may be a
- * launcher, a worker, or a rank that has yet to join. It is the last if it has started no rank, and
- * its environment gives it a number that it has not inherited from another user of PyTorch. */
+static bool has_same_number(const struct identity *a, const struct identity *b)
+{
+    return a->rank != NO_RANK && a->rank == b->rank && a->size == b->size;
+}
+
+/* A process with a process group is a rank. Its children are its workers, unless they have another
+ * number in that group, as under Lightning. One without may be a launcher, a worker, or a rank that
+ * has yet to join. It is the last if it has started no rank, and its environment gives it a number
+ * that it has not inherited from another user of PyTorch. */
 static tpk_error *visit(struct search *search, int pid, const struct identity *inherited, int depth)
 {
     struct look look;
-    size_t before = search->found->count;
     TRY(look_at(search, pid, &look));
     const struct identity *own = &look.identity;
+    bool is_under_rank = inherited && inherited->has_group,
+         is_inherited = inherited && has_same_number(inherited, own),
+         has_joined =
+             own->has_group && (!is_under_rank || (!is_inherited && own->size == inherited->size));
+    if (has_joined)
+        TRY(ARRAY_PUSH(search->found, struct found_rank, pid, *own));
+    size_t before = search->found->count;
     const struct kinship *all = search->kinships.items,
                          *first = last_at_most(all, search->kinships.count, sizeof(*all),
                                                (uint64_t)pid << 32);
     for (size_t i = first ? (size_t)(first - all) + 1 : 0;
-         !own->has_group && depth < MAX_DEPTH && i < search->kinships.count &&
+         depth < MAX_DEPTH && i < search->kinships.count &&
          all[i].parent_and_child >> 32 == (uint64_t)pid;
          i++)
-        TRY(visit(search, (int)(uint32_t)all[i].parent_and_child, look.has_torch ? own : inherited,
-                  depth + 1));
-    bool is_numbered = own->rank != NO_RANK,
-         is_inherited = inherited && inherited->rank == own->rank && inherited->size == own->size;
-    bool is_rank = own->has_group || (is_numbered ? !is_inherited : look.is_closed);
-    return is_rank && search->found->count == before
+        TRY(visit(search, (int)(uint32_t)all[i].parent_and_child,
+                  has_joined || (look.has_torch && !is_under_rank) ? own : inherited, depth + 1));
+    bool is_yet_to_join = !own->has_group && !is_under_rank &&
+                          (own->rank != NO_RANK ? !is_inherited : look.is_closed);
+    return is_yet_to_join && search->found->count == before
                ? ARRAY_PUSH(search->found, struct found_rank, pid, *own)
                : NULL;
+}
+
+static int parent_of(const struct search *search, int pid)
+{
+    FOR_EACH (struct kinship, kinship, &search->kinships)
+        if ((uint32_t)kinship->parent_and_child == (uint32_t)pid)
+            return (int)(kinship->parent_and_child >> 32);
+    return 0;
+}
+
+/* `pgrep` also gives a rank's workers, which have its number. Each stands for that rank. */
+static tpk_error *climb_from_worker(struct search *search, int *pid)
+{
+    struct look own, above;
+    TRY(look_at(search, *pid, &own));
+    for (int depth = 0; own.has_torch && depth < MAX_DEPTH; depth++) {
+        int parent = parent_of(search, *pid);
+        TRY(look_at(search, parent, &above));
+        if (!has_same_number(&own.identity, &above.identity) ||
+            (own.identity.has_group && !above.identity.has_group))
+            break;
+        *pid = parent;
+        own = above;
+    }
+    return NULL;
 }
 
 tpk_error *discover_ranks(int pid, struct arena *arena, struct array *found)
 {
     struct search search = {arena, .found = found, .only_own = pid == 0 && geteuid() != 0};
     tpk_error *error = list_processes(&search.kinships);
+    error = error ? error : climb_from_worker(&search, &pid);
     error = error ? error : visit(&search, pid, NULL, 0);
     array_free(&search.kinships);
     return error;
