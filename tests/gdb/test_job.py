@@ -235,6 +235,12 @@ def test_files_that_are_damaged_or_foreign(gdb):
     peek(gdb, "job", "--merge", *files, "--output", "merged.json")
     assert peek(gdb, "job", "merged.json") == whole
 
+    for mark in ("SLURM_JOB_ID=4711", "4711"):
+        assert peek(gdb, "job", *files, "--only", mark) == whole
+        assert "no job has the mark" in peek(
+            gdb, "job", *files, "--only", mark[:-1], status=PARTIAL
+        )
+
     files[1].write_text(texts[1][:-200])
     files[2].write_text(texts[2].replace("4711", "4712"))
     files[3].write_text(texts[3].replace('"job_format": 1', '"job_format": 2'))

@@ -129,7 +129,7 @@ static tpk_error *read_ranks_under(struct job *job, int pid, struct map *seen)
     size_t taken = 0;
     TRY(discover_ranks(pid, job->arena, &found));
     FOR_EACH (struct found_rank, rank, &found) {
-        if (job->wanted && !strstr(rank->identity.job, job->wanted))
+        if (job->wanted && !has_mark(rank->identity.job, job->wanted))
             continue;
         taken++;
         if (map_get(seen, (uint64_t)rank->pid))
@@ -140,7 +140,7 @@ static tpk_error *read_ranks_under(struct job *job, int pid, struct map *seen)
     if (taken)
         return NULL;
     if (found.count)
-        return records_note(&job->records, "no job on %s has '%s' in its marks, such as '%s'",
+        return records_note(&job->records, "no job on %s has the mark '%s'; one has '%s'",
                             job->host, job->wanted,
                             ((struct found_rank *)found.items)->identity.job);
     if (pid == 0)
@@ -243,7 +243,7 @@ const struct subcommand job_command = {
     "  --html FILE    also write the answer as a page\n"
     "  --json         print JSON\n"
     "  --full         leave out no frame, stack, parameter or rank\n"
-    "  --only TEXT    read only the job with TEXT in its marks, such as SLURM_JOB_ID=4711\n"
+    "  --only MARK    read only the job with this mark, such as SLURM_JOB_ID=4711\n"
     "  --sysroot DIR  where the libraries of the cores are\n\n"
     "The exit status is 3 if the answer is partial.\n",
     run,

@@ -180,6 +180,15 @@ static void release_all(struct array *ranks)
     array_free(ranks);
 }
 
+bool has_mark(const char *marks, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    for (const char *at = marks; length && (at = strstr(at, wanted)); at++)
+        if ((at == marks || at[-1] == ' ' || at[-1] == '=') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
 tpk_error *records_settle(struct records *records, const char *wanted)
 {
     CLEANUP(release_all) struct array all = records->ranks;
@@ -187,9 +196,12 @@ tpk_error *records_settle(struct records *records, const char *wanted)
     records->ranks = (struct array){0};
     for (size_t i = 0; i < all.count; i++) {
         const json_t *facts = ((struct record_of_rank *)all.items)[i].facts;
-        if (!wanted || strstr(text_in(facts, "job"), wanted))
+        if (!wanted || has_mark(text_in(facts, "job"), wanted))
             TRY(buckets_add(&jobs, job_key(&records->arena, facts), i, NULL));
     }
+    if (all.count && !jobs.all.count)
+        TRY(records_note(records, "no job has the mark '%s'; one has '%s'", wanted,
+                         text_in(((struct record_of_rank *)all.items)->facts, "job")));
     buckets_sort(&jobs);
     FOR_EACH (struct bucket, job, &jobs.all)
         TRY(job == jobs.all.items ? keep_once(records, &all, &job->members)

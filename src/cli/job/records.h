@@ -35,9 +35,12 @@ tpk_error *records_add(struct records *records, const char *text, const char *or
 /* Takes what `job --json` has written. What is wrong with the file becomes a problem. */
 tpk_error *records_add_file(struct records *records, const char *path);
 /* Keeps the job that has most ranks, and each rank once, in order. If `wanted` is not NULL, jobs
- * whose marks lack that text are dropped without a word. */
+ * that lack that mark are dropped without a word. */
 tpk_error *records_settle(struct records *records, const char *wanted);
 void records_free(struct records *records);
+
+/* `wanted` is a whole NAME=VALUE, or a whole VALUE: job 471 is not job 4711. */
+bool has_mark(const char *marks, const char *wanted);
 
 /* These give "" or 0 for a member that is missing or of another type. */
 const char *text_in(const json_t *object, const char *key);
