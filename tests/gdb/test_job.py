@@ -191,7 +191,7 @@ def test_shards_are_not_replicas(gdb, recent_python):
 
         def attempt():
             answer = peek_json(gdb, "job", "--pid", launcher.pid)
-            return answer["collectives"] and answer["transfers"] and answer
+            return all(record["collective"] for record in answer["ranks"]) and answer
 
         wait_for(gdb, launcher, lambda: len(list(gdb.home.glob("pid?"))) == 4)
         answer = wait_for(gdb, launcher, attempt)
@@ -199,7 +199,9 @@ def test_shards_are_not_replicas(gdb, recent_python):
     assert [record["pid"] for record in answer["ranks"]] == pids_of(gdb, 4)
     assert (answer["compared"], differing_in(answer)) == (4, {"hybrid.bias": [[1], [3]]})
     assert "Not compared, being shards: 2 parameters in each of ranks 0-3." in text
-    (meeting,) = answer["collectives"]
+    twins, meeting = answer["collectives"]
+    assert (twins["group"], twins["absent"], twins["disagree"]) == ("1, 3", [], True)
+    assert len(set(re.findall(r"rank [13] +barrier on group (\w+)", text))) == 2
     assert (meeting["group"], meeting["absent"], meeting["disagree"]) == ("2-3", [3], False)
     assert re.search(r"rank 0 +recv from rank 1 +float32\[2\]", text)
 

@@ -63,7 +63,8 @@ static tpk_error *sort_collective(struct answer *answer, struct buckets *groups,
     struct meeting *meeting;
     if (!json_is_object(call))
         return NULL;
-    text_printf(&key, "%s\n%s\n", call_text(&scratch, call), text_in(call, "tensor"));
+    text_printf(&key, "%s\n%s\n%s\n", call_text(&scratch, call), text_in(call, "tensor"),
+                text_in(call, "group_name"));
     add_place_key(&key, call);
     TRY(text_check(&key));
     if (strcmp(text_in(call, "must_agree_on"), "nothing") == 0)
@@ -88,10 +89,12 @@ static tpk_error *judge_meeting(const struct records *records, struct meeting *m
     const json_t *usual = ((const struct bucket *)meeting->calls.all.items)->example;
     bool needs_tensor = strcmp(text_in(usual, "must_agree_on"), "tensor") == 0;
     FOR_EACH (struct bucket, call, &meeting->calls.all)
+        meeting->spans_groups |= clash(usual, call->example, "group_name");
+    FOR_EACH (struct bucket, call, &meeting->calls.all)
         meeting->disagrees |=
             *meeting->group &&
-            (clash(usual, call->example, "operation") || clash(usual, call->example, "src") ||
-             clash(usual, call->example, "dst") ||
+            (meeting->spans_groups || clash(usual, call->example, "operation") ||
+             clash(usual, call->example, "src") || clash(usual, call->example, "dst") ||
              (needs_tensor && clash(usual, call->example, "tensor")));
     bool is_joining = strcmp(text_in(usual, "operation"), "init_process_group") == 0;
     TRY(parse_ranges(is_joining ? "0-9999999" : meeting->group, records->size, &members));

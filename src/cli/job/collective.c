@@ -25,12 +25,12 @@ static const struct operation {
     {"gather_single", ON_TENSOR},
     {"gather_into_tensor", ON_TENSOR},
     {"scatter", ON_TENSOR},
-    {"all_gather", ON_TENSOR},
     {"all_gather_single", ON_TENSOR},
     {"all_gather_into_tensor", ON_TENSOR},
     {"all_gather_coalesced", ON_TENSOR},
     {"reduce_scatter_single", ON_TENSOR},
     {"reduce_scatter_tensor", ON_TENSOR},
+    {"all_gather", ON_OPERATION},
     {"reduce_scatter", ON_OPERATION},
     {"all_to_all", ON_OPERATION},
     {"all_to_all_single", ON_OPERATION},
@@ -113,17 +113,19 @@ static tpk_error *add_call(struct run *run, const struct python_thread *thread, 
     struct python *python = run->request->reader.python;
     const struct operation *operation = operation_in(&thread->frames[index]);
     AUTO_ARRAY variables = {0};
-    const char *tensor = NULL, *members;
+    const char *tensor = NULL, *members, *name;
     uint64_t group;
     TRY(python_variables(python, &thread->frames[index], &variables));
     TRY(describe_input(run, &variables, &tensor));
     TRY(find_argument(python, &variables, "group", &group));
     TRY(group_members(python, group, run->arena, &members));
+    TRY(group_name(python, group, run->arena, &name));
     json_begin_object(json, "collective");
     json_put_string(json, "operation", operation->name);
     json_put_string(json, "must_agree_on", agreements[operation->agreement]);
     json_put_string(json, "tensor", tensor);
     json_put_string(json, "group", members);
+    json_put_string(json, "group_name", name);
     TRY(add_peer(python, &variables, "src", json));
     TRY(add_peer(python, &variables, "dst", json));
     while (index + 1 < thread->frame_count && is_library_frame(&thread->frames[index]))

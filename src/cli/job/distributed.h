@@ -31,7 +31,9 @@ tpk_error *read_default_group(struct python *python, struct identity *identity);
  * None or 0 it gives those of the default group. */
 tpk_error *group_members(struct python *python, uint64_t group, struct arena *arena,
                          const char **ret);
-/* The same for the group along one dimension of a DeviceMesh. */
+/* Gives the name that all its members know it by, or NULL. Two groups can have the same ranks. */
+tpk_error *group_name(struct python *python, uint64_t group, struct arena *arena, const char **ret);
+/* Gives the ranks of the group along one dimension of a DeviceMesh. */
 tpk_error *mesh_members(struct python *python, uint64_t mesh, uint64_t dim, struct arena *arena,
                         const char **ret);
 /* Appends the items of a container; none for 0, or for any other object. */

@@ -86,19 +86,36 @@ static tpk_error *describe_ranks(struct python *python, uint64_t ranks, struct a
     return arena_check(arena);
 }
 
-tpk_error *group_members(struct python *python, uint64_t group, struct arena *arena,
-                         const char **ret)
+/* Gives 0 if the table lacks the group. */
+static tpk_error *look_up(struct python *python, const char *table, uint64_t group, uint64_t *ret)
 {
     AUTO_ARRAY groups = {0};
     struct python_class *class = NULL;
-    *ret = NULL;
+    *ret = 0;
     if (group)
         TRY(python_class_of(python, group, &class));
-    TRY(read_table(python, "_pg_group_ranks", &groups));
+    TRY(read_table(python, table, &groups));
     FOR_EACH (struct python_reference, known, &groups)
-        if (known->key == group || !class || strcmp(class->name, "NoneType") == 0)
-            return describe_ranks(python, known->target, arena, ret);
+        if (!*ret && (known->key == group || !class || strcmp(class->name, "NoneType") == 0))
+            *ret = known->target;
     return NULL;
+}
+
+tpk_error *group_members(struct python *python, uint64_t group, struct arena *arena,
+                         const char **ret)
+{
+    uint64_t ranks;
+    *ret = NULL;
+    TRY(look_up(python, "_pg_group_ranks", group, &ranks));
+    return describe_ranks(python, ranks, arena, ret);
+}
+
+tpk_error *group_name(struct python *python, uint64_t group, struct arena *arena, const char **ret)
+{
+    uint64_t name;
+    *ret = NULL;
+    TRY(look_up(python, "_pg_names", group, &name));
+    return name ? python_string(python, name, arena, ret) : NULL;
 }
 
 static tpk_error *item_of_attribute(struct python *python, uint64_t object, const char *name,

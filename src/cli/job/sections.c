@@ -98,12 +98,14 @@ static const char *place_text(const struct writer *writer, const json_t *place)
                         shown(writer, place, "function"));
 }
 
-static void add_calls(struct writer *writer, const struct buckets *calls)
+static void add_calls(struct writer *writer, const struct buckets *calls, bool names_groups)
 {
     FOR_EACH (struct bucket, call, &calls->all)
         if (is_picked(calls, call, limit(writer, ROWS)))
-            text_printf(&writer->cells, "%s\t%s\t%s\tat %s\n", ranks(writer, &call->members),
+            text_printf(&writer->cells, "%s\t%s%s%s\t%s\tat %s\n", ranks(writer, &call->members),
                         printable(writer->arena, call_text(writer->arena, call->example)),
+                        names_groups ? " on group " : "",
+                        names_groups ? shown(writer, call->example, "group_name") : "",
                         shown(writer, call->example, "tensor"), place_text(writer, call->example));
     note_rest(writer, calls->all.count, limit(writer, ROWS), "call");
 }
@@ -116,7 +118,9 @@ static tpk_error *write_meeting(struct writer *writer, const struct meeting *mee
         members.count && members.count < writer->records->size
             ? arena_printf(writer->arena, " of the group of %s", ranks(writer, &members))
             : "";
-    add_calls(writer, &meeting->calls);
+    add_calls(writer, &meeting->calls, meeting->spans_groups);
+    if (meeting->spans_groups)
+        text_add(&writer->notes, "These are different process groups with the same ranks.\n");
     if (meeting->absent.count)
         text_printf(&writer->notes, "Not in it: %s.\n", ranks(writer, &meeting->absent));
     return end_section(writer,
@@ -148,7 +152,7 @@ static tpk_error *write_collectives(struct writer *writer)
                         false, false));
     if (!answer->transfers.all.count)
         return NULL;
-    add_calls(writer, &answer->transfers);
+    add_calls(writer, &answer->transfers, false);
     return end_section(writer, "In other calls of torch.distributed", false, false);
 }
 
