@@ -72,7 +72,7 @@ def check_three_states(gdb, launcher, look):
 
     (gdb.home / "drifted").touch()
     answer = once_in_collective(3)
-    assert answer["collectives"][0]["disagree"]
+    assert answer["collectives"][0]["disagree"] and not answer["kept_running"]
     assert calls_in(answer) == [
         ([0, 1], "all_reduce", "float32[3]", line_with("all_reduce(values)")),
         ([2], "broadcast", "float32[4, 2]", line_with("broadcast(")),
@@ -204,6 +204,22 @@ def test_shards_are_not_replicas(gdb, recent_python):
     assert len(set(re.findall(r"rank [13] +barrier on group (\w+)", text))) == 2
     assert (meeting["group"], meeting["absent"], meeting["disagree"]) == ("2-3", [3], False)
     assert re.search(r"rank 0 +recv from rank 1 +float32\[2\]", text)
+
+
+def test_a_rank_that_goes_on_is_not_said_to_hang(gdb, recent_python):
+    code = "import os, torch; open('pid0', 'w').write(str(os.getpid()))\nwhile True: pass"
+    with launched(gdb, "env", "RANK=0", "WORLD_SIZE=1", recent_python, "-c", code) as launcher:
+        wait_for(gdb, launcher, (gdb.home / "pid0").exists)
+        # On a busy machine it may not get the processor in time.
+        wait_for(gdb, launcher, lambda: "rank 0 kept running" in peek(gdb, "job", launcher.pid))
+
+    (path,) = generate(gdb.home / "nodes", 8, parameters=2)
+    document = json.loads(path.read_text())
+    document["ranks"][3]["collective"]["operation"] = "barrier"
+    for kept_running, title in ((False, "The ranks disagree"), (True, "Seen in different")):
+        document["ranks"][3]["kept_running"] = kept_running
+        path.write_text(json.dumps(document))
+        assert title in peek(gdb, "job", path)
 
 
 def test_a_launcher_with_no_ranks(gdb):

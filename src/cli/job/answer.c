@@ -172,6 +172,8 @@ tpk_error *answer_find(const struct records *records, struct answer *ret)
     AUTO_BUCKETS parameters = {0};
     FOR_EACH (struct record_of_rank, record, &records->ranks) {
         const json_t *nan = json_object_get(record->facts, "nan");
+        if (json_is_true(json_object_get(record->facts, "kept_running")))
+            TRY(ARRAY_PUSH(&ret->running, uint64_t, record->rank));
         TRY(sort_stack(ret, record));
         TRY(sort_collective(ret, &groups, record));
         TRY(sort_strings(&ret->nans, json_object_get(nan, "names"), record->rank));
@@ -203,6 +205,7 @@ void answer_free(struct answer *answer)
     array_free(&answer->meetings);
     array_free(&answer->replicas);
     array_free(&answer->mid_step);
+    array_free(&answer->running);
     buckets_free(&answer->stacks);
     buckets_free(&answer->transfers);
     buckets_free(&answer->nans);

@@ -32,6 +32,7 @@ struct answer {
     size_t compared, differing;
     struct buckets writes;  /* by how often the parameters have been written */
     struct array mid_step;  /* the ranks that are inside an optimizer */
+    struct array running;   /* the ranks that went on after they were read */
     struct buckets caveats; /* of single ranks */
     bool has_gaps;          /* so the answer is partial, although every rank may be there */
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/job/activity.h"
 #include "cli/job/discover.h"
 #include "cli/job/rank.h"
 #include "cli/job/sections.h"
@@ -18,6 +19,7 @@ struct job {
     bool merges, as_json, is_full;
     const char *host;
 
+    struct array watched;
     struct records records;
     struct answer answer;
 };
@@ -27,6 +29,7 @@ static void job_free(struct job *job)
     array_free(&job->pids);
     array_free(&job->cores);
     array_free(&job->files);
+    array_free(&job->watched);
     answer_free(&job->answer);
     records_free(&job->records);
 }
@@ -104,7 +107,11 @@ static tpk_error *take_record(struct job *job, struct debuggee *debuggee, struct
                          "it has no process group, and no launcher has given it a rank");
     TRY(read_rank(debuggee, identity, &text));
     freeze_end(&debuggee->freeze);
-    return records_add(&job->records, text, origin);
+    size_t before = job->records.ranks.count;
+    TRY(records_add(&job->records, text, origin));
+    return debuggee->core || job->records.ranks.count == before
+               ? NULL
+               : activity_begin(&job->watched, &job->records, debuggee->pid);
 }
 
 /* `core` is NULL for a process. */
@@ -162,6 +169,7 @@ static tpk_error *gather(struct job *job)
         TRY(read_ranks_under(job, *pid, &seen));
     FOR_EACH (const char *, core, &job->cores)
         TRY(read_one(job, 0, *core, (struct identity){.rank = NO_RANK}));
+    TRY(activity_end(&job->watched));
     if (was_interrupted())
         return error_cancelled();
     release_interruptions();

@@ -86,7 +86,8 @@ tpk_error *add_job_json(const struct records *records, const struct answer *answ
     put_replicas(&json, "differing", answer, true);
     put_replicas(&json, "incomparable", answer, false);
     json_put_bool(&json, "may_be_at_different_steps",
-                  answer->writes.all.count > 1 || answer->mid_step.count);
+                  answer->writes.all.count > 1 || answer->mid_step.count || answer->running.count);
+    put_ranks(&json, "kept_running", &answer->running);
     json_begin_array(&json, "ranks");
     FOR_EACH (struct record_of_rank, record, &records->ranks)
         put_parsed(&json, NULL, record->facts);

@@ -80,6 +80,11 @@ static tpk_error *write_overview(struct writer *writer)
             text_printf(&writer->notes, "Problem: in %s, %s.\n", ranks(writer, &caveat->members),
                         printable(writer->arena, caveat->key));
     note_rest(writer, count, most, "problem");
+    if (writer->answer->running.count)
+        text_printf(
+            &writer->notes,
+            "The job may not hang: %s kept running. Each rank was read at another moment.\n",
+            ranks(writer, &writer->answer->running));
     const char *title =
         !records->ranks.count
             ? "No rank was read"
@@ -110,6 +115,16 @@ static void add_calls(struct writer *writer, const struct buckets *calls, bool n
     note_rest(writer, calls->all.count, limit(writer, ROWS), "call");
 }
 
+/* Whether a rank may have left its call before the others were read. */
+static bool has_moved(const struct writer *writer, const struct meeting *meeting)
+{
+    FOR_EACH (struct bucket, call, &meeting->calls.all)
+        FOR_EACH (uint64_t, rank, &call->members)
+            if (ARRAY_FIND(&writer->answer->running, uint64_t, *rank))
+                return true;
+    return false;
+}
+
 static tpk_error *write_meeting(struct writer *writer, const struct meeting *meeting)
 {
     AUTO_ARRAY members = {0};
@@ -124,9 +139,11 @@ static tpk_error *write_meeting(struct writer *writer, const struct meeting *mee
     if (meeting->absent.count)
         text_printf(&writer->notes, "Not in it: %s.\n", ranks(writer, &meeting->absent));
     return end_section(writer,
-                       arena_printf(writer->arena,
-                                    meeting->disagrees ? "The ranks disagree about the collective%s"
-                                                       : "In a collective%s",
+                       arena_printf(writer->arena, "%s%s",
+                                    !meeting->disagrees ? "In a collective"
+                                    : has_moved(writer, meeting)
+                                        ? "Seen in different collectives"
+                                        : "The ranks disagree about the collective",
                                     group),
                        meeting->disagrees || meeting->absent.count, false);
 }
@@ -267,6 +284,8 @@ static void note_doubts(struct writer *writer, bool has_undeclared)
     else if (answer->mid_step.count)
         text_printf(&writer->notes, "The optimizer is at work in %s, which may explain that.\n",
                     ranks(writer, &answer->mid_step));
+    else if (answer->running.count)
+        text_add(&writer->notes, "The job kept running, so the ranks may be at different steps.\n");
 }
 
 static tpk_error *write_replicas(struct writer *writer)
