@@ -230,6 +230,18 @@ def test_a_launcher_with_no_ranks(gdb):
     assert "needs the files" in peek(gdb, "job", "--merge", status=2)
 
 
+def test_what_was_not_compared_or_may_be_harmless_is_said(gdb):
+    (path,) = generate(gdb.home / "nodes", 8, parameters=2)
+    document = json.loads(path.read_text())
+    parameters = document["ranks"][5]["replicas"][0]["parameters"]
+    parameters["net.h.1.weight"] = parameters.pop("h.1.weight")
+    document["ranks"][5]["nan"]["names"] = ["0x2722b950"]
+    path.write_text(json.dumps(document))
+    text = peek(gdb, "job", path)
+    assert "no other rank has them: 1, such as net.h.1.weight in rank 5." in text
+    assert "yet to be written" in text
+
+
 def test_4096_ranks_fit_on_a_screen(gdb):
     files = generate(gdb.home / "nodes", 4096, parameters=20)
     text = peek(gdb, "job", "--merge", *files)

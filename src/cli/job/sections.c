@@ -288,6 +288,23 @@ static void note_doubts(struct writer *writer, bool has_undeclared)
         text_add(&writer->notes, "The job kept running, so the ranks may be at different steps.\n");
 }
 
+/* A second model in one rank, such as an average, can change the names there. */
+static void note_unpaired(struct writer *writer)
+{
+    const struct replica *example = NULL;
+    size_t count = 0;
+    FOR_EACH (struct replica, replica, &writer->answer->replicas) {
+        const struct bucket *usual = replica->values.all.items;
+        if (replica->values.all.count == 1 && usual->members.count == 1 && !count++)
+            example = replica;
+    }
+    if (example && writer->records->ranks.count > 1)
+        text_printf(&writer->notes,
+                    "Not compared, since no other rank has them: %zu, such as %s in %s.\n", count,
+                    printable(writer->arena, example->name),
+                    ranks(writer, &((const struct bucket *)example->values.all.items)->members));
+}
+
 static tpk_error *write_replicas(struct writer *writer)
 {
     const struct answer *answer = writer->answer;
@@ -311,6 +328,7 @@ static tpk_error *write_replicas(struct writer *writer)
             &writer->notes,
             "Not compared, since their shapes, dtypes or strides differ: %zu, such as %s.\n",
             incomparable, example);
+    note_unpaired(writer);
     TRY(note_counts(writer, "not_compared", "shards", "parameter", "Not compared, being shards"));
     TRY(note_counts(writer, "not_compared", "on_gpu", "parameter", "Not compared, being on a GPU"));
     TRY(note_counts(writer, "not_compared", "unreadable", "parameter",
@@ -339,6 +357,13 @@ static tpk_error *write_nans(struct writer *writer)
             text_printf(&writer->cells, "%s\t%s\n", printable(writer->arena, name->key),
                         ranks(writer, &name->members));
     note_rest(writer, count, most, "name");
+    bool has_unnamed = false;
+    FOR_EACH (struct bucket, name, &nans->all)
+        has_unnamed |= starts_with(name->key, "0x");
+    if (has_unnamed)
+        text_add(
+            &writer->notes,
+            "One with no name may be memory that is yet to be written, such as a bucket of DDP.\n");
     if (count > ROWS)
         TRY(note_counts(writer, "nan", "count", "tensor", "In all"));
     size_t before = writer->notes.length;
