@@ -24,18 +24,9 @@ tpk_error *usage_mistake(const tpk_invocation *invocation, const char *what)
                      command->operands ? command->operands : "[OPTIONS]", command->gdb_name);
 }
 
-/* Stores the option that words[*at] names, and moves *at to its value if that is the next word. */
-static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, struct pieces words,
-                              size_t *at)
+/* Stores the value of an option. For `diff`, a second pid or core is the other debuggee. */
+static tpk_error *store_option(tpk_invocation *invocation, enum option_id id, const char *value)
 {
-    const char *word = words.items[*at], *equals = strchr(word, '='), *value = "";
-    if (equals && !option_table[id].value)
-        return error_new(TPK_INVALID, "%.*s takes no value%s", (int)(equals - word), word,
-                         help_pointer(invocation));
-    if (option_table[id].value && !equals && *at + 1 == words.count)
-        return error_new(TPK_INVALID, "%s needs a value%s", word, help_pointer(invocation));
-    if (option_table[id].value)
-        value = equals ? equals + 1 : words.items[++*at];
     const char *earlier = invocation->options[id];
     bool is_second =
         (id == OPTION_PID || id == OPTION_CORE) &&
@@ -54,6 +45,26 @@ static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, str
                          option_table[id].name, earlier, value);
     invocation->options[id] = value;
     return NULL;
+}
+
+/* Stores the option that words[*at] names, and moves *at to its value if that is the next word. */
+static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, struct pieces words,
+                              size_t *at)
+{
+    const char *word = words.items[*at], *equals = strchr(word, '='), *value = "";
+    if (equals && !option_table[id].value)
+        return error_new(TPK_INVALID, "%.*s takes no value%s", (int)(equals - word), word,
+                         help_pointer(invocation));
+    if (option_table[id].value && !equals && *at + 1 == words.count)
+        return error_new(TPK_INVALID, "%s needs a value%s", word, help_pointer(invocation));
+    if (option_table[id].value)
+        value = equals ? equals + 1 : words.items[++*at];
+    /* `pgrep -d,` and `pidof` give several in one word. */
+    bool takes_two = id == OPTION_PID && invocation->command->pattern == TWO_TENSORS;
+    for (size_t length; takes_two && value[length = strcspn(value, ", \n")]; value += length + 1)
+        TRY(store_option(invocation, id,
+                         arena_printf(&invocation->arena, "%.*s", (int)length, value)));
+    return store_option(invocation, id, value);
 }
 
 static bool looks_like_option(const char *word)
@@ -319,6 +330,9 @@ static tpk_error *parse_words(tpk_invocation *invocation, const char *line, stru
     if ((invocation->other_pid || invocation->other_core) && operands.count < 2) {
         same[0] = same[1] = operands.count ? operands.items[0] : same[0];
         operands = (struct pieces){same, 2};
+        if (strstr(same[0], " in module "))
+            return error_new(TPK_INVALID, "each process numbers its modules in its own way; begin "
+                                          "with a variable, or give an expression for each");
     }
     TRY(arena_check(&invocation->arena));
     TRY(check_operand_count(invocation, operands));
