@@ -105,8 +105,7 @@ def test_a_job_under_torchrun(gdb, python):
         for record in answer["ranks"]:
             listed = peek_json(gdb, "list", "--pid", record["pid"])
             assert (record["tensors"], record["bytes"]) == (listed["count"], listed["total_bytes"])
-        workers = run("pgrep", "-P", ",".join(map(str, pids))).split()
-        assert len(workers) == 3
+        workers = [(gdb.home / f"worker{rank}").read_text() for rank in range(3)]
         only = ["--only", f"MASTER_PORT={port}"]
         for words in (["--pid", ",".join(map(str, pids))], [*workers, *pids], only):
             assert peek_json(gdb, "job", *words)["stacks"] == answer["stacks"]
