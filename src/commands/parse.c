@@ -59,12 +59,17 @@ static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, str
         return error_new(TPK_INVALID, "%s needs a value%s", word, help_pointer(invocation));
     if (option_table[id].value)
         value = equals ? equals + 1 : words.items[++*at];
-    /* `pgrep -d,` and `pidof` give several in one word. */
-    bool takes_two = id == OPTION_PID && invocation->command->pattern == TWO_TENSORS;
-    for (size_t length; takes_two && value[length = strcspn(value, ", \n")]; value += length + 1)
+    /* `pgrep` and `pidof` give several in one word. */
+    static const char separators[] = ", \n";
+    if (id != OPTION_PID || invocation->command->pattern != TWO_TENSORS ||
+        !value[strspn(value, separators)])
+        return store_option(invocation, id, value);
+    for (size_t length; *(value += strspn(value, separators)); value += length) {
+        length = strcspn(value, separators);
         TRY(store_option(invocation, id,
                          arena_printf(&invocation->arena, "%.*s", (int)length, value)));
-    return store_option(invocation, id, value);
+    }
+    return NULL;
 }
 
 static bool looks_like_option(const char *word)

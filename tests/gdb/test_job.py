@@ -150,7 +150,7 @@ def check_diff(gdb, pids):
     rows = peek_json(gdb, "diff", "--pid", pids[2], "net", "net.safetensors")["tensors"]
     assert {row["name"] for row in rows} == {"3.weight", *statistics}
     assert f"in process {pids[2]}: " in peek(gdb, "diff", *both, "metrics", "nothing", status=1)
-    assert peek_json(gdb, "diff", "--pid", f"{pids[0]},{pids[2]}", "net[3].weight") == one
+    assert peek_json(gdb, "diff", "--pid", f"{pids[0]}, {pids[2]}\n", "net[3].weight") == one
     assert "its own way" in peek(gdb, "diff", *both, "* in module 1", status=2)
     assert "only two" in peek(gdb, "diff", *both, "--pid", pids[1], "net", status=2)
 
@@ -239,7 +239,7 @@ def test_what_was_not_compared_or_may_be_harmless_is_said(gdb):
     document["ranks"][5]["nan"]["names"] = ["0x2722b950"]
     path.write_text(json.dumps(document))
     text = peek(gdb, "job", path)
-    assert "no other rank has them: 1, such as net.h.1.weight in rank 5." in text
+    assert "no other rank read has them: 1, such as net.h.1.weight in rank 5." in text
     assert "yet to be written" in text
 
 

@@ -63,18 +63,20 @@ tpk_error *activity_begin(struct array *watched, const struct records *records, 
 }
 
 /* A rank that hangs in a collective never wakes. One that hangs elsewhere may poll, as a data
- * loader does, so only its use of the processor counts. */
+ * loader and init_process_group do, so only its use of the processor counts. */
 tpk_error *activity_end(const struct array *watched)
 {
     if (watched->count)
         nanosleep(&(struct timespec){.tv_nsec = WATCH_NANOSECONDS}, NULL);
     FOR_EACH (struct watched, rank, watched) {
+        const json_t *call = json_object_get(rank->facts, "collective");
         struct counters now = read_counters(rank->pid);
         bool has_worked = now.ticks > rank->before.ticks + IDLE_TICKS,
              has_woken = now.sleeps > rank->before.sleeps + IDLE_SLEEPS,
-             is_in_collective = json_is_object(json_object_get(rank->facts, "collective"));
+             should_sleep = json_is_object(call) &&
+                            strcmp(text_in(call, "operation"), "init_process_group") != 0;
         if (json_object_set_new(rank->facts, "kept_running",
-                                json_boolean(has_worked || (has_woken && is_in_collective))))
+                                json_boolean(has_worked || (has_woken && should_sleep))))
             return error_no_memory();
     }
     return NULL;

@@ -83,7 +83,7 @@ static tpk_error *write_overview(struct writer *writer)
     if (writer->answer->running.count)
         text_printf(
             &writer->notes,
-            "The job may not hang: %s kept running. Each rank was read at another moment.\n",
+            "The job may be making progress: %s kept running, and the ranks are read one by one.\n",
             ranks(writer, &writer->answer->running));
     const char *title =
         !records->ranks.count
@@ -300,8 +300,8 @@ static void note_unpaired(struct writer *writer)
     }
     if (example && writer->records->ranks.count > 1)
         text_printf(&writer->notes,
-                    "Not compared, since no other rank has them: %zu, such as %s in %s.\n", count,
-                    printable(writer->arena, example->name),
+                    "Not compared, since no other rank read has them: %zu, such as %s in %s.\n",
+                    count, printable(writer->arena, example->name),
                     ranks(writer, &((const struct bucket *)example->values.all.items)->members));
 }
 
