@@ -72,7 +72,7 @@ def check_three_states(gdb, launcher, look):
 
     (gdb.home / "drifted").touch()
     answer = once_in_collective(3)
-    assert answer["collectives"][0]["disagree"]
+    assert answer["collectives"][0]["disagree"] and not answer["kept_running"]
     assert calls_in(answer) == [
         ([0, 1], "all_reduce", "float32[3]", line_with("all_reduce(values)")),
         ([2], "broadcast", "float32[4, 2]", line_with("broadcast(")),
@@ -105,7 +105,9 @@ def test_a_job_under_torchrun(gdb, python):
         for record in answer["ranks"]:
             listed = peek_json(gdb, "list", "--pid", record["pid"])
             assert (record["tensors"], record["bytes"]) == (listed["count"], listed["total_bytes"])
-        for words in (["--pid", ",".join(map(str, pids))], pids, ["--only", f"MASTER_PORT={port}"]):
+        workers = [(gdb.home / f"worker{rank}").read_text() for rank in range(3)]
+        only = ["--only", f"MASTER_PORT={port}"]
+        for words in (["--pid", ",".join(map(str, pids))], [*workers, *pids], only):
             assert peek_json(gdb, "job", *words)["stacks"] == answer["stacks"]
         if python != DEBIAN_PYTHON:
             manual = re.search(
@@ -148,6 +150,8 @@ def check_diff(gdb, pids):
     rows = peek_json(gdb, "diff", "--pid", pids[2], "net", "net.safetensors")["tensors"]
     assert {row["name"] for row in rows} == {"3.weight", *statistics}
     assert f"in process {pids[2]}: " in peek(gdb, "diff", *both, "metrics", "nothing", status=1)
+    assert peek_json(gdb, "diff", "--pid", f"{pids[0]}, {pids[2]}\n", "net[3].weight") == one
+    assert "its own way" in peek(gdb, "diff", *both, "* in module 1", status=2)
     assert "only two" in peek(gdb, "diff", *both, "--pid", pids[1], "net", status=2)
 
 
@@ -188,7 +192,7 @@ def test_shards_are_not_replicas(gdb, recent_python):
 
         def attempt():
             answer = peek_json(gdb, "job", "--pid", launcher.pid)
-            return answer["collectives"] and answer["transfers"] and answer
+            return all(record["collective"] for record in answer["ranks"]) and answer
 
         wait_for(gdb, launcher, lambda: len(list(gdb.home.glob("pid?"))) == 4)
         answer = wait_for(gdb, launcher, attempt)
@@ -196,9 +200,27 @@ def test_shards_are_not_replicas(gdb, recent_python):
     assert [record["pid"] for record in answer["ranks"]] == pids_of(gdb, 4)
     assert (answer["compared"], differing_in(answer)) == (4, {"hybrid.bias": [[1], [3]]})
     assert "Not compared, being shards: 2 parameters in each of ranks 0-3." in text
-    (meeting,) = answer["collectives"]
+    twins, meeting = answer["collectives"]
+    assert (twins["group"], twins["absent"], twins["disagree"]) == ("1, 3", [], True)
+    assert len(set(re.findall(r"rank [13] +barrier on group (\w+)", text))) == 2
     assert (meeting["group"], meeting["absent"], meeting["disagree"]) == ("2-3", [3], False)
     assert re.search(r"rank 0 +recv from rank 1 +float32\[2\]", text)
+
+
+def test_a_rank_that_goes_on_is_not_said_to_hang(gdb, recent_python):
+    code = "import os, torch; open('pid0', 'w').write(str(os.getpid()))\nwhile True: pass"
+    with launched(gdb, "env", "RANK=0", "WORLD_SIZE=1", recent_python, "-c", code) as launcher:
+        wait_for(gdb, launcher, (gdb.home / "pid0").exists)
+        # On a busy machine it may not get the processor in time.
+        wait_for(gdb, launcher, lambda: "rank 0 kept running" in peek(gdb, "job", launcher.pid))
+
+    (path,) = generate(gdb.home / "nodes", 8, parameters=2)
+    document = json.loads(path.read_text())
+    document["ranks"][3]["collective"]["operation"] = "barrier"
+    for kept_running, title in ((False, "The ranks disagree"), (True, "Seen in different")):
+        document["ranks"][3]["kept_running"] = kept_running
+        path.write_text(json.dumps(document))
+        assert title in peek(gdb, "job", path)
 
 
 def test_a_launcher_with_no_ranks(gdb):
@@ -207,6 +229,18 @@ def test_a_launcher_with_no_ranks(gdb):
     assert "there is no process" in peek(gdb, "job", "4194305", status=PARTIAL)
     assert "not the number" in peek(gdb, "job", "--pid", "x", status=2)
     assert "needs the files" in peek(gdb, "job", "--merge", status=2)
+
+
+def test_what_was_not_compared_or_may_be_harmless_is_said(gdb):
+    (path,) = generate(gdb.home / "nodes", 8, parameters=2)
+    document = json.loads(path.read_text())
+    parameters = document["ranks"][5]["replicas"][0]["parameters"]
+    parameters["net.h.1.weight"] = parameters.pop("h.1.weight")
+    document["ranks"][5]["nan"]["names"] = ["0x2722b950"]
+    path.write_text(json.dumps(document))
+    text = peek(gdb, "job", path)
+    assert "no other rank read has them: 1, such as net.h.1.weight in rank 5." in text
+    assert "yet to be written" in text
 
 
 def test_4096_ranks_fit_on_a_screen(gdb):
@@ -231,6 +265,12 @@ def test_files_that_are_damaged_or_foreign(gdb):
     assert peek(gdb, "job", "--merge", "pretty", *files[1:], files[1]) == whole
     peek(gdb, "job", "--merge", *files, "--output", "merged.json")
     assert peek(gdb, "job", "merged.json") == whole
+
+    for mark in ("SLURM_JOB_ID=4711", "4711"):
+        assert peek(gdb, "job", *files, "--only", mark) == whole
+        assert "no job has the mark" in peek(
+            gdb, "job", *files, "--only", mark[:-1], status=PARTIAL
+        )
 
     files[1].write_text(texts[1][:-200])
     files[2].write_text(texts[2].replace("4711", "4712"))

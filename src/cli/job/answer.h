@@ -10,6 +10,7 @@ struct meeting {
     const char *group;    /* its ranks; "" if they are unknown */
     struct buckets calls; /* by call and line; the example is the "collective" of a record */
     bool disagrees;
+    bool spans_groups;   /* the calls are on several groups that have the same ranks */
     struct array absent; /* the members that were read, and are in none of its collectives */
 };
 
@@ -31,6 +32,7 @@ struct answer {
     size_t compared, differing;
     struct buckets writes;  /* by how often the parameters have been written */
     struct array mid_step;  /* the ranks that are inside an optimizer */
+    struct array running;   /* the ranks that went on after they were read */
     struct buckets caveats; /* of single ranks */
     bool has_gaps;          /* so the answer is partial, although every rank may be there */
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/job/activity.h"
 #include "cli/job/discover.h"
 #include "cli/job/rank.h"
 #include "cli/job/sections.h"
@@ -18,6 +19,7 @@ struct job {
     bool merges, as_json, is_full;
     const char *host;
 
+    struct array watched;
     struct records records;
     struct answer answer;
 };
@@ -27,6 +29,7 @@ static void job_free(struct job *job)
     array_free(&job->pids);
     array_free(&job->cores);
     array_free(&job->files);
+    array_free(&job->watched);
     answer_free(&job->answer);
     records_free(&job->records);
 }
@@ -104,7 +107,11 @@ static tpk_error *take_record(struct job *job, struct debuggee *debuggee, struct
                          "it has no process group, and no launcher has given it a rank");
     TRY(read_rank(debuggee, identity, &text));
     freeze_end(&debuggee->freeze);
-    return records_add(&job->records, text, origin);
+    size_t before = job->records.ranks.count;
+    TRY(records_add(&job->records, text, origin));
+    return debuggee->core || job->records.ranks.count == before
+               ? NULL
+               : activity_begin(&job->watched, &job->records, debuggee->pid);
 }
 
 /* `core` is NULL for a process. */
@@ -129,7 +136,7 @@ static tpk_error *read_ranks_under(struct job *job, int pid, struct map *seen)
     size_t taken = 0;
     TRY(discover_ranks(pid, job->arena, &found));
     FOR_EACH (struct found_rank, rank, &found) {
-        if (job->wanted && !strstr(rank->identity.job, job->wanted))
+        if (job->wanted && !has_mark(rank->identity.job, job->wanted))
             continue;
         taken++;
         if (map_get(seen, (uint64_t)rank->pid))
@@ -140,7 +147,7 @@ static tpk_error *read_ranks_under(struct job *job, int pid, struct map *seen)
     if (taken)
         return NULL;
     if (found.count)
-        return records_note(&job->records, "no job on %s has '%s' in its marks, such as '%s'",
+        return records_note(&job->records, "no job on %s has the mark '%s'; one has '%s'",
                             job->host, job->wanted,
                             ((struct found_rank *)found.items)->identity.job);
     if (pid == 0)
@@ -162,6 +169,7 @@ static tpk_error *gather(struct job *job)
         TRY(read_ranks_under(job, *pid, &seen));
     FOR_EACH (const char *, core, &job->cores)
         TRY(read_one(job, 0, *core, (struct identity){.rank = NO_RANK}));
+    TRY(activity_end(&job->watched));
     if (was_interrupted())
         return error_cancelled();
     release_interruptions();
@@ -243,7 +251,7 @@ const struct subcommand job_command = {
     "  --html FILE    also write the answer as a page\n"
     "  --json         print JSON\n"
     "  --full         leave out no frame, stack, parameter or rank\n"
-    "  --only TEXT    read only the job with TEXT in its marks, such as SLURM_JOB_ID=4711\n"
+    "  --only MARK    read only the job with this mark, such as SLURM_JOB_ID=4711\n"
     "  --sysroot DIR  where the libraries of the cores are\n\n"
     "The exit status is 3 if the answer is partial.\n",
     run,

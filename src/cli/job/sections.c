@@ -80,6 +80,11 @@ static tpk_error *write_overview(struct writer *writer)
             text_printf(&writer->notes, "Problem: in %s, %s.\n", ranks(writer, &caveat->members),
                         printable(writer->arena, caveat->key));
     note_rest(writer, count, most, "problem");
+    if (writer->answer->running.count)
+        text_printf(
+            &writer->notes,
+            "The job may be making progress: %s kept running, and the ranks are read one by one.\n",
+            ranks(writer, &writer->answer->running));
     const char *title =
         !records->ranks.count
             ? "No rank was read"
@@ -98,14 +103,26 @@ static const char *place_text(const struct writer *writer, const json_t *place)
                         shown(writer, place, "function"));
 }
 
-static void add_calls(struct writer *writer, const struct buckets *calls)
+static void add_calls(struct writer *writer, const struct buckets *calls, bool names_groups)
 {
     FOR_EACH (struct bucket, call, &calls->all)
         if (is_picked(calls, call, limit(writer, ROWS)))
-            text_printf(&writer->cells, "%s\t%s\t%s\tat %s\n", ranks(writer, &call->members),
+            text_printf(&writer->cells, "%s\t%s%s%s\t%s\tat %s\n", ranks(writer, &call->members),
                         printable(writer->arena, call_text(writer->arena, call->example)),
+                        names_groups ? " on group " : "",
+                        names_groups ? shown(writer, call->example, "group_name") : "",
                         shown(writer, call->example, "tensor"), place_text(writer, call->example));
     note_rest(writer, calls->all.count, limit(writer, ROWS), "call");
+}
+
+/* Whether a rank may have left its call before the others were read. */
+static bool has_moved(const struct writer *writer, const struct meeting *meeting)
+{
+    FOR_EACH (struct bucket, call, &meeting->calls.all)
+        FOR_EACH (uint64_t, rank, &call->members)
+            if (ARRAY_FIND(&writer->answer->running, uint64_t, *rank))
+                return true;
+    return false;
 }
 
 static tpk_error *write_meeting(struct writer *writer, const struct meeting *meeting)
@@ -116,13 +133,17 @@ static tpk_error *write_meeting(struct writer *writer, const struct meeting *mee
         members.count && members.count < writer->records->size
             ? arena_printf(writer->arena, " of the group of %s", ranks(writer, &members))
             : "";
-    add_calls(writer, &meeting->calls);
+    add_calls(writer, &meeting->calls, meeting->spans_groups);
+    if (meeting->spans_groups)
+        text_add(&writer->notes, "These are different process groups with the same ranks.\n");
     if (meeting->absent.count)
         text_printf(&writer->notes, "Not in it: %s.\n", ranks(writer, &meeting->absent));
     return end_section(writer,
-                       arena_printf(writer->arena,
-                                    meeting->disagrees ? "The ranks disagree about the collective%s"
-                                                       : "In a collective%s",
+                       arena_printf(writer->arena, "%s%s",
+                                    !meeting->disagrees ? "In a collective"
+                                    : has_moved(writer, meeting)
+                                        ? "Seen in different collectives"
+                                        : "The ranks disagree about the collective",
                                     group),
                        meeting->disagrees || meeting->absent.count, false);
 }
@@ -148,7 +169,7 @@ static tpk_error *write_collectives(struct writer *writer)
                         false, false));
     if (!answer->transfers.all.count)
         return NULL;
-    add_calls(writer, &answer->transfers);
+    add_calls(writer, &answer->transfers, false);
     return end_section(writer, "In other calls of torch.distributed", false, false);
 }
 
@@ -263,6 +284,25 @@ static void note_doubts(struct writer *writer, bool has_undeclared)
     else if (answer->mid_step.count)
         text_printf(&writer->notes, "The optimizer is at work in %s, which may explain that.\n",
                     ranks(writer, &answer->mid_step));
+    else if (answer->running.count)
+        text_add(&writer->notes, "The job kept running, so the ranks may be at different steps.\n");
+}
+
+/* A second model in one rank, such as an average, can change the names there. */
+static void note_unpaired(struct writer *writer)
+{
+    const struct replica *example = NULL;
+    size_t count = 0;
+    FOR_EACH (struct replica, replica, &writer->answer->replicas) {
+        const struct bucket *usual = replica->values.all.items;
+        if (replica->values.all.count == 1 && usual->members.count == 1 && !count++)
+            example = replica;
+    }
+    if (example && writer->records->ranks.count > 1)
+        text_printf(&writer->notes,
+                    "Not compared, since no other rank read has them: %zu, such as %s in %s.\n",
+                    count, printable(writer->arena, example->name),
+                    ranks(writer, &((const struct bucket *)example->values.all.items)->members));
 }
 
 static tpk_error *write_replicas(struct writer *writer)
@@ -288,6 +328,7 @@ static tpk_error *write_replicas(struct writer *writer)
             &writer->notes,
             "Not compared, since their shapes, dtypes or strides differ: %zu, such as %s.\n",
             incomparable, example);
+    note_unpaired(writer);
     TRY(note_counts(writer, "not_compared", "shards", "parameter", "Not compared, being shards"));
     TRY(note_counts(writer, "not_compared", "on_gpu", "parameter", "Not compared, being on a GPU"));
     TRY(note_counts(writer, "not_compared", "unreadable", "parameter",
@@ -316,6 +357,13 @@ static tpk_error *write_nans(struct writer *writer)
             text_printf(&writer->cells, "%s\t%s\n", printable(writer->arena, name->key),
                         ranks(writer, &name->members));
     note_rest(writer, count, most, "name");
+    bool has_unnamed = false;
+    FOR_EACH (struct bucket, name, &nans->all)
+        has_unnamed |= starts_with(name->key, "0x");
+    if (has_unnamed)
+        text_add(
+            &writer->notes,
+            "One with no name may be memory that is yet to be written, such as a bucket of DDP.\n");
     if (count > ROWS)
         TRY(note_counts(writer, "nan", "count", "tensor", "In all"));
     size_t before = writer->notes.length;
