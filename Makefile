@@ -21,10 +21,13 @@ PYTHON ?= /usr/bin/python3
 DEP_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags libdw libelf zlib jansson minizip)
 DEP_LIBS ?= $(shell $(PKG_CONFIG) --libs libdw libelf zlib jansson minizip)
 ZYDIS_LIBS ?= -lZydis
+# In a cross build, this runs what $(CC) makes.
+EMULATOR ?=
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
-ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNINGS) $(DEP_CFLAGS) \
-	$(CPPFLAGS) $(CFLAGS)
+# On aarch64, char would be unsigned.
+ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -fsigned-char -Iinclude -Isrc -I$(BUILD) -fPIC $(WARNINGS) \
+	$(DEP_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 # libstdc++, which gdb has loaded anyway, lends its demangler.
 ALL_LIBS = $(DEP_LIBS) -l:libstdc++.so.6 -lm -ldl -pthread $(LIBS)
 
@@ -67,7 +70,7 @@ $(BUILD)/tables: $(BUILD)/obj/printers/tables.o $(LIB_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ALL_LIBS) -o $@
 
 $(STAGED_DATA)/tensorpeek_gdb/installed.py: $(BUILD)/tables FORCE
-	@tables=$$($<) && { printf '%s = "%s"\n' LIBRARY "$(LIB_FROM_DATA)/$(SONAME)" \
+	@tables=$$($(EMULATOR) $<) && { printf '%s = "%s"\n' LIBRARY "$(LIB_FROM_DATA)/$(SONAME)" \
 		PROGRAM "$(BIN_FROM_DATA)/tensorpeek"; printf '%s\n' "$$tables"; } | { $(update); }
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/config.h

@@ -29,8 +29,8 @@ def _register(frame: gdb.Frame, name: str) -> int:
     """Its first eight bytes, or 0 if they are not known."""
     try:
         value = frame.read_register(name)
-        if value.type.strip_typedefs().code == gdb.TYPE_CODE_UNION:  # A vector register.
-            value = value["v2_int64"][0]
+        if value.type.strip_typedefs().code == gdb.TYPE_CODE_UNION:  # One that holds floats.
+            value = value["v2_int64"][0] if name.startswith("xmm") else value["u"]
         return int(value.cast(gdb.lookup_type("unsigned long")))
     except (gdb.error, ValueError):
         return 0

@@ -29,6 +29,7 @@ static struct value_shape combine(struct value_shape first, struct value_shape s
     whole.size = round_up(larger(first.size, offset + second.size), whole.alignment);
     whole.padding =
         whole.size - larger(first.size - first.padding, offset + second.size - second.padding);
+    whole.float_size = first.float_size == second.float_size ? first.float_size : 0;
     whole.integer_bytes = first.integer_bytes;
     if (offset < MASK_BITS)
         whole.integer_bytes |= second.integer_bytes << offset;

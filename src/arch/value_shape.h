@@ -13,28 +13,35 @@ struct value_shape {
     /* The type has a copy constructor or a destructor of its own, so a caller passes the address of
      * a copy. */
     bool by_address;
-    size_t padding; /* how many bytes at its end belong to no member */
+    size_t padding;    /* how many bytes at its end belong to no member */
+    size_t float_size; /* if all its members are floats of one size, that size; else 0 */
 };
 
 /* Initialisers for tables. INTEGERS_SHAPE is a struct of integers or pointers, under 64 bytes. */
-#define INTEGERS_SHAPE(size, alignment)                        \
-    {                                                          \
-        size, alignment, (UINT64_C(1) << (size)) - 1, false, 0 \
+#define INTEGERS_SHAPE(size, alignment)                           \
+    {                                                             \
+        size, alignment, (UINT64_C(1) << (size)) - 1, false, 0, 0 \
     }
 #define INTEGER_SHAPE(size) INTEGERS_SHAPE(size, size)
-#define FLOAT_SHAPE(size)       \
-    {                           \
-        size, size, 0, false, 0 \
+#define FLOAT_SHAPE(size)             \
+    {                                 \
+        size, size, 0, false, 0, size \
     }
 #define BY_ADDRESS_SHAPE(size, alignment) \
     {                                     \
-        size, alignment, 0, true, 0       \
+        size, alignment, 0, true, 0, 0    \
     }
 
 /* Whether enough is known to say where an argument of this shape travels. */
 static inline bool shape_is_placeable(struct value_shape shape)
 {
     return shape.size != 0 || shape.by_address;
+}
+
+/* How many words of eight bytes it fills. */
+static inline size_t shape_words(struct value_shape shape)
+{
+    return (shape.size + 7) / 8;
 }
 
 /* These compose shapes as a compiler would. If the size of a member is unknown, so is the result's.

@@ -6,44 +6,13 @@ enum {
     EIGHTBYTE = 8,
     RETURN_ADDRESS_SIZE = 8,
     MAX_PROLOGUE = 32,
+    FIRST_CALLEE_SAVED = 9,
+    RED_ZONE = 128,
 };
 
-const char *const x86_64_register_names[X86_64_REGISTERS] = {
+static const char *const register_names[] = {
     "rdi", "rsi", "rdx", "rcx",  "r8",   "r9",   "rax",  "r10",  "r11",  "rbx",  "rbp", "r12",
     "r13", "r14", "r15", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7"};
-
-const char *describe_hidden_arguments(int hidden)
-{
-    static const char *const places[] = {"there is no return slot and no `this`",
-                                         "rdi is a return slot or `this`",
-                                         "rdi is a return slot and rsi is `this`"};
-    return places[hidden];
-}
-
-struct passed_value value_member(struct passed_value value, size_t offset)
-{
-    if (!value.in_registers)
-        return value_in_memory(value.address + offset);
-    struct passed_value member = {.in_registers = true};
-    if (offset < sizeof(value.bytes))
-        memcpy(member.bytes, value.bytes + offset, sizeof(value.bytes) - offset);
-    return member;
-}
-
-tpk_error *value_read(struct target *target, struct passed_value value, void *buffer, size_t size)
-{
-    if (!value.in_registers)
-        return target_read(target, value.address, buffer, size);
-    if (size > sizeof(value.bytes))
-        return error_new(TPK_INVALID, "registers do not hold a value of %zu bytes", size);
-    memcpy(buffer, value.bytes, size);
-    return NULL;
-}
-
-static size_t count_eightbytes(struct value_shape shape)
-{
-    return (shape.size + EIGHTBYTE - 1) / EIGHTBYTE;
-}
 
 /* One byte of an integer sends all eight to an integer register, even if a float shares them. */
 static bool is_integer_class(struct value_shape shape, size_t eightbyte)
@@ -58,7 +27,7 @@ static bool take_registers(struct argument_cursor *cursor, struct value_shape sh
 {
     if (shape.size > X86_64_MAX_IN_REGISTERS)
         return false;
-    size_t count = count_eightbytes(shape), integers = 0;
+    size_t count = shape_words(shape), integers = 0;
     for (size_t i = 0; i < count; i++)
         integers += is_integer_class(shape, i);
     if (cursor->integers_used + integers > X86_64_INTEGER_REGISTERS ||
@@ -71,18 +40,11 @@ static bool take_registers(struct argument_cursor *cursor, struct value_shape sh
     return true;
 }
 
-struct argument_place place_next_argument(struct argument_cursor *cursor, struct value_shape shape)
+static struct argument_place place_argument(struct argument_cursor *cursor,
+                                            struct value_shape shape)
 {
-    static const struct value_shape pointer = INTEGER_SHAPE(EIGHTBYTE);
-    struct value_shape travelling = shape.by_address ? pointer : shape;
-    struct argument_place place = {0};
-    if (take_registers(cursor, travelling, &place))
-        return place;
-    while (cursor->stack_used % travelling.alignment)
-        cursor->stack_used += EIGHTBYTE;
-    place.stack_offset = cursor->stack_used;
-    cursor->stack_used += count_eightbytes(travelling) * EIGHTBYTE;
-    return place;
+    struct argument_place place = {.piece_size = EIGHTBYTE};
+    return take_registers(cursor, shape, &place) ? place : place_on_stack(cursor, shape);
 }
 
 bool is_returned_in_memory(struct value_shape shape)
@@ -90,43 +52,8 @@ bool is_returned_in_memory(struct value_shape shape)
     return shape.by_address || shape.size > X86_64_MAX_IN_REGISTERS;
 }
 
-static struct passed_value value_at_place(const struct argument_cursor *cursor,
-                                          struct argument_place place)
-{
-    if (!place.register_count)
-        return value_in_memory(cursor->entry_sp + RETURN_ADDRESS_SIZE + place.stack_offset);
-    struct passed_value value = {.in_registers = true};
-    for (size_t i = 0; i < place.register_count; i++) {
-        size_t number = place.registers[i];
-        uint64_t word = number < X86_64_FIRST_FLOAT ? cursor->integers[number]
-                                                    : cursor->floats[number - X86_64_FIRST_FLOAT];
-        memcpy(value.bytes + i * EIGHTBYTE, &word, EIGHTBYTE);
-    }
-    return value;
-}
-
-static const char *name_of_place(struct argument_place place)
-{
-    bool second_is_lower = place.register_count > 1 && place.registers[1] < place.registers[0];
-    return place.register_count ? x86_64_register_names[place.registers[second_is_lower]] : "stack";
-}
-
-tpk_error *next_argument(struct argument_cursor *cursor, struct target *target,
-                         struct value_shape shape, const char **place, struct passed_value *ret)
-{
-    struct argument_place found = place_next_argument(cursor, shape);
-    struct passed_value value = value_at_place(cursor, found);
-    *place = name_of_place(found);
-    if (shape.by_address) {
-        uint64_t address;
-        TRY(value_read(target, value, &address, sizeof(address)));
-        value = value_in_memory(address);
-    }
-    *ret = value;
-    return NULL;
-}
-
-tpk_error *prologue_depth(struct target *target, uint64_t entry, uint64_t pc, uint64_t *ret)
+/* The bytes that the code in [entry, pc) has pushed, if it has left the arguments alone. */
+static tpk_error *prologue_depth(struct target *target, uint64_t entry, uint64_t pc, uint64_t *ret)
 {
     unsigned char code[MAX_PROLOGUE + 8] = {0};
     uint64_t length = pc - entry, at = 0;
@@ -154,7 +81,32 @@ tpk_error *prologue_depth(struct target *target, uint64_t entry, uint64_t pc, ui
             break;
         }
     }
-    return at == length
-               ? NULL
-               : error_new(TPK_INVALID, "their places are known only at the function's entry");
+    return at == length ? NULL : error_past_prologue();
 }
+
+static tpk_error *undo_prologue(struct target *target, struct function_stop stop,
+                                struct entry_registers *ret)
+{
+    uint64_t pushed = 0;
+    TRY(prologue_depth(target, stop.entry, stop.pc, &pushed));
+    *ret = (struct entry_registers){.sp = stop.sp + pushed};
+    memcpy(ret->integers, stop.registers, X86_64_INTEGER_REGISTERS * sizeof(uint64_t));
+    memcpy(ret->floats, stop.registers + X86_64_FIRST_FLOAT, sizeof(ret->floats));
+    return NULL;
+}
+
+const struct convention x86_64_convention = {
+    .architecture = "i386:x86-64",
+    .register_names = register_names,
+    .first_callee_saved = FIRST_CALLEE_SAVED,
+    .first_float = X86_64_FIRST_FLOAT,
+    .register_count = COUNT(register_names),
+    .red_zone = RED_ZONE,
+    .return_address_size = RETURN_ADDRESS_SIZE,
+    .has_hidden_return_slot = true,
+    .hidden_arguments = (const char *const[]){"there is no return slot and no `this`",
+                                              "rdi is a return slot or `this`",
+                                              "rdi is a return slot and rsi is `this`"},
+    .place = place_argument,
+    .undo_prologue = undo_prologue,
+};

@@ -130,7 +130,7 @@ static tpk_error *enter(struct hearing *hearing, struct thread_calls *calls,
     hearing->verdict->awaited = pending.return_address;
     if (info->kind == OPERATOR_RUNS_NODE) {
         pending.node = hearing->framework->operators->running_node(
-            (struct argument_cursor){trap->integers, .entry_sp = trap->sp});
+            (struct argument_cursor){&x86_64_convention, trap->integers, .entry_sp = trap->sp});
         if (calls->node_count < MOST_NESTED_NODES)
             calls->nodes[calls->node_count++] = pending;
         return NULL;

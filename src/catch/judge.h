@@ -3,6 +3,7 @@
  * checks the outermost operator when it returns. */
 #pragma once
 
+#include "arch/x86_64.h"
 #include "catch/finding.h"
 #include "frameworks/frameworks.h"
 #include "private.h"

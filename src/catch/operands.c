@@ -20,7 +20,7 @@ void give_notice(const struct hearing *hearing, const char *text)
 
 static struct argument_cursor cursor_of(const struct traced_call *call)
 {
-    return (struct argument_cursor){call->entry.integers, call->entry.floats,
+    return (struct argument_cursor){&x86_64_convention, call->entry.integers, call->entry.floats,
                                     .entry_sp = call->entry.sp};
 }
 

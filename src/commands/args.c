@@ -110,13 +110,13 @@ static tpk_error *read_registers(struct run *run, const struct tpk_frame *frame,
 {
     if (frame->level > 0)
         return error_new(TPK_INVALID, "their places are known only at the function's entry");
-    if (!frame_is_x86_64(frame))
-        return error_new(TPK_INVALID, "only the calling convention of x86-64 is known");
+    struct frame_registers registers = registers_of(frame);
+    if (!registers.convention)
+        return error_new(TPK_INVALID, "the calling convention of %s is not known",
+                         frame->architecture);
     struct call call = {frame->symbol,
-                        frame->entry,
-                        frame->pc,
-                        frame->sp,
-                        argument_registers_of(frame->registers),
+                        registers.convention,
+                        {frame->entry, frame->pc, frame->sp, registers.values},
                         frame->is_operator ? frame->result_type : NULL,
                         frame->result_size,
                         has_this(frame)};
@@ -221,11 +221,11 @@ static tpk_error *add_readings(const struct run *run, const struct arguments *ar
     for (size_t i = 0; i < readings->count; i++) {
         const struct reading *reading = &readings->readings[i];
         if (readings->count > 1)
-            text_printf(out, "\nIf %s:", describe_hidden_arguments(reading->hidden));
+            text_printf(out, "\nIf %s:", readings->convention->hidden_arguments[reading->hidden]);
         if (reading->this_class)
             text_printf(out, "\n  this (%s): %s at 0x%" PRIx64,
-                        x86_64_register_names[reading->hidden - 1], reading->this_class,
-                        reading->this_address);
+                        readings->convention->register_names[reading->hidden - 1],
+                        reading->this_class, reading->this_address);
         for (size_t nth = 0; nth < readings->argument_count; nth++) {
             const char *name = name_in_reading(arguments->own.frame, nth);
             text_printf(out, "\n  %s (%s): ", name ? name : arena_printf(run->arena, "arg%zu", nth),

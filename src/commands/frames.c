@@ -10,22 +10,42 @@ enum {
     WORD = 8,
 };
 
+/* The processor is not known until the frames are, so this asks for the registers of each. */
+static tpk_error *name_registers(struct arena *arena, struct tpk_frame_query *query)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < CONVENTION_COUNT; i++)
+        count += conventions[i]->register_count;
+    const char **names = ARENA_NEW(arena, const char *, count);
+    if (!names)
+        return error_no_memory();
+    query->register_names = names;
+    query->register_count = count;
+    for (size_t i = 0; i < CONVENTION_COUNT; i++)
+        for (size_t j = 0; j < conventions[i]->register_count; j++)
+            *names++ = conventions[i]->register_names[j];
+    return NULL;
+}
+
 tpk_error *list_frames(tpk_invocation *invocation, struct tpk_frame_query query)
 {
     struct tpk_stop *stop = invocation->details = ARENA_NEW(&invocation->arena, struct tpk_stop, 1);
     enum tpk_answer answer = TPK_ABORT;
     TRY(arena_check(&invocation->arena));
-    query.register_names = x86_64_register_names;
-    query.register_count = X86_64_REGISTERS;
+    TRY(name_registers(&invocation->arena, &query));
     invocation->front_end->list_frames(invocation->front_end->context, &query, stop, &answer);
     if (answer != TPK_YES)
         return error_cancelled();
     return stop->selected < stop->frame_count ? NULL : error_new(TPK_INVALID, "No frame selected.");
 }
 
-bool frame_is_x86_64(const struct tpk_frame *frame)
+struct frame_registers registers_of(const struct tpk_frame *frame)
 {
-    return strcmp(frame->architecture, X86_64_NAME) == 0;
+    size_t skipped = 0;
+    for (size_t i = 0; i < CONVENTION_COUNT; skipped += conventions[i++]->register_count)
+        if (strcmp(frame->architecture, conventions[i]->architecture) == 0)
+            return (struct frame_registers){conventions[i], frame->registers + skipped};
+    return (struct frame_registers){0};
 }
 
 /* A register or a slot of the stack. */
@@ -37,10 +57,13 @@ struct frame_word {
 
 static tpk_error *list_words(struct run *run, const struct tpk_frame *frame, struct array *words)
 {
-    for (size_t i = frame->level == 0 ? 0 : X86_64_FIRST_CALLEE_SAVED; i < X86_64_FIRST_FLOAT; i++)
-        TRY(ARRAY_PUSH(words, struct frame_word, frame->registers[i],
-                       .register_name = x86_64_register_names[i]));
-    uint64_t start = frame->sp - (frame->level == 0 ? X86_64_RED_ZONE : 0),
+    struct frame_registers registers = registers_of(frame);
+    const struct convention *convention = registers.convention;
+    for (size_t i = 0; convention && i < convention->first_float; i++)
+        if (frame->level == 0 || i >= convention->first_callee_saved)
+            TRY(ARRAY_PUSH(words, struct frame_word, registers.values[i],
+                           .register_name = convention->register_names[i]));
+    uint64_t start = frame->sp - (convention && frame->level == 0 ? convention->red_zone : 0),
              length = frame->end > start ? frame->end - start : WORD;
     size_t count = (length < MAX_FRAME_BYTES ? length : MAX_FRAME_BYTES) / WORD;
     AUTO_FREE uint64_t *stack = malloc(count * WORD + 1);

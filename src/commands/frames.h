@@ -1,13 +1,19 @@
 /* The debugger's frames, and the tensors that one without debug info points to. */
 #pragma once
 
+#include "arch/convention.h"
 #include "commands/command.h"
 
 /* Asks the front end for frames, with the registers that find_candidates needs. The struct tpk_stop
  * becomes the invocation's details. */
 tpk_error *list_frames(tpk_invocation *invocation, struct tpk_frame_query query);
 
-bool frame_is_x86_64(const struct tpk_frame *frame);
+struct frame_registers {
+    const struct convention *convention; /* NULL for a processor that is not known */
+    const uint64_t *values;              /* of those in its register_names */
+};
+
+struct frame_registers registers_of(const struct tpk_frame *frame);
 
 /* A live tensor that a register or a slot of the stack points to. It may be left over from earlier.
  */

@@ -103,7 +103,8 @@ static void begin_function(struct follower *follower, struct described_function 
                            struct holdings *ret)
 {
     struct tracking *tracking = &follower->tracking;
-    struct argument_cursor cursor = {.integers_used = function->has_return_slot};
+    struct argument_cursor cursor = {&x86_64_convention,
+                                     .integers_used = function->has_return_slot};
     struct argument_place places[MAX_PARAMETERS + 1];
     struct stack_argument on_stack[MAX_PARAMETERS + 1];
     size_t count = 0, stack_count = 0;

@@ -223,7 +223,8 @@ tpk_error *library_code_read(struct library_code *code, const struct elf_file *f
 {
     *code = (struct library_code){.file = file, .text = section_named(file, ".text")};
     if (file->header.e_machine != EM_X86_64)
-        return error_new(TPK_NOT_FOUND, "only the calling convention of x86-64 is known");
+        return error_new(TPK_NOT_FOUND,
+                         "it can be written only for x86-64; `tensor args` needs none");
     TRY(read_definitions(code, ".dynsym", is_wanted));
     TRY(read_definitions(code, ".symtab", is_wanted));
     AUTO_ARRAY slots = {0};

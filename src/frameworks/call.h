@@ -1,15 +1,15 @@
 /* A call of a function that has no debug info, and what can be read of its arguments. */
 #pragma once
 
-#include "arch/x86_64.h"
+#include "arch/convention.h"
 #include "object/object.h"
 #include "target/signature.h"
 
 /* The innermost frame, stopped at the function's entry or within its prologue. */
 struct call {
     const char *signature; /* the demangled name, with the parameters' types */
-    uint64_t entry, pc, sp;
-    struct argument_registers registers;
+    const struct convention *convention;
+    struct function_stop stop;
     /* If the result's type is not NULL, these tell which hidden arguments there are. */
     const char *result_type;
     uint64_t result_size;
@@ -38,6 +38,7 @@ enum {
 
 /* The readings in which every argument is a valid value of its type. There is at least one. */
 struct call_readings {
+    const struct convention *convention;
     struct reading *readings;
     size_t count, argument_count;
 };

@@ -1,7 +1,7 @@
 /* A framework's operators, as `catch` traces them. */
 #pragma once
 
-#include "arch/x86_64.h"
+#include "arch/convention.h"
 #include "frameworks/reader.h"
 
 struct operator_parameter {

@@ -15,6 +15,7 @@ static const struct {
     const char *name;
     void (*add_tests)(TCase *tests);
 } cases[] = {
+    {"aarch64", add_aarch64_tests},
     {"callbacks", add_callbacks_tests},
     {"calling_convention", add_calling_convention_tests},
     {"census", add_census_tests},

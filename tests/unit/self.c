@@ -1,9 +1,24 @@
+#include <errno.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "target/elf_file.h"
 #include "unit.h"
+
+static bool copy(uint64_t address, void *buffer, size_t length)
+{
+    struct iovec local = {buffer, length}, remote = {(void *)address, length};
+    ssize_t count = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
+    if (count >= 0 || errno != ENOSYS)
+        return count == (ssize_t)length;
+    /* qemu-user lacks that call. A write also fails cleanly on memory that cannot be read. */
+    AUTO_CLOSE int file = memfd_create("copy", 0);
+    return write(file, remote.iov_base, length) == (ssize_t)length &&
+           pread(file, buffer, length, 0) == (ssize_t)length;
+}
 
 static void read_self(void *context, int space, uint64_t address, void *buffer, size_t length,
                       enum tpk_origin *origin, enum tpk_answer *answer)
@@ -14,8 +29,7 @@ static void read_self(void *context, int space, uint64_t address, void *buffer, 
         *answer = self->fault;
         return;
     }
-    struct iovec local = {buffer, length}, remote = {(void *)address, length};
-    bool whole = process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)length;
+    bool whole = copy(address, buffer, length);
     *origin = self->origin;
     *answer = whole && space == TPK_SPACE_HOST ? TPK_YES : TPK_NO;
 }

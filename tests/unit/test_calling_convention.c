@@ -41,7 +41,8 @@ static void start_call(struct call *call, size_t integers_used)
         call->floats[i] = XMM0 + i;
     for (size_t i = 1; i < COUNT(call->stack); i++) /* after the return address */
         call->stack[i] = SLOT0 + i - 1;
-    call->cursor = (struct argument_cursor){.integers = call->integers,
+    call->cursor = (struct argument_cursor){.convention = &x86_64_convention,
+                                            .integers = call->integers,
                                             .floats = call->floats,
                                             .entry_sp = (uintptr_t)call->stack,
                                             .integers_used = integers_used};
@@ -149,8 +150,8 @@ START_TEST(an_object_with_a_destructor_goes_by_address)
 
     const char *place;
     struct passed_value value = {.in_registers = true};
-    assert_fails(value_read(&call.target, value, objects, sizeof(objects)), TPK_INVALID,
-                 "24 bytes");
+    assert_fails(value_read(&call.target, value, call.stack, sizeof(call.stack)), TPK_INVALID,
+                 "128 bytes");
     call.cursor.entry_sp = 0;
     assert_fails(next_argument(&call.cursor, &call.target, handle, &place, &value), TPK_UNREADABLE,
                  "0x18");
@@ -172,15 +173,21 @@ START_TEST(only_a_harmless_prologue_has_a_depth)
     } stops[] = {{0, 0}, {4, 0}, {5, 8}, {8, 8}, {10, 16}, {14, 40}, {21, 296}};
     AUTO_CALL call;
     start_call(&call, 0);
-    uint64_t entry = (uintptr_t)code, depth = 0;
+    uint64_t entry = (uintptr_t)code, registers[X86_64_FIRST_FLOAT + X86_64_FLOAT_REGISTERS] = {0};
+    struct function_stop stop = {entry, .registers = registers};
+    struct entry_registers found;
     for (size_t i = 0; i < COUNT(stops); i++) {
-        ASSERT_OK(prologue_depth(&call.target, entry, entry + stops[i].offset, &depth));
-        ck_assert_uint_eq(depth, stops[i].depth);
+        stop.pc = entry + stops[i].offset;
+        ASSERT_OK(x86_64_convention.undo_prologue(&call.target, stop, &found));
+        ck_assert_uint_eq(found.sp, stops[i].depth);
     }
     /* Inside an instruction, after a clobbered argument, far inside, and before the entry. */
     const uint64_t refused[] = {entry + 2, entry + sizeof(code), entry + 1000, entry - 1};
-    for (size_t i = 0; i < COUNT(refused); i++)
-        assert_fails(prologue_depth(&call.target, entry, refused[i], &depth), TPK_INVALID, "entry");
+    for (size_t i = 0; i < COUNT(refused); i++) {
+        stop.pc = refused[i];
+        assert_fails(x86_64_convention.undo_prologue(&call.target, stop, &found), TPK_INVALID,
+                     "entry");
+    }
 }
 
 void add_calling_convention_tests(TCase *tests)

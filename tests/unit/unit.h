@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 /* Each file fills one test case. `CK_RUN_CASE=grammar build/unit-tests` runs one alone. */
+void add_aarch64_tests(TCase *tests);
 void add_callbacks_tests(TCase *tests);
 void add_calling_convention_tests(TCase *tests);
 void add_census_tests(TCase *tests);

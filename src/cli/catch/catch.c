@@ -362,6 +362,7 @@ static tpk_error *run(int argc, char **argv, struct arena *arena)
     int status = STATUS_OWN_FAILURE;
     catcher.tracer = (struct tracer){&catcher.options, on_notice, on_finding, .context = &catcher};
     tpk_error *error = parse(&catcher, argc, argv);
+    error = error ? error : check_processor();
     error = error ? error : check_outputs(&catcher);
     if (!error)
         error = catcher.pid ? attach(&catcher, &status) : run_program_traced(&catcher, &status);

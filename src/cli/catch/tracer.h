@@ -40,6 +40,9 @@ struct tracer {
     int waits_without_polls;
 };
 
+/* Fails on a processor whose breakpoints the tracer does not know. Call it before the rest. */
+tpk_error *check_processor(void);
+
 /* Starts a program. If it cannot be run, the child says so and exits with 126 or 127. */
 tpk_error *tracer_launch(struct tracer *tracer, char **argv);
 tpk_error *tracer_attach(struct tracer *tracer, int pid);

@@ -9,6 +9,13 @@
 #include "cli/catch/tracer.h"
 #include "request.h"
 
+#ifdef __x86_64__
+
+tpk_error *check_processor(void)
+{
+    return NULL;
+}
+
 static void read_floats(int thread, struct tpk_trap *trap)
 {
     struct user_fpregs_struct registers = {0};
@@ -147,3 +154,19 @@ tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ou
     tpk_error_free(step_error ? error : NULL);
     return step_error ? step_error : error;
 }
+
+#else
+
+tpk_error *check_processor(void)
+{
+    return error_new(TPK_INVALID, "operators can be traced only on x86-64");
+}
+
+tpk_error *handle_trap(struct tracer *tracer, struct tracee *tracee, bool *is_ours)
+{
+    (void)tracer, (void)tracee;
+    *is_ours = false;
+    return check_processor();
+}
+
+#endif

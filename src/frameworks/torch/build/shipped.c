@@ -45,8 +45,10 @@ tpk_error *torch_load_shipped(struct layout *layout, const struct installation *
     if (!install->release)
         return load_by_build_id(layout, install, directory);
     AUTO_ARENA arena = {0};
-    const char *path = arena_printf(&arena, "%s/torch-%s-%s.layout", directory, install->release,
-                                    abi_name(install));
+    bool is_x86 = strcmp(install->machine, "x86_64") == 0;
+    const char *path =
+        arena_printf(&arena, "%s/torch-%s-%s%s%s.layout", directory, install->release,
+                     abi_name(install), is_x86 ? "" : "-", is_x86 ? "" : install->machine);
     const char *vtable_size = arena_printf(&arena, "%" PRIu64, install->vtable_size);
     TRY(arena_check(&arena));
     if (file_exists(path))

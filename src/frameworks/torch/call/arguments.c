@@ -10,9 +10,22 @@
 struct attempt {
     struct decoder *decoder;
     struct argument_cursor cursor;
-    bool tolerant; /* an argument that looks freed does not count against this reading */
-    bool lost;     /* a parameter's place was unknown, and so are those of the rest */
+    unsigned overwritten; /* the integer registers whose values at the entry are gone */
+    bool tolerant;        /* an argument that looks freed does not count against this reading */
+    bool lost;            /* a parameter's place was unknown, and so are those of the rest */
 };
+
+/* The name of the register of the next argument that has been overwritten, or NULL. */
+static const char *overwritten_register(const struct attempt *attempt, struct value_shape shape)
+{
+    struct argument_cursor ahead = attempt->cursor;
+    struct argument_place place = place_next_argument(&ahead, shape);
+    for (size_t i = 0; i < place.register_count; i++)
+        if (place.registers[i] < MAX_ARGUMENT_REGISTERS &&
+            attempt->overwritten >> place.registers[i] & 1)
+            return ahead.convention->register_names[place.registers[i]];
+    return NULL;
+}
 
 /* An error means that the reading does not fit. */
 static tpk_error *read_argument(struct attempt *attempt, const char *type_name, const char **place,
@@ -25,6 +38,11 @@ static tpk_error *read_argument(struct attempt *attempt, const char *type_name, 
     if (attempt->lost) {
         *place = "?";
         *ret = text_object(arena_printf(decoder->arena, "<%.80s, in an unknown place>", type_name));
+        return NULL;
+    }
+    if ((*place = overwritten_register(attempt, type->shape))) {
+        place_next_argument(&attempt->cursor, type->shape);
+        *ret = text_object(arena_printf(decoder->arena, "<%.80s, overwritten>", type_name));
         return NULL;
     }
     struct passed_value value;
@@ -73,7 +91,8 @@ static tpk_error *try_reading(struct attempt *attempt, const struct signature *s
 }
 
 /* What the name itself says of the hidden arguments. */
-static void bound_hidden(const struct signature *signature, int *least, int *most)
+static void bound_hidden(const struct convention *convention, const struct signature *signature,
+                         int *least, int *most)
 {
     const char *name = signature->name, *own = unqualified(name);
     size_t scope = (size_t)(own - name);
@@ -85,8 +104,8 @@ static void bound_hidden(const struct signature *signature, int *least, int *mos
     bool is_kernel = strstr(name, "::structured_") != NULL;
     bool is_impl = is_kernel && strcmp(own, "impl") == 0; /* which returns nothing */
     *least = signature->is_const || is_impl || (is_kernel && strcmp(own, "meta") == 0);
-    *most =
-        is_impl || (in_namespace && !signature->is_const && !strstr(own, "::")) ? 1 : MAX_HIDDEN;
+    bool may_have_this = *least || !in_namespace || strstr(own, "::");
+    *most = may_have_this + (convention->has_hidden_return_slot && !is_impl);
 }
 
 static tpk_error *count_hidden(struct decoder *decoder, const struct call *call, int *ret)
@@ -94,7 +113,8 @@ static tpk_error *count_hidden(struct decoder *decoder, const struct call *call,
     const struct parameter_type *result;
     TRY(parameter_type_named(dialect_of(decoder), call->result_type, &result));
     struct value_shape shape = {.size = call->result_size, .by_address = result->shape.by_address};
-    *ret = call->has_this + is_returned_in_memory(shape);
+    *ret =
+        call->has_this + (call->convention->has_hidden_return_slot && is_returned_in_memory(shape));
     return NULL;
 }
 
@@ -114,29 +134,29 @@ tpk_error *torch_read_arguments(struct decoder *decoder, const struct call *call
                                 struct call_readings *ret)
 {
     struct signature signature = {0};
-    uint64_t pushed = 0;
+    struct entry_registers entry;
     int least, most;
     TRY(signature_parse(call->signature, decoder->arena, &signature));
-    TRY(prologue_depth(decoder->target, call->entry, call->pc, &pushed));
+    TRY(call->convention->undo_prologue(decoder->target, call->stop, &entry));
     TRY(torch_need(decoder->build, PART_CORE));
     if (signature.count == 0)
         return error_new(TPK_INVALID, "it has no parameters");
-    bound_hidden(&signature, &least, &most);
+    bound_hidden(call->convention, &signature, &least, &most);
     if (call->result_type) {
         TRY(count_hidden(decoder, call, &least));
         most = least;
     }
-    struct call_readings found = {ARENA_NEW(decoder->arena, struct reading, MAX_HIDDEN + 1), 0,
+    struct call_readings found = {call->convention,
+                                  ARENA_NEW(decoder->arena, struct reading, MAX_HIDDEN + 1), 0,
                                   signature.count};
     if (!found.readings)
         return error_no_memory();
     for (int hidden = least; hidden <= most; hidden++) {
         struct attempt attempt = {
             .decoder = decoder,
-            .cursor = {.integers = call->registers.integers,
-                       .floats = call->registers.floats,
-                       .entry_sp = call->sp + pushed,
+            .cursor = {call->convention, entry.integers, entry.floats, entry.sp,
                        .integers_used = (size_t)hidden},
+            .overwritten = entry.lost,
             .tolerant = call->result_type ||
                         (found.count && may_be_chance(&found.readings[0], signature.count)),
         };

@@ -1,7 +1,7 @@
 /* Decodes the value of a parameter, wherever it was passed. */
 #pragma once
 
-#include "arch/x86_64.h"
+#include "arch/convention.h"
 #include "frameworks/torch/types/companions.h"
 
 enum {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/x86_64.h"
 #include "frameworks/torch/call/parameter_types.h"
 #include "frameworks/torch/call/schemas.h"
 #include "frameworks/torch/tensor/storage.h"
