@@ -225,6 +225,18 @@ static tpk_error *compile(const struct arguments *compiler, const char *source, 
     return first_diagnostic(text_string(&complaint));
 }
 
+/* The same headers give other layouts on another processor, where a mutex has another size. */
+static tpk_error *check_machine(const struct probe *probe, const char *object)
+{
+    AUTO_ELF file = ELF_FILE_CLOSED;
+    TRY(elf_file_open(&file, object, ELF_C_READ));
+    const char *machine = machine_name(&file, probe->arena);
+    if (strcmp(machine, probe->install->machine) == 0)
+        return NULL;
+    return error_new(TPK_NOT_FOUND, "the library is for %s, but the compiler for %s; set $CXX",
+                     probe->install->machine, machine);
+}
+
 /* Probes some parts in one run of the compiler. TPK_NO_LAYOUT means that the headers are at fault,
  * which is worth remembering. Any other error says nothing about them. */
 static tpk_error *probe_together(struct probe *probe, const struct arguments *compiler,
@@ -236,6 +248,7 @@ static tpk_error *probe_together(struct probe *probe, const struct arguments *co
     const char *object = arena_printf(probe->arena, "%s/probe.so", probe->work);
     TRY(file_write(source_path, source.data, source.length));
     TRY(compile(compiler, source_path, object));
+    TRY(check_machine(probe, object));
 
     struct resolve_request request = {
         .source = {.path = object}, .parts = parts, .budget = UINT64_MAX};
@@ -312,5 +325,6 @@ tpk_error *probe_types(struct probe *probe, const char *path)
     TRY(file_write(source_path, source.data, source.length));
     TRY(file_write(script_path, script, strlen(script)));
     TRY(compile(&compiler, source_path, object));
+    TRY(check_machine(probe, object));
     return rename(object, path) == 0 ? NULL : error_from_errno("cannot write %s", path);
 }

@@ -10,8 +10,9 @@ bool recipe_names_library(const struct probe_recipe *recipe, const char *path)
                               : starts_with(path_base(path), recipe->file_prefix);
 }
 
-static const char *machine_name(unsigned machine, struct arena *arena)
+const char *machine_name(const struct elf_file *file, struct arena *arena)
 {
+    unsigned machine = file->header.e_machine;
     switch (machine) {
     case EM_X86_64:
         return "x86_64";
@@ -28,7 +29,7 @@ tpk_error *installation_read(const struct probe_recipe *recipe, const struct elf
 {
     struct installation install = {
         .library = is_replaced ? arena_copy(arena, path) : path_resolve(arena, path),
-        .machine = machine_name(file->header.e_machine, arena),
+        .machine = machine_name(file, arena),
         .build_id = elf_file_build_id(file, arena),
     };
     TRY(recipe->describe(&install, file, is_replaced, arena));

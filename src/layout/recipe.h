@@ -104,3 +104,6 @@ tpk_error *installation_read(const struct probe_recipe *recipe, const struct elf
 
 /* Records in a layout's properties which build it is made for. */
 tpk_error *installation_label(const struct installation *install, struct layout *layout);
+
+/* The processor that a file is for, such as "x86_64". */
+const char *machine_name(const struct elf_file *file, struct arena *arena);

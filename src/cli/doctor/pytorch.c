@@ -1,4 +1,6 @@
 /* Which PyTorch this is, and where its layout will come from. */
+#include <string.h>
+
 #include "cli/cli.h"
 #include "cli/debug_cache.h"
 #include "cli/doctor/checkup.h"
@@ -94,6 +96,13 @@ static void check_operators(struct checkup *checkup, const struct installation *
     struct written_info info;
     if (!library)
         return;
+    if (strcmp(install->machine, "x86_64") != 0) {
+        found(checkup, WARNING, "operators",
+              "on %s they get no names for their parameters, and `catch` is refused",
+              install->machine);
+        cure(checkup, "use `tensor args` at an operator's breakpoint");
+        return;
+    }
     tpk_error *error = debug_info_for(library, WRITE_NEVER, checkup->arena, &info);
     if (error) {
         found(checkup, WARNING, "operators", "their parameters get no names: %s",
