@@ -36,8 +36,8 @@ def gdb(tmp_path):
 
 
 @contextlib.contextmanager
-def emulated(gdb, *arguments):
-    """Starts Python, stopped, and gives the command that connects gdb to it."""
+def emulated(gdb, *command):
+    """Starts a program, stopped, and gives the command that connects gdb to it."""
     env = {
         "PYTHONPATH": str(PACKAGES),
         "PYTHONPYCACHEPREFIX": str(PACKAGES.parent / "bytecode"),
@@ -45,7 +45,7 @@ def emulated(gdb, *arguments):
     }
     with tempfile.TemporaryDirectory() as folder:  # A socket's path must be short.
         socket = Path(folder, "gdb")
-        line = [*QEMU, "-g", socket, PYTHON, *arguments]
+        line = [*QEMU, "-g", socket, *command]
         with subprocess.Popen(line, env={**gdb.env, **env}, cwd=gdb.home) as qemu:
             try:
                 while not socket.exists() and qemu.poll() is None:
@@ -64,7 +64,7 @@ def test_matches_pytorch_from_the_shipped_layout(gdb):
     (gdb.home / "job").write_text(json.dumps({"groups": ["dense", "autograd", "kinds"]}))
     (gdb.home / "ask.py").write_text(ASK)
     asked = ["torch-tensor-repr {impl}", "torch-tensor-repr {object}", "tensor info -json {impl}"]
-    with emulated(gdb, SOURCES / "exhibit.py", "job") as connect:
+    with emulated(gdb, PYTHON, SOURCES / "exhibit.py", "job") as connect:
         out = gdb.run([connect, "continue", "source ask.py", *map(ask, asked), "continue"], PYTHON)
     objects, answers, expected = (
         load(gdb, f"job.{suffix}", out) for suffix in ("objects", "answers", "expected")
@@ -83,7 +83,7 @@ def test_arguments_of_every_parameter_type(gdb):
     chosen = a_few_per_situation(operators)
     records = [{**each._asdict(), "variants": variants(each.types)} for each in chosen]
     (gdb.home / "operators.json").write_text(json.dumps(records))
-    with emulated(gdb, SOURCES / "operator_calls.py", library, "operators.json") as connect:
+    with emulated(gdb, PYTHON, SOURCES / "operator_calls.py", library, "operators.json") as connect:
         out = gdb.run([connect, f"source {SOURCES / 'aarch64_calls_gdb.py'}"], PYTHON)
     answers = load(gdb, "answers.json", out)
     print(f"compared {len(answers)} stops")
@@ -110,9 +110,8 @@ def test_the_program_refuses_to_catch():
     assert done.returncode == 125
 
 
-def test_the_program_finds_the_shipped_layout(gdb):
-    program = BUILD / "aarch64/bin/tensorpeek"
-    report = run(*QEMU, program, "doctor", PACKAGES, env=gdb.env, check=False).stdout
+def test_doctor_knows_what_works(gdb):
+    report = run(BUILD / "bin/tensorpeek", "doctor", PACKAGES, env=gdb.env, check=False).stdout
     assert "shipped with tensorpeek" in report
     assert "on aarch64 they get no names" in report
 
@@ -141,7 +140,7 @@ def test_a_session_from_python_down_to_a_throw(gdb):
     commands = ["continue", symbols, "tensor stack", table, weight]
     for point in ("tbreak at::native::structured_neg_out::impl", "catch throw"):
         commands += [point, "continue", "tensor args"]
-    with emulated(gdb, "session.py") as connect:
+    with emulated(gdb, PYTHON, "session.py") as connect:
         out = gdb.run([connect, *commands], PYTHON)
     assert f"#0  step at {gdb.home}/session.py:4" in out["tensor stack"]
     assert out[table].endswith("dtype=int8) [-1,  0,  1]")
@@ -152,3 +151,19 @@ def test_a_session_from_python_down_to_a_throw(gdb):
     assert "Candidates" in thrown
     assert "Tensor(shape=[2, 3]" in thrown
     assert "Tensor(shape=[4, 5]" in thrown
+
+
+def test_a_cxx_program(gdb):
+    torch, program = PACKAGES / "torch", gdb.home / "demo"
+    run(
+        *("aarch64-linux-gnu-g++", "-g", "-std=c++20", f"-I{torch}/include", SOURCES / "demo.cpp"),
+        *(f"-L{torch}/lib", "-ltorch_cpu", "-lc10", "-o", program),
+        f"-Wl,-rpath,{torch}/lib,--allow-shlib-undefined",
+    )
+    commands = ["break demo.cpp:12", "continue", "p self", "p y", "p large.size(0)"]
+    with emulated(gdb, program) as connect:
+        out = gdb.run([connect, *commands], program)
+    assert out["p self"] == "Tensor(shape=[4], dtype=float64) [1., 2., 3., 4.]"
+    assert "NegBackward0" in out["p y"]
+    assert "[[-0.5000, -1.5000, -2.5000]," in out["p y"]
+    assert out["p large.size(0)"] == "1000"
