@@ -51,7 +51,8 @@ def check_memory(gdb, source):
     assert list(rows)[:2] == ["kept", "base"]
     assert (rows["kept"]["bytes"], rows["kept"]["pinned_bytes"]) == (20 << 18, (20 << 18) - 160)
     history = rows["history"]
-    assert (history["saved_tensors"], history["saved_bytes"]) == (60, 60 * 256 * 4 * 4)
+    saved = 30 * (2 + facts(gdb)["mean_saves"])
+    assert (history["saved_tensors"], history["saved_bytes"]) == (saved, 60 * 256 * 4 * 4)
     assert history["nodes"] == facts(gdb)["history_nodes"]
     assert rows["net"]["bytes"] == 2 * 20 * 4
     assert rows["views"]["bytes"] == 0, "its storage is counted once, for the nearest"

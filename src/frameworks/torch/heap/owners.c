@@ -204,7 +204,9 @@ static tpk_error *read_attributes(struct forest *forest, uint64_t object, uint64
     TRY(python_refcount(python, object, &references));
     if (references && references <= UINT32_MAX)
         TRY(python_instance_dict(python, object, &dict));
-    if (dict && !map_get(&forest->dicts, dict))
+    /* In 3.12 an odd word means that no dict has been made, as one is for any module with members.
+     */
+    if (dict && dict % 2 == 0 && !map_get(&forest->dicts, dict))
         TRY(python_ancestor_named(&python->types, dict, "dict", &type));
     if (!type)
         return NULL;
