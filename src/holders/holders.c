@@ -36,6 +36,12 @@ tpk_error *holders_note(struct holders *holders, tpk_error *error)
                             : arena_keep_cause(holders->reader->arena, error, &holders->problem);
 }
 
+tpk_error *holders_note_unreadable(struct holders *holders, tpk_error *error)
+{
+    return error && tpk_error_code(error) == TPK_UNREADABLE ? holders_note(holders, error)
+                                                            : error_drop_unless_fatal(error);
+}
+
 static struct entry *entry_at(const struct holders *holders, uint64_t address)
 {
     return (struct entry *)(uintptr_t)map_get(&holders->entries, address);
@@ -110,8 +116,8 @@ static tpk_error *is_module_table(struct holders *holders, const struct holder *
 }
 
 /* As in `tensor.numpy()`, which alone may keep that tensor alive. */
-static tpk_error *find_lender(const struct holders *holders, uint64_t object,
-                              struct python_class *class, uint64_t *ret)
+static tpk_error *find_lender(struct holders *holders, uint64_t object, struct python_class *class,
+                              uint64_t *ret)
 {
     struct role role;
     *ret = 0;
@@ -119,11 +125,11 @@ static tpk_error *find_lender(const struct holders *holders, uint64_t object,
     if (!role.array_of || !role.array_of->arrays->lender_of)
         return NULL;
     struct reader own = reader_for(holders->reader, role.array_of);
-    return error_drop_unless_fatal(role.array_of->arrays->lender_of(&own, object, ret));
+    return holders_note_unreadable(holders, role.array_of->arrays->lender_of(&own, object, ret));
 }
 
-static tpk_error *add_lender(const struct holders *holders, uint64_t object,
-                             struct python_class *class, struct array *references)
+static tpk_error *add_lender(struct holders *holders, uint64_t object, struct python_class *class,
+                             struct array *references)
 {
     uint64_t lender;
     TRY(find_lender(holders, object, class, &lender));
@@ -175,7 +181,7 @@ static tpk_error *claim_children(struct holders *holders, uint32_t index, int de
     AUTO_ARRAY members = {0};
     uint64_t module = holder_at(holders, index)->address;
     TRY(role_of_object(python, module, &class, &role));
-    TRY(error_drop_unless_fatal(module_members(python, role.module_of, module, &members)));
+    TRY(holders_note_unreadable(holders, module_members(python, role.module_of, module, &members)));
     FOR_EACH (struct python_reference, member, &members) {
         TRY(role_of_object(python, member->target, &class, &role));
         if (role.module_of)

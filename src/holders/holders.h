@@ -133,3 +133,5 @@ tpk_error *name_is_hidden(struct holders *holders, const char *name, uint64_t ob
 tpk_error *module_is_hidden(struct holders *holders, const char *name, uint64_t module, bool *ret);
 /* Keeps the first cause of a gap, and returns only fatal errors. */
 tpk_error *holders_note(struct holders *holders, tpk_error *error);
+/* The same for a step that may rightly refuse an object, so that only a failed read is a gap. */
+tpk_error *holders_note_unreadable(struct holders *holders, tpk_error *error);

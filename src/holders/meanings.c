@@ -28,7 +28,8 @@ static tpk_error *add_variable(struct holders *holders, uint64_t name, uint64_t 
 {
     AUTO_ARENA scratch = {0};
     const char *text = NULL;
-    TRY(error_drop_unless_fatal(python_string(holders->reader->python, name, &scratch, &text)));
+    TRY(holders_note_unreadable(holders,
+                                python_string(holders->reader->python, name, &scratch, &text)));
     return text ? add_meaning(holders, text, object) : NULL;
 }
 
@@ -38,8 +39,8 @@ static tpk_error *add_dict(struct holders *holders, uint64_t dict, struct map *s
     if (!dict || map_get(seen, dict))
         return NULL;
     TRY(map_put(seen, dict, true));
-    TRY(error_drop_unless_fatal(
-        python_first_items(holders->reader->python, dict, UINT64_MAX, &items)));
+    TRY(holders_note_unreadable(
+        holders, python_first_items(holders->reader->python, dict, UINT64_MAX, &items)));
     FOR_EACH (struct dict_item, item, &items)
         TRY(add_variable(holders, item->key, item->value));
     return NULL;
@@ -54,7 +55,8 @@ static tpk_error *add_frame(struct holders *holders, const struct python_frame *
         TRY(add_variable(holders, frame->code->slots[i].name, SOMETHING_ELSE));
     /* The body of a class, and code in exec(), have variables that are in no slot. */
     if (!frame->code->is_function && frame->locals != frame->globals)
-        TRY(error_drop_unless_fatal(python_variables(holders->reader->python, frame, &variables)));
+        TRY(holders_note_unreadable(holders,
+                                    python_variables(holders->reader->python, frame, &variables)));
     FOR_EACH (struct python_variable, variable, &variables)
         TRY(add_variable(holders, variable->name, SOMETHING_ELSE));
     return NULL;

@@ -185,8 +185,9 @@ static tpk_error *add_key(struct writer *writer, uint64_t key)
     AUTO_ARRAY variables = {0};
     if (index && outer && outer->kind == ROOT_LOCAL &&
         is_in_other_frame(root_of(writer->holders, index), outer)) {
-        TRY(error_drop_unless_fatal(python_variables(
-            writer->holders->reader->python, &outer->thread->frames[outer->frame], &variables)));
+        TRY(holders_note_unreadable(
+            writer->holders, python_variables(writer->holders->reader->python,
+                                              &outer->thread->frames[outer->frame], &variables)));
         inner.variables = &variables;
     }
     if (index && outer && inner.depth < MAX_DEPTH)

@@ -22,8 +22,8 @@ static tpk_error *add_globals(struct holders *holders, uint64_t dict, struct roo
     for (int takes_private = 0; takes_private <= 1; takes_private++) {
         FOR_EACH (struct dict_item, item, &items) {
             AUTO_TEXT first = {0};
-            TRY(error_drop_unless_fatal(
-                python_add_characters(python, item->key, 1, &first, &(uint64_t){0})));
+            TRY(holders_note_unreadable(
+                holders, python_add_characters(python, item->key, 1, &first, &(uint64_t){0})));
             root.name = item->key;
             root.value = item->value;
             if (first.length && (*first.data == '_') == takes_private)
