@@ -175,7 +175,8 @@ static tpk_error *describe(const struct reader *reader, const tpk_tensor *tensor
     entry->requires_grad = torch->requires_grad;
     entry->knows_autograd = !torch->autograd_problem;
     TRY(add_links(torch, inventory));
-    TRY(error_drop_unless_fatal(note_python_object(decoder, entry)));
+    TRY(arena_keep_cause(inventory->arena, note_python_object(decoder, entry),
+                         &inventory->names_problem));
     return entry->storage ? note_storage(decoder, inventory, entry) : NULL;
 }
 
