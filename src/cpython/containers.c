@@ -45,6 +45,21 @@ static tpk_error *add_run(const struct python *python, uint64_t address, uint64_
     return NULL;
 }
 
+/* While a list grows, its old array of items is freed before the list knows the new one. The
+ * allocator then puts the address of a free block in the place of the first item, and that block
+ * has 0 or another such address where an object has its count of references. */
+static tpk_error *is_freed_array(const struct python *python, uint64_t items, bool *ret)
+{
+    const uint64_t top_of_address = UINT64_C(0xff) << 40;
+    uint64_t first, head;
+    TRY(target_read_word(python->target, items, &first));
+    if (!first || python->is_free_threaded)
+        return NULL;
+    TRY(target_read_word(python->target, first, &head));
+    *ret = !head || head & top_of_address;
+    return NULL;
+}
+
 static tpk_error *add_list_items(const struct python *python, uint64_t list,
                                  const struct python_class *class, uint64_t count,
                                  struct array *references)
@@ -52,8 +67,12 @@ static tpk_error *add_list_items(const struct python *python, uint64_t list,
     uint64_t items, capacity;
     TRY(python_member(python, PY_LIST_ITEMS, list, &items));
     TRY(python_member(python, PY_LIST_CAPACITY, list, &capacity));
+    bool is_freed = false;
+    /* If this cannot be read, whoever goes on to that item says so. */
+    if (count)
+        TRY(error_drop_unless_fatal(is_freed_array(python, items, &is_freed)));
     /* sort() takes the items away for a while, and leaves a capacity of -1. */
-    if ((int64_t)capacity < (int64_t)count)
+    if (is_freed || (int64_t)capacity < (int64_t)count)
         return unfit(list, class);
     return add_run(python, items, 0, count, references);
 }

@@ -74,7 +74,7 @@ def test_every_release_is_shipped_in_both_abis():
     assert minors == ["1.13", *(f"2.{minor}" for minor in range(len(minors) - 1))]
     assert {path.name for path in (ROOT / "layouts").glob("torch-*")} == {
         f"torch-{minor}-{abi}.layout" for minor in minors for abi in ("cxx11", "precxx11")
-    }
+    } | {f"torch-{minor}-cxx11-aarch64.layout" for minor in minors[minors.index("2.11") :]}
 
 
 def test_the_programs_own_dwarf(gdb):

@@ -1,6 +1,7 @@
 /* The reader of CPython's objects. A looped test runs once for each shipped layout. */
 #include <string.h>
 
+#include "cpython/references.h"
 #include "mock_python.h"
 
 static const char *const releases[] = {"3.8",  "3.9",  "3.10", "3.11",
@@ -275,6 +276,31 @@ START_TEST(a_freed_dict_has_no_items)
 }
 END_TEST
 
+START_TEST(a_list_whose_items_were_just_freed_is_refused)
+{
+    struct python *python = load(releases[_i]);
+    const struct python_class class = {.name = "list", .kind = KIND_LIST};
+    uint64_t list = py_instance(mock_python.dict), array = py_instance(mock_python.object),
+             item = py_ascii("item");
+    AUTO_ARRAY items = {0};
+    py_set(list, PY_SIZE, 1);
+    py_set(list, PY_LIST_CAPACITY, 1);
+    py_set(list, PY_LIST_ITEMS, array);
+    mock_set_word(array, item);
+    ASSERT_OK(python_items(python, list, &class, 1, &items));
+    ck_assert_uint_eq(items.count, 1);
+
+    const uint64_t links[] = {0, UINT64_C(0x7fce9b8a6780)};
+    for (size_t i = 0; i < COUNT(links); i++) {
+        mock_set_word(item, links[i]);
+        tpk_error *error = python_items(python, list, &class, 1, &items);
+        ck_assert_ptr_nonnull(error);
+        ck_assert_ptr_nonnull(strstr(tpk_error_message(error), "is being changed"));
+        tpk_error_free(error);
+    }
+}
+END_TEST
+
 START_TEST(a_dict_of_another_size_is_passed_over)
 {
     struct python *python = load("3.11");
@@ -437,6 +463,7 @@ void add_cpython_tests(TCase *tests)
     ADD_LOOP(tests, a_dict_gives_its_items_in_order, releases);
     ADD_LOOP(tests, deleted_items_are_left_out, releases);
     ADD_LOOP(tests, a_freed_dict_has_no_items, releases);
+    ADD_LOOP(tests, a_list_whose_items_were_just_freed_is_refused, releases);
     tcase_add_test(tests, a_dict_of_another_size_is_passed_over);
     tcase_add_test(tests, a_dict_with_an_absurd_count_is_refused);
     tcase_add_test(tests, a_dict_with_wild_keys_is_unreadable);
