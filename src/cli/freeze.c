@@ -19,8 +19,7 @@ enum {
     MOST_PAUSES = 5000,
 };
 
-/* The number after `label` in a file of /proc; -1 if there is none. */
-static long number_in(const char *path, const char *label)
+long proc_number(const char *path, const char *label)
 {
     AUTO_TEXT contents = {0};
     tpk_error_free(file_read(path, MAX_STATUS, &contents));
@@ -30,14 +29,14 @@ static long number_in(const char *path, const char *label)
 
 long ptrace_scope(void)
 {
-    long scope = number_in("/proc/sys/kernel/yama/ptrace_scope", "");
+    long scope = proc_number("/proc/sys/kernel/yama/ptrace_scope", "");
     return scope < 0 ? 0 : scope;
 }
 
 const char *why_not_traceable(int pid, struct arena *arena)
 {
     const char *status = arena_printf(arena, "/proc/%d/status", pid), *cure;
-    long tracer = number_in(status, "\nTracerPid:"), owner = number_in(status, "\nUid:");
+    long tracer = proc_number(status, "\nTracerPid:"), owner = proc_number(status, "\nUid:");
     if (owner < 0)
         return arena_printf(arena, "there is no process %d", pid);
     if (tracer > 0)
@@ -79,7 +78,7 @@ static bool is_dead(int pid, pid_t thread)
 {
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/task/%d/status", pid, thread);
-    return number_in(path, "\nVmSize:") < 0;
+    return proc_number(path, "\nVmSize:") < 0;
 }
 
 static tpk_error *seize(struct freeze *freeze, int pid, pid_t thread)

@@ -16,3 +16,5 @@ void freeze_end(struct freeze *freeze);
 const char *why_not_traceable(int pid, struct arena *arena);
 /* /proc/sys/kernel/yama/ptrace_scope; 0 without Yama. */
 long ptrace_scope(void);
+/* The number after `label` in a file of /proc; -1 if there is none. */
+long proc_number(const char *path, const char *label);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "cli/freeze.h"
 
 enum {
     MAX_PROC_FILE = 1 << 16,
@@ -25,26 +26,17 @@ struct watched {
     struct counters before;
 };
 
-static void read_main_thread(int pid, const char *name, struct text *ret)
-{
-    AUTO_ARENA arena = {0};
-    tpk_error_free(
-        file_read(arena_printf(&arena, "/proc/%d/task/%d/%s", pid, pid, name), MAX_PROC_FILE, ret));
-}
-
 /* Gives zeros for a process that has ended. */
 static struct counters read_counters(int pid)
 {
-    static const char label[] = "\nvoluntary_ctxt_switches:";
-    AUTO_TEXT status = {0};
+    AUTO_ARENA arena = {0};
     AUTO_TEXT stat = {0};
-    struct counters counters = {0};
-    read_main_thread(pid, "status", &status);
-    read_main_thread(pid, "stat", &stat);
-    const char *sleeps = strstr(text_string(&status), label),
-               *field = strrchr(text_string(&stat), ')');
-    if (sleeps)
-        counters.sleeps = strtoull(sleeps + strlen(label), NULL, 10);
+    const char *thread = arena_printf(&arena, "/proc/%d/task/%d", pid, pid);
+    long sleeps =
+        proc_number(arena_printf(&arena, "%s/status", thread), "\nvoluntary_ctxt_switches:");
+    struct counters counters = {.sleeps = sleeps < 0 ? 0 : (uint64_t)sleeps};
+    tpk_error_free(file_read(arena_printf(&arena, "%s/stat", thread), MAX_PROC_FILE, &stat));
+    const char *field = strrchr(text_string(&stat), ')');
     for (int i = 0; field && i < FIELDS_BEFORE_TIMES; i++)
         field = strchr(field + 1, ' ');
     if (field) {

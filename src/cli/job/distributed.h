@@ -55,5 +55,3 @@ tpk_error *add_replicas_json(struct run *run, struct json *json);
 tpk_error *add_place_json(struct run *run, const struct python_frame *frame, struct json *json);
 /* Whether the frame is in an installed package or in Python's own library. */
 bool is_library_frame(const struct python_frame *frame);
-/* Gives its name in its model, or else the way to it from a variable, or else its address. */
-tpk_error *name_of_entry(struct run *run, const struct entry *entry, const char **ret);

@@ -1,11 +1,9 @@
 #include "cli/job/rank.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
 #include "census/totals.h"
 #include "census/troubles.h"
 #include "holders/paths.h"
@@ -13,7 +11,6 @@
 enum {
     MOST_FRAMES = 200,
     MOST_NAN_NAMES = 100,
-    MAX_STATUS = 1 << 16,
 };
 
 struct subject {
@@ -62,15 +59,10 @@ static tpk_error *add_stack(struct run *run, struct json *json)
 static void add_resident_size(struct run *run, struct json *json)
 {
     const struct subject *subject = run->invocation->details;
-    AUTO_TEXT status = {0};
-    if (!subject->debuggee->core)
-        tpk_error_free(
-            file_read(arena_printf(run->arena, "/proc/%d/status", subject->debuggee->pid),
-                      MAX_STATUS, &status));
-    const char *kibibytes = strstr(text_string(&status), "\nVmRSS:");
-    if (kibibytes)
-        json_put_unsigned(json, "resident",
-                          strtoull(kibibytes + strlen("\nVmRSS:"), NULL, 10) << 10);
+    const char *status = arena_printf(run->arena, "/proc/%d/status", subject->debuggee->pid);
+    long kibibytes = subject->debuggee->core ? -1 : proc_number(status, "\nVmRSS:");
+    if (kibibytes >= 0)
+        json_put_unsigned(json, "resident", (uint64_t)kibibytes << 10);
     else
         json_put_null(json, "resident");
 }
@@ -93,7 +85,8 @@ static tpk_error *add_memory(struct run *run, struct json *json)
     return NULL;
 }
 
-tpk_error *name_of_entry(struct run *run, const struct entry *entry, const char **ret)
+/* Gives its name in its model, or else the way to it from a variable, or else its address. */
+static tpk_error *name_of_entry(struct run *run, const struct entry *entry, const char **ret)
 {
     struct path path = {0};
     if (!entry->names && entry->holder)
