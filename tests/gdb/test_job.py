@@ -45,7 +45,8 @@ def check_three_states(gdb, launcher, look):
         def attempt():
             answer = peek_json(gdb, "job", *look())
             frames = [record["stack"][0]["file"] for record in answer["ranks"]]
-            return sum(file.endswith("distributed_c10d.py") for file in frames) == count and answer
+            waiting = {n for n, file in enumerate(frames) if file.endswith("distributed_c10d.py")}
+            return len(waiting - set(answer["kept_running"])) == count and answer
 
         return wait_for(gdb, launcher, attempt)
 
@@ -72,7 +73,7 @@ def check_three_states(gdb, launcher, look):
 
     (gdb.home / "drifted").touch()
     answer = once_in_collective(3)
-    assert answer["collectives"][0]["disagree"] and not answer["kept_running"]
+    assert answer["collectives"][0]["disagree"]
     assert calls_in(answer) == [
         ([0, 1], "all_reduce", "float32[3]", line_with("all_reduce(values)")),
         ([2], "broadcast", "float32[4, 2]", line_with("broadcast(")),
@@ -192,7 +193,8 @@ def test_shards_are_not_replicas(gdb, recent_python):
 
         def attempt():
             answer = peek_json(gdb, "job", "--pid", launcher.pid)
-            return all(record["collective"] for record in answer["ranks"]) and answer
+            all_wait = all(record["collective"] for record in answer["ranks"])
+            return all_wait and not answer["kept_running"] and answer
 
         wait_for(gdb, launcher, lambda: len(list(gdb.home.glob("pid?"))) == 4)
         answer = wait_for(gdb, launcher, attempt)
@@ -217,10 +219,12 @@ def test_a_rank_that_goes_on_is_not_said_to_hang(gdb, recent_python):
     (path,) = generate(gdb.home / "nodes", 8, parameters=2)
     document = json.loads(path.read_text())
     document["ranks"][3]["collective"]["operation"] = "barrier"
-    for kept_running, title in ((False, "The ranks disagree"), (True, "Seen in different")):
+    cases = [(False, "The ranks disagree", True), (True, "Seen in different", None)]
+    for kept_running, title, disagree in cases:
         document["ranks"][3]["kept_running"] = kept_running
         path.write_text(json.dumps(document))
         assert title in peek(gdb, "job", path)
+        assert peek_json(gdb, "job", path)["collectives"][0]["disagree"] is disagree
 
 
 def test_a_launcher_with_no_ranks(gdb):
@@ -241,6 +245,11 @@ def test_what_was_not_compared_or_may_be_harmless_is_said(gdb):
     text = peek(gdb, "job", path)
     assert "no other rank read has them: 1, such as net.h.1.weight in rank 5." in text
     assert "yet to be written" in text
+
+    document["ranks"][2]["caveats"] = ["its stack has a gap"]
+    path.write_text(json.dumps(document))
+    answer = peek_json(gdb, "job", path, status=PARTIAL)
+    assert answer["caveats"] == ["in rank 2, its stack has a gap"]
 
 
 def test_4096_ranks_fit_on_a_screen(gdb):

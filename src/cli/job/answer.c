@@ -82,14 +82,18 @@ static bool clash(const json_t *a, const json_t *b, const char *key)
     return left && right && !json_is_null(left) && !json_is_null(right) && !json_equal(left, right);
 }
 
-static tpk_error *judge_meeting(const struct records *records, struct meeting *meeting)
+static tpk_error *judge_meeting(const struct records *records, const struct array *running,
+ struct meeting *meeting)
 {
     AUTO_ARRAY members = {0};
     buckets_sort(&meeting->calls);
     const json_t *usual = ((const struct bucket *)meeting->calls.all.items)->example;
     bool needs_tensor = strcmp(text_in(usual, "must_agree_on"), "tensor") == 0;
-    FOR_EACH (struct bucket, call, &meeting->calls.all)
+    FOR_EACH (struct bucket, call, &meeting->calls.all) {
         meeting->spans_groups |= clash(usual, call->example, "group_name");
+        FOR_EACH (uint64_t, rank, &call->members)
+            meeting->has_moved |= ARRAY_FIND(running, uint64_t, *rank) != NULL;
+    }
     FOR_EACH (struct bucket, call, &meeting->calls.all)
         meeting->disagrees |=
             *meeting->group &&
@@ -183,7 +187,7 @@ tpk_error *answer_find(const struct records *records, struct answer *ret)
                          count_in(json_object_get(record->facts, "not_compared"), "unreadable");
     }
     FOR_EACH (struct meeting, meeting, &ret->meetings)
-        TRY(judge_meeting(records, meeting));
+        TRY(judge_meeting(records, &ret->running, meeting));
     FOR_EACH (struct replica, replica, &ret->replicas)
         judge_replica(ret, replica);
     struct buckets *rest[] = {&ret->stacks, &ret->transfers, &ret->nans, &ret->writes,

@@ -1,5 +1,6 @@
 /* A job as JSON: the answer, and the records from which `job --merge` makes it again. */
 #include "cli/job/answer.h"
+#include "cli/job/ranges.h"
 
 static int take_piece(const char *bytes, size_t length, void *out)
 {
@@ -41,7 +42,10 @@ static void put_meetings(struct json *json, const struct answer *answer)
     FOR_EACH (struct meeting, meeting, &answer->meetings) {
         json_begin_object(json, NULL);
         json_put_string(json, "group", *meeting->group ? meeting->group : NULL);
-        json_put_bool(json, "disagree", meeting->disagrees);
+        if (meeting->disagrees && meeting->has_moved)
+            json_put_null(json, "disagree");
+        else
+            json_put_bool(json, "disagree", meeting->disagrees);
         put_buckets(json, "calls", &meeting->calls, "call");
         put_ranks(json, "absent", &meeting->absent);
         json_end_object(json);
@@ -66,6 +70,16 @@ static void put_replicas(struct json *json, const char *key, const struct answer
     json_end_array(json);
 }
 
+static tpk_error *put_caveats(struct json *json, const struct answer *answer)
+{
+    AUTO_ARENA scratch = {0};
+    json_begin_array(json, "caveats");
+    FOR_EACH (struct bucket, caveat, &answer->caveats.all)
+        json_put_string(json, NULL, arena_printf(&scratch, "in %s, %s", ranks_text(&scratch, &caveat->members, SIZE_MAX), caveat->key));
+    json_end_array(json);
+    return arena_check(&scratch);
+}
+
 tpk_error *add_job_json(const struct records *records, const struct answer *answer,
                         struct text *out)
 {
@@ -79,6 +93,7 @@ tpk_error *add_job_json(const struct records *records, const struct answer *answ
     FOR_EACH (const char *, problem, &records->problems)
         json_put_string(&json, NULL, *problem);
     json_end_array(&json);
+    TRY(put_caveats(&json, answer));
     put_buckets(&json, "stacks", &answer->stacks, "frames");
     put_meetings(&json, answer);
     put_buckets(&json, "nan", &answer->nans, "name");

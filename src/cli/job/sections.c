@@ -115,16 +115,6 @@ static void add_calls(struct writer *writer, const struct buckets *calls, bool n
     note_rest(writer, calls->all.count, limit(writer, ROWS), "call");
 }
 
-/* Whether a rank may have left its call before the others were read. */
-static bool has_moved(const struct writer *writer, const struct meeting *meeting)
-{
-    FOR_EACH (struct bucket, call, &meeting->calls.all)
-        FOR_EACH (uint64_t, rank, &call->members)
-            if (ARRAY_FIND(&writer->answer->running, uint64_t, *rank))
-                return true;
-    return false;
-}
-
 static tpk_error *write_meeting(struct writer *writer, const struct meeting *meeting)
 {
     AUTO_ARRAY members = {0};
@@ -141,7 +131,7 @@ static tpk_error *write_meeting(struct writer *writer, const struct meeting *mee
     return end_section(writer,
                        arena_printf(writer->arena, "%s%s",
                                     !meeting->disagrees ? "In a collective"
-                                    : has_moved(writer, meeting)
+                                    : meeting->has_moved
                                         ? "Seen in different collectives"
                                         : "The ranks disagree about the collective",
                                     group),
