@@ -54,6 +54,17 @@ static int by_name(const void *left, const void *right)
     return strverscmp(((const struct object *)left)->name, ((const struct object *)right)->name);
 }
 
+/* Two processes number their models differently, so a number is of no use for both. */
+static tpk_error *several_models(const struct run *run, int first, int second)
+{
+    return run->invocation->other_session
+               ? error_new(TPK_INVALID, "it has several models; name one by its variable")
+               : error_new(TPK_INVALID,
+                           "several models have such tensors; begin with a variable, or "
+                           "end with \"in module %d\" or \"in module %d\"",
+                           first, second);
+}
+
 /* `module` is 0 for any. The found names lose their first `skipped` bytes. */
 static tpk_error *match_census(struct matcher *matcher, int module, size_t skipped)
 {
@@ -68,10 +79,7 @@ static tpk_error *match_census(struct matcher *matcher, int module, size_t skipp
                     fnmatch(matcher->pattern, name->text, 0) != 0)
                     continue;
                 if (found_in && name->module != found_in)
-                    return error_new(TPK_INVALID,
-                                     "several models have such tensors; begin with a variable, or "
-                                     "end with \"in module %d\" or \"in module %d\"",
-                                     found_in, name->module);
+                    return several_models(run, found_in, name->module);
                 found_in = name->module;
                 TRY(census_open(&run->census, entry, run->arena, &tensor));
                 TRY(keep(matcher, name->text + skipped, tensor));

@@ -6,6 +6,10 @@
 #include "commands/numbers.h"
 #include "commands/python_path.h"
 
+enum {
+    PID_LIMIT = 1 << 22, /* Linux gives no process this number or a higher one */
+};
+
 static const char *help_pointer(tpk_invocation *invocation)
 {
     const struct command *command = invocation->command;
@@ -47,6 +51,28 @@ static tpk_error *store_option(tpk_invocation *invocation, enum option_id id, co
     return NULL;
 }
 
+/* Whether a word is a number that is too small to be a tensor's address. */
+static bool looks_like_pid(const char *word)
+{
+    uint64_t number;
+    return !starts_with(word, "0") && parse_address(word, &number) && number < PID_LIMIT;
+}
+
+/* `--pid "$(pgrep python)"` has several pids in its value. Without the quotes, the others are the
+ * next words, and *at is moved past them. */
+static tpk_error *take_pids(tpk_invocation *invocation, const char *value, struct pieces words,
+                            size_t *at)
+{
+    struct pieces pids = split_list(&invocation->arena, value);
+    if (!pids.count)
+        return store_option(invocation, OPTION_PID, value);
+    for (size_t i = 0; i < pids.count; i++)
+        TRY(store_option(invocation, OPTION_PID, pids.items[i]));
+    while (*at + 1 < words.count && looks_like_pid(words.items[*at + 1]))
+        TRY(store_option(invocation, OPTION_PID, words.items[++*at]));
+    return NULL;
+}
+
 /* Stores the option that words[*at] names, and moves *at to its value if that is the next word. */
 static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, struct pieces words,
                               size_t *at)
@@ -59,17 +85,9 @@ static tpk_error *take_option(tpk_invocation *invocation, enum option_id id, str
         return error_new(TPK_INVALID, "%s needs a value%s", word, help_pointer(invocation));
     if (option_table[id].value)
         value = equals ? equals + 1 : words.items[++*at];
-    /* `pgrep` and `pidof` give several in one word. */
-    static const char separators[] = ", \n";
-    if (id != OPTION_PID || invocation->command->pattern != TWO_TENSORS ||
-        !value[strspn(value, separators)])
-        return store_option(invocation, id, value);
-    for (size_t length; *(value += strspn(value, separators)); value += length) {
-        length = strcspn(value, separators);
-        TRY(store_option(invocation, id,
-                         arena_printf(&invocation->arena, "%.*s", (int)length, value)));
-    }
-    return NULL;
+    return id == OPTION_PID && invocation->command->pattern == TWO_TENSORS
+               ? take_pids(invocation, value, words, at)
+               : store_option(invocation, id, value);
 }
 
 static bool looks_like_option(const char *word)

@@ -83,6 +83,11 @@ struct pieces split_words(struct arena *arena, const char *text)
     return split(arena, text, spaces, false);
 }
 
+struct pieces split_list(struct arena *arena, const char *text)
+{
+    return split(arena, text, ", \t\r\n", false);
+}
+
 const char *join_words(struct arena *arena, struct pieces words)
 {
     struct text joined = {0};

@@ -13,6 +13,8 @@ struct pieces {
 struct pieces split_at(struct arena *arena, const char *text, char separator);
 /* Cuts at white space. */
 struct pieces split_words(struct arena *arena, const char *text);
+/* Cuts at commas and at white space, which `pgrep` and `pidof` put between pids. */
+struct pieces split_list(struct arena *arena, const char *text);
 /* Puts the pieces together again, with one space between each two. */
 const char *join_words(struct arena *arena, struct pieces words);
 

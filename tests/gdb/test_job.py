@@ -152,6 +152,7 @@ def check_diff(gdb, pids):
     assert {row["name"] for row in rows} == {"3.weight", *statistics}
     assert f"in process {pids[2]}: " in peek(gdb, "diff", *both, "metrics", "nothing", status=1)
     assert peek_json(gdb, "diff", "--pid", f"{pids[0]}, {pids[2]}\n", "net[3].weight") == one
+    assert peek_json(gdb, "diff", "--pid", pids[0], pids[2], "net[3].weight") == one
     assert "its own way" in peek(gdb, "diff", *both, "* in module 1", status=2)
     assert "only two" in peek(gdb, "diff", *both, "--pid", pids[1], "net", status=2)
 

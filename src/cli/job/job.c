@@ -11,6 +11,7 @@
 #include "cli/job/rank.h"
 #include "cli/job/sections.h"
 #include "cli/process.h"
+#include "commands/syntax.h"
 
 struct job {
     struct arena *arena;
@@ -34,21 +35,17 @@ static void job_free(struct job *job)
     records_free(&job->records);
 }
 
-/* `pgrep` and `pidof` give several, with newlines, spaces or commas between them. */
 static tpk_error *add_pids(struct job *job, const char *text)
 {
-    static const char separators[] = ", \t\r\n";
-    if (!text[strspn(text, separators)])
+    struct pieces words = split_list(job->arena, text);
+    if (!words.count)
         return usage_error("--pid needs the number of a process");
-    while (*(text += strspn(text, separators))) {
-        size_t length = strcspn(text, separators);
+    for (size_t i = 0; i < words.count; i++) {
         uint64_t pid;
-        TRY(parse_number(arena_printf(job->arena, "%.*s", (int)length, text), INT_MAX,
-                         "the number of a process", &pid));
+        TRY(parse_number(words.items[i], INT_MAX, "the number of a process", &pid));
         if (pid == 0)
             return usage_error("0 is not the number of a process");
         TRY(ARRAY_PUSH(&job->pids, int, (int)pid));
-        text += length;
     }
     return NULL;
 }
