@@ -99,31 +99,19 @@ bool is_skipped(const struct catch_options *options, const struct culprit *culpr
     return false;
 }
 
-static bool is_in_node(const struct culprit *culprit, const char *node, const char *name)
+static bool is_masked_by_node(const struct hearing *hearing, const struct finding *finding,
+                              const struct sources_of_trouble *had)
 {
-    return culprit->node && starts_with(culprit->node, node) && names_operator(name, culprit->name);
-}
-
-/* Some nodes divide by a zero or take its logarithm, and then replace those elements by zeros. */
-static bool is_masked_by_node(const struct finding *finding, const struct sources_of_trouble *had)
-{
-    static const char *const dividers[] = {"LinalgVectorNormBackward",
-                                           "NormBackward",
-                                           "DistBackward",
-                                           "EuclideanDistBackward",
-                                           "StdBackward",
-                                           "StdMeanBackward",
-                                           "SincBackward"};
-    const struct culprit *culprit = &finding->culprit;
-    if (finding->kind != NAN_MADE && finding->kind != INFINITY_MADE)
+    const struct culprit *culprit = &finding->culprit,
+                         *origin = had->origin ? &had->origin->culprit : NULL;
+    if (!culprit->node || (finding->kind != NAN_MADE && finding->kind != INFINITY_MADE))
         return false;
-    for (size_t i = 0; i < COUNT(dividers); i++)
-        if (is_in_node(culprit, dividers[i], "div"))
-            return !had->infinity;
-    if (finding->kind == INFINITY_MADE)
-        return is_in_node(culprit, "PowBackward", "log");
-    return is_in_node(culprit, "PowBackward", "mul") && had->origin &&
-           is_in_node(&had->origin->culprit, "PowBackward", "log");
+    return hearing->framework->operators->is_masked(&(struct step_of_node){
+        culprit->node, culprit->name, .made_nan = finding->kind == NAN_MADE,
+        .had_infinity = had->infinity,
+        .infinity_maker = origin && origin->node && strcmp(origin->node, culprit->node) == 0
+                              ? origin->name
+                              : NULL});
 }
 
 static tpk_error *report(struct hearing *hearing, enum finding_kind kind, struct array *inputs,
@@ -136,7 +124,8 @@ static tpk_error *report(struct hearing *hearing, enum finding_kind kind, struct
         return error_no_memory();
     *finding = (struct finding){kind, .thread = hearing->call->entry.thread};
     TRY(identify_culprit(hearing, &finding->culprit));
-    if (is_skipped(hearing->judge->options, &finding->culprit) || is_masked_by_node(finding, had))
+    if (is_skipped(hearing->judge->options, &finding->culprit) ||
+        is_masked_by_node(hearing, finding, had))
         return NULL;
     hearing->verdict->finding = finding;
     return gather_evidence(hearing, inputs, output, finding);

@@ -49,6 +49,15 @@ struct array_identity {
     bool has_no_data;
 };
 
+/* A call that a node of the backward pass has made, and that has made a NaN or an infinity. */
+struct step_of_node {
+    const char *node, *operator_name;
+    bool made_nan, had_infinity;
+    /* The operator that made the infinity in its inputs, if that ran in such a node too; or NULL.
+     */
+    const char *infinity_maker;
+};
+
 struct operator_source {
     const char *library; /* how the name of the file with the operators begins */
     const char *python_package;
@@ -64,6 +73,8 @@ struct operator_source {
                               struct argument_cursor cursor, struct object *ret);
     /* Gives the node that a call of the OPERATOR_RUNS_NODE function runs. */
     uint64_t (*running_node)(struct argument_cursor cursor);
+    /* Whether the node goes on to replace those elements, so that they do no harm. */
+    bool (*is_masked)(const struct step_of_node *step);
     tpk_error *(*identify)(const struct reader *reader, const tpk_tensor *tensor,
                            struct array_identity *ret);
 };

@@ -214,5 +214,6 @@ const struct operator_source torch_operators = {
     .read_argument = read_argument,
     .read_result = read_result,
     .running_node = running_node,
+    .is_masked = torch_is_masked,
     .identify = identify,
 };

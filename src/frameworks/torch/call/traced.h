@@ -12,3 +12,5 @@ extern const struct operator_source torch_operators;
  * be traced. `parameters` are the info's own. */
 bool torch_add_traits(struct operator_info *info, struct operator_parameter *parameters,
                       struct arena *arena);
+/* Whether the node will replace what this call made. */
+bool torch_is_masked(const struct step_of_node *step);

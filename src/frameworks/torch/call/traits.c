@@ -56,3 +56,29 @@ bool torch_add_traits(struct operator_info *info, struct operator_parameter *par
     }
     return !(is_in_place && is_among(reshapers, spaced));
 }
+
+/* Whether `name`, which may be NULL, is an overload of the operator. */
+static bool is_overload_of(const char *name, const char *operator_name)
+{
+    return name && starts_with(name, operator_name) && strchr(".", name[strlen(operator_name)]);
+}
+
+/* Some nodes divide by a zero or take its logarithm, and then replace those elements by zeros. */
+bool torch_is_masked(const struct step_of_node *step)
+{
+    static const char *const dividers[] = {"LinalgVectorNormBackward",
+                                           "NormBackward",
+                                           "DistBackward",
+                                           "EuclideanDistBackward",
+                                           "StdBackward",
+                                           "StdMeanBackward",
+                                           "SincBackward"};
+    for (size_t i = 0; i < COUNT(dividers); i++)
+        if (starts_with(step->node, dividers[i]))
+            return is_overload_of(step->operator_name, "aten::div") && !step->had_infinity;
+    if (!starts_with(step->node, "PowBackward"))
+        return false;
+    return step->made_nan ? is_overload_of(step->operator_name, "aten::mul") &&
+                                is_overload_of(step->infinity_maker, "aten::log")
+                          : is_overload_of(step->operator_name, "aten::log");
+}
