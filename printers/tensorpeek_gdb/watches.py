@@ -25,6 +25,9 @@ _OPERAND = re.compile(
 )
 _SIDE_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|(?<!\.grad)(?<=[\w>])\(")
 
+# The debug adapter's expressions, with the innermost last.
+_being_evaluated: list[str] = []
+
 
 def _outline(text: str) -> str:
     """The text with blanks for its strings, and for whatever is inside its closed brackets."""
@@ -66,11 +69,16 @@ def slice_of(value: gdb.Value, text: str, rank: int) -> gdb.Value:
     return handles.value_for(node)
 
 
-def refuse_typed_comma() -> None:
+def _typed_expression() -> str:
     """At the prompt, the command that is running is the last in gdb's history."""
     typed = console.output_of("show commands").rstrip().rpartition("\n")[2]
-    is_printing = re.match(r"\s*\d+\s+(p|print|output|call|set|display)\b", typed)
-    for first, last in _subscripts(typed) if is_printing else ():
+    return typed if re.match(r"\s*\d+\s+(p|print|output|call|set|display)\b", typed) else ""
+
+
+def refuse_typed_comma() -> None:
+    """For an xmethod that is asked for an index: raises if gdb may have dropped others."""
+    typed = _being_evaluated[-1] if _being_evaluated else _typed_expression()
+    for first, last in _subscripts(typed):
         index = typed[first + 1 : last]
         if "," in _outline(index):
             raise Error(f"gdb drops all but the last index of [{index}]; use `tensor print`")
@@ -117,7 +125,11 @@ def _mended(expression: str, done: int = 0, slices: tuple[str, ...] = ()) -> str
 
 
 def _parse_with_slices(expression: str, *others: Any, **named: Any) -> gdb.Value:
-    return _parse_and_eval(_mended(expression), *others, **named)
+    _being_evaluated.append(_mended(expression))
+    try:
+        return _parse_and_eval(_being_evaluated[-1], *others, **named)
+    finally:
+        _being_evaluated.pop()
 
 
 _parse_and_eval = gdb.parse_and_eval

@@ -249,6 +249,8 @@ def test_dap_takes_pythons_slices_and_leaves_have_no_arrow(newest_gdb):
             "0 + (y[1][::-1][2])",
         ):
             assert watch(expression)["result"] == "-3.5", expression
+        # An operand with a side effect is not evaluated twice, so it cannot be sliced.
+        assert "drops all but the last index" in watch("(&y)[$i = 0][1, 0]")["result"]
         assert watch("dims.Data[5, 0]")["result"] == "1"
         assert dap.children(watch("batch"))["[1]"]["variablesReference"] == 0
         assert watch("later")["variablesReference"] == 0
