@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/map.h"
+#include "commands/key_names.h"
 
 enum {
     MAX_DEPTH = 64,
@@ -21,6 +21,7 @@ struct walker {
     struct members *members;
     uint64_t ancestors[MAX_DEPTH];
     struct map *entered; /* Python's containers, by address */
+    struct key_names *key_names;
     int64_t children, repeats, visits;
     size_t name_bytes;
 };
@@ -140,6 +141,8 @@ static tpk_error *visit(struct walker *walker, struct member member, const struc
             walker->members->others += strcmp(child.text, "None") != 0;
             continue;
         }
+        if (child.key)
+            TRY(name_key(walker->run, walker->key_names, child.key, &child.name));
         TRY(name_child(walker, &member, object, child.name, &inner));
         TRY(visit(walker, inner, &child, depth + 1));
     }
@@ -192,8 +195,13 @@ tpk_error *flatten(struct run *run, size_t nth, const struct object *object, enu
                    struct members *ret)
 {
     AUTO_MAP entered = {0};
-    struct walker walker = {run, how, run->invocation->tensors[nth].source == FROM_NODE,
-                            .members = ret, .entered = &entered};
+    CLEANUP(key_names_free) struct key_names key_names = {0};
+    struct walker walker = {run,
+                            how,
+                            run->invocation->tensors[nth].source == FROM_NODE,
+                            .members = ret,
+                            .entered = &entered,
+                            .key_names = &key_names};
     TRY(visit(&walker, (struct member){.name = "", .path = ""}, object, 0));
     if (how == AS_KEYS && !ret->all.count)
         return error_new(TPK_INVALID, "%s is not a tensor, and holds none", object->text);

@@ -20,6 +20,7 @@ typedef tpk_error *child_reader(const struct object *parent, int64_t index, stru
 struct object {
     enum object_form form;
     const char *name; /* its name, if it is the child of a record */
+    uint64_t key;     /* in a Python dict: the object that is its key, if that is an array */
     const char *text; /* the whole of a text; the heading of a list or record */
     const char *json; /* a text's JSON; if NULL, that is the text in quotes */
     bool is_error;    /* the text says why this child could not be read */

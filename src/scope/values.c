@@ -54,7 +54,7 @@ static tpk_error *read_object(const struct reader *reader, uint64_t address, boo
 /* A key that is a str goes in double quotes, as that of a C++ dictionary does. One that cannot be
  * typed, such as a tensor, goes by its address. */
 static tpk_error *name_child(const struct children *children, struct python_reference reference,
-                             const char **ret)
+                             const char **ret, bool *key_is_array)
 {
     struct python *python = children->reader->python;
     struct arena *arena = children->reader->arena;
@@ -71,7 +71,10 @@ static tpk_error *name_child(const struct children *children, struct python_refe
         return NULL;
     }
     AUTO_TEXT key = {0};
+    struct role role;
     bool is_literal;
+    TRY(role_of_class(python, class, &role));
+    *key_is_array = role.array_of;
     TRY(python_add_literal(python, reference.key, &key, &is_literal));
     *ret = is_literal ? arena_printf(arena, "[%s]", text_string(&key))
                       : arena_printf(arena, "[0x%" PRIx64 "]", reference.key);
@@ -83,9 +86,11 @@ static tpk_error *read_child(const struct object *parent, int64_t index, struct 
     const struct children *children = parent->context;
     struct python_reference reference = children->references[index];
     const char *name = NULL;
-    TRY(name_child(children, reference, &name));
+    bool key_is_array = false;
+    TRY(name_child(children, reference, &name, &key_is_array));
     tpk_error *error = read_object(children->reader, reference.target, true, ret);
     ret->name = name;
+    ret->key = key_is_array ? reference.key : 0;
     return error;
 }
 

@@ -147,6 +147,8 @@ def check_diff(gdb, pids):
     rows = peek_json(gdb, "diff", *both)["tensors"]
     assert {row["name"][len("module.") :] for row in rows} == {"3.weight", *statistics}
     assert peek_json(gdb, "diff", *both, "net[0]", "model.module[0]")["same"]
+    state = peek_json(gdb, "diff", *both, "sgd.state")
+    assert (state["compared"], state["same"]) == (6, True)
     peek(gdb, "save", "--pid", pids[0], "net", "net.safetensors")
     rows = peek_json(gdb, "diff", "--pid", pids[2], "net", "net.safetensors")["tensors"]
     assert {row["name"] for row in rows} == {"3.weight", *statistics}

@@ -38,6 +38,8 @@ def check_names(job):
     assert "h.0.0.weight.grad" in rows
     assert job.rows("sd") == job.evaluate("list(sd)")
     assert job.rows("clash") == ['"a.b"', '"a"."b"']
+    job.evaluate("globals().update(orphans={nn.Linear(1, 1).weight: one})")
+    assert job.rows("orphans") == job.evaluate("[f'[{id(key):#x}]' for key in orphans]")
     assert job.rows("ring") == ["0"]
     for operand in ("swarm", "doubling"):
         assert "it holds itself, or too much" in job.refusal("stats", operand)
@@ -48,6 +50,7 @@ def check_save(job):
         "net": "sd",
         "sd": "sd",
         "batch": "flat_batch",
+        "optimizer.state": "moments",
         "h.0.*": "{k: v for k, v in sd.items() if k.startswith('h.0.')}",
         "h.1.0.*.grad": "{f'h.1.0.{k}.grad': v.grad for k, v in net.h[1][0].named_parameters()}",
     }

@@ -83,7 +83,7 @@ static bool clash(const json_t *a, const json_t *b, const char *key)
 }
 
 static tpk_error *judge_meeting(const struct records *records, const struct array *running,
- struct meeting *meeting)
+                                struct meeting *meeting)
 {
     AUTO_ARRAY members = {0};
     buckets_sort(&meeting->calls);

@@ -10,7 +10,7 @@ struct meeting {
     const char *group;    /* its ranks; "" if they are unknown */
     struct buckets calls; /* by call and line; the example is the "collective" of a record */
     bool disagrees;
-    bool has_moved; /* a rank may have left its call before the others were read */
+    bool has_moved;      /* a rank may have left its call before the others were read */
     bool spans_groups;   /* the calls are on several groups that have the same ranks */
     struct array absent; /* the members that were read, and are in none of its collectives */
 };

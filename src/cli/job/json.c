@@ -75,7 +75,10 @@ static tpk_error *put_caveats(struct json *json, const struct answer *answer)
     AUTO_ARENA scratch = {0};
     json_begin_array(json, "caveats");
     FOR_EACH (struct bucket, caveat, &answer->caveats.all)
-        json_put_string(json, NULL, arena_printf(&scratch, "in %s, %s", ranks_text(&scratch, &caveat->members, SIZE_MAX), caveat->key));
+        json_put_string(json, NULL,
+                        arena_printf(&scratch, "in %s, %s",
+                                     ranks_text(&scratch, &caveat->members, SIZE_MAX),
+                                     caveat->key));
     json_end_array(json);
     return arena_check(&scratch);
 }

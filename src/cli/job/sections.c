@@ -20,7 +20,8 @@ static tpk_error *write_overview(struct writer *writer)
             text_printf(&writer->notes, "Problem: %s.\n", *problem);
     FOR_EACH (struct bucket, caveat, &writer->answer->caveats.all)
         if (count++ < most)
-            text_printf(&writer->notes, "Problem: in %s, %s.\n", shown_ranks(writer, &caveat->members),
+            text_printf(&writer->notes, "Problem: in %s, %s.\n",
+                        shown_ranks(writer, &caveat->members),
                         printable(writer->arena, caveat->key));
     note_rest(writer, count, most, "problem");
     if (writer->answer->running.count)
@@ -81,7 +82,8 @@ static void add_memory_row(struct writer *writer, const struct record_of_rank *r
     if (json_object_get(facts, "core"))
         text_add(out, shown_text(writer, facts, "core"));
     else
-        text_printf(out, "%" PRIu64 " on %s", count_in(facts, "pid"), shown_text(writer, facts, "host"));
+        text_printf(out, "%" PRIu64 " on %s", count_in(facts, "pid"),
+                    shown_text(writer, facts, "host"));
     text_add(out, "\t");
     if (count_in(facts, "resident"))
         add_size(out, count_in(facts, "resident"));

@@ -25,11 +25,12 @@ static void add_calls(struct writer *writer, const struct buckets *calls, bool n
 {
     FOR_EACH (struct bucket, call, &calls->all)
         if (is_picked(calls, call, shown_at_most(writer, ROWS)))
-            text_printf(&writer->cells, "%s\t%s%s%s\t%s\tat %s\n", shown_ranks(writer, &call->members),
-                        printable(writer->arena, call_text(writer->arena, call->example)),
-                        names_groups ? " on group " : "",
-                        names_groups ? shown_text(writer, call->example, "group_name") : "",
-                        shown_text(writer, call->example, "tensor"), place_text(writer, call->example));
+            text_printf(
+                &writer->cells, "%s\t%s%s%s\t%s\tat %s\n", shown_ranks(writer, &call->members),
+                printable(writer->arena, call_text(writer->arena, call->example)),
+                names_groups ? " on group " : "",
+                names_groups ? shown_text(writer, call->example, "group_name") : "",
+                shown_text(writer, call->example, "tensor"), place_text(writer, call->example));
     note_rest(writer, calls->all.count, shown_at_most(writer, ROWS), "call");
 }
 
@@ -126,7 +127,8 @@ tpk_error *write_stacks(struct writer *writer)
         if (stack == usual + stacks->all.count - 1)
             note_rest(writer, stacks->all.count, most, "stack");
         TRY(end_section(writer,
-                        arena_printf(writer->arena, "Stack of %s%s", shown_ranks(writer, &stack->members),
+                        arena_printf(writer->arena, "Stack of %s%s",
+                                     shown_ranks(writer, &stack->members),
                                      !is_odd                     ? ""
                                      : stack->members.count == 1 ? ", the odd one out"
                                                                  : ", the odd ones out"),

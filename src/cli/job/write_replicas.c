@@ -55,10 +55,11 @@ static void note_unpaired(struct writer *writer)
             example = replica;
     }
     if (example && writer->records->ranks.count > 1)
-        text_printf(&writer->notes,
-                    "Not compared, since no other rank read has them: %zu, such as %s in %s.\n",
-                    count, printable(writer->arena, example->name),
-                    shown_ranks(writer, &((const struct bucket *)example->values.all.items)->members));
+        text_printf(
+            &writer->notes,
+            "Not compared, since no other rank read has them: %zu, such as %s in %s.\n", count,
+            printable(writer->arena, example->name),
+            shown_ranks(writer, &((const struct bucket *)example->values.all.items)->members));
 }
 
 tpk_error *write_replicas(struct writer *writer)

@@ -29,8 +29,7 @@ const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-tpk_error *end_section(struct writer *writer, const char *title, bool is_finding,
-                              bool has_heading)
+tpk_error *end_section(struct writer *writer, const char *title, bool is_finding, bool has_heading)
 {
     return ARRAY_PUSH(writer->sections, struct section, title, is_finding,
                       text_move(&writer->cells, writer->arena), has_heading,
@@ -50,8 +49,8 @@ bool is_picked(const struct buckets *buckets, const struct bucket *bucket, size_
     return index == 0 || buckets->all.count - index < most;
 }
 
-tpk_error *note_counts(struct writer *writer, const char *part, const char *key,
-                              const char *noun, const char *rest)
+tpk_error *note_counts(struct writer *writer, const char *part, const char *key, const char *noun,
+                       const char *rest)
 {
     AUTO_ARRAY having = {0};
     uint64_t least = UINT64_MAX, most = 0;
