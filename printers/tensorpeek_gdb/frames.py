@@ -93,27 +93,41 @@ def _has_debug_info(frame: gdb.Frame) -> bool:
     return frame.function() is not None
 
 
-def _unread_library(frame: gdb.Frame) -> str:
+def _library_without_file() -> str:
+    """The first library whose file gdb has not found, and whose addresses it so does not know."""
+    found = re.search(r"^ +No +(/.*)", console.output_of("info sharedlibrary"), re.MULTILINE)
+    return found[1] if found else ""
+
+
+def _unread_library(frame: gdb.Frame, without_file: str) -> str:
     """See unread_library in struct tpk_frame."""
     library = gdb.solib_name(frame.pc())
     if library:
         return "" if any(each.username == library for each in gdb.objfiles()) else library
-    if "No symbol matches" not in console.output_of(f"info symbol {frame.pc():#x}"):
-        return ""
-    # gdb does not know the addresses of a library whose file it has not found.
-    missing = re.findall(r"^ +No +(/.*)", console.output_of("info sharedlibrary"), re.MULTILINE)
-    return str(missing[0]) if missing else ""
+    if without_file and "No symbol matches" in console.output_of(f"info symbol {frame.pc():#x}"):
+        return without_file
+    return ""
 
 
-def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> binding.Frame:
-    """All but its variables."""
+def _has_register(frame: gdb.Frame, name: str) -> bool:
+    try:
+        frame.read_register(name)
+    except (gdb.error, ValueError):
+        return False
+    return True
+
+
+def _describe(
+    frame: gdb.Frame, level: int, register_names: Sequence[str | None] = (), without_file: str = ""
+) -> binding.Frame:
+    """All but its variables. A register that is named None is left 0."""
     position, sp = frame.find_sal(), _register(frame, "sp")
     has_source = position.symtab is not None and position.line > 0
     library = gdb.solib_name(frame.pc()) or gdb.selected_inferior().progspace.filename
     symbol, entry = _symbol_at(frame)
     # An inlined function has the same stack pointer as its caller.
     outer_sps = (_register(outer, "sp") for outer in outwards(frame))
-    registers = [_register(frame, name) for name in register_names]
+    registers = [_register(frame, name) if name else 0 for name in register_names]
     function = frame.function()
     result = (
         function.type.target() if function and function.type and is_operator(function) else None
@@ -126,7 +140,7 @@ def _describe(frame: gdb.Frame, level: int, register_names: list[str]) -> bindin
         library=encode(library or ""),
         source=encode(position.symtab.fullname() if has_source else ""),
         architecture=encode(frame.architecture().name()),
-        unread_library=encode(_unread_library(frame) if symbol == "??" else ""),
+        unread_library=encode(_unread_library(frame, without_file) if symbol == "??" else ""),
         is_operator=result is not None,
         result_type=encode("" if result is None else result.name or "void*"),
         result_size=0 if result is None else result.sizeof,
@@ -182,8 +196,11 @@ def list_frames(query: binding.FrameQuery) -> binding.Stop:
     level = level_of(selected)
     first = max(0, level - query.most_callees)
     window = list(itertools.islice(outwards(gdb.newest_frame()), first, first + query.most_frames))
-    register_names = [name.decode() for name in query.register_names[: query.register_count]]
-    frames = [_describe(frame, at, register_names) for at, frame in enumerate(window, first)]
+    # The query names the registers of every processor.
+    asked = (name.decode() for name in query.register_names[: query.register_count])
+    names = [name if _has_register(gdb.newest_frame(), name) else None for name in asked]
+    without_file = _library_without_file()
+    frames = [_describe(frame, at, names, without_file) for at, frame in enumerate(window, first)]
     try:
         for frame, described in zip(window, frames):
             is_wanted = described.level == level or described.is_operator or not query.selected_only
@@ -202,7 +219,7 @@ def list_frames(query: binding.FrameQuery) -> binding.Stop:
 
 def caption() -> str:
     """The selected frame in a line."""
-    frame = _describe(gdb.selected_frame(), level_of(gdb.selected_frame()), [])
+    frame = _describe(gdb.selected_frame(), level_of(gdb.selected_frame()))
     place = os.path.basename(binding.decode(frame.source or frame.library))
     line = f":{frame.line}" if frame.source else ""
     return f"#{frame.level}  {binding.decode(frame.function)} at {place}{line}"
