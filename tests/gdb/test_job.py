@@ -230,6 +230,26 @@ def test_a_rank_that_goes_on_is_not_said_to_hang(gdb, recent_python):
         assert peek_json(gdb, "job", path)["collectives"][0]["disagree"] is disagree
 
 
+def test_diff_of_processes_with_several_models_asks_for_a_variable(gdb):
+    code = """if True:
+        import os, signal, torch
+        teacher, student = torch.nn.Linear(2, 2), torch.nn.Linear(2, 2)
+        rank = int(os.fork() == 0)
+        student.bias.detach()[1] += rank
+        with open(f"pid{rank}", "w") as file:
+            file.write(str(os.getpid()))
+        open(f"ready{rank}", "w")
+        signal.pause()
+    """
+    with launched(gdb, DEBIAN_PYTHON, "-c", code) as launcher:
+        wait_for(gdb, launcher, lambda: len(list(gdb.home.glob("ready?"))) == 2)
+        both = ["--pid", *pids_of(gdb, 2)]
+        assert "several models; name one by its variable" in peek(gdb, "diff", *both, status=2)
+        assert peek_json(gdb, "diff", *both, "teacher")["same"]
+        rows = peek_json(gdb, "diff", *both, "student")["tensors"]
+        assert [row["name"] for row in rows] == ["bias"]
+
+
 def test_a_launcher_with_no_ranks(gdb):
     with launched(gdb, "sleep", "300") as launcher:
         assert "has started none" in peek(gdb, "job", "--pid", launcher.pid, status=PARTIAL)
