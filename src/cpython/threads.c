@@ -115,7 +115,9 @@ static tpk_error *walk_frames(struct python *python, uint64_t state, struct arra
     uint64_t at;
     if (layout_has(&python->layout, PY_CALL_FRAME)) {
         TRY(python_member(python, PY_THREAD_CALL, state, &calls.next));
-        TRY(python_member(python, PY_CALL_FRAME, calls.next, &calls.frame_of_next));
+        /* A new thread's state is put on the list a moment before it gets its first record. */
+        if (calls.next)
+            TRY(python_member(python, PY_CALL_FRAME, calls.next, &calls.frame_of_next));
         at = calls.frame_of_next;
     } else {
         TRY(read_word(python, PY_THREAD_FRAME, PY_TOLD_FRAME, state, &at));
