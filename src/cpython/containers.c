@@ -47,12 +47,14 @@ static tpk_error *add_run(const struct python *python, uint64_t address, uint64_
 
 /* While a list grows, its old array of items is freed before the list knows the new one. The
  * allocator then puts the address of a free block in the place of the first item, and that block
- * has 0 or another such address where an object has its count of references. */
+ * has 0 or another such address where an object has its count of references. If no other block is
+ * free, it puts 0 there. */
 static tpk_error *is_freed_array(const struct python *python, uint64_t items, bool *ret)
 {
     const uint64_t top_of_address = UINT64_C(0xff) << 40;
     uint64_t first, head;
     TRY(target_read_word(python->target, items, &first));
+    *ret = !first;
     if (!first || python->is_free_threaded)
         return NULL;
     TRY(target_read_word(python->target, first, &head));

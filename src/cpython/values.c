@@ -146,8 +146,12 @@ static tpk_error *add_container(struct writer *writer, uint64_t object,
     AUTO_ARRAY items = {0};
     uint64_t length, shown = 0;
     TRY(python_length(writer->python, object, class, &length));
-    if (depth < MAX_DEPTH)
+    if (depth < MAX_DEPTH) {
         TRY(python_items(writer->python, object, class, MOST_ITEMS, &items));
+        if (items.count < length && items.count < MOST_ITEMS)
+            return error_new(TPK_CORRUPT, "the %s at 0x%" PRIx64 " is still being filled",
+                             class->name, object);
+    }
     bool has_literal =
         strcmp(class->full_name, "set") == 0
             ? length > 0
@@ -160,8 +164,7 @@ static tpk_error *add_container(struct writer *writer, uint64_t object,
     text_printf(writer->out, "%s%s%c", has_literal ? "" : class->name, is_wrapped ? "(" : "",
                 brackets[0]);
     FOR_EACH (struct python_reference, item, &items) {
-        if (writer->out->length - writer->start >= LINE_ROOM ||
-            (item->kind == BY_INDEX && item->key != shown))
+        if (writer->out->length - writer->start >= LINE_ROOM)
             break;
         text_add(writer->out, shown++ ? ", " : "");
         if (item->kind == BY_KEY) {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cpython/references.h"
+#include "cpython/values.h"
 #include "mock_python.h"
 
 static const char *const releases[] = {"3.8",  "3.9",  "3.10", "3.11",
@@ -290,14 +291,38 @@ START_TEST(a_list_whose_items_were_just_freed_is_refused)
     ASSERT_OK(python_items(python, list, &class, 1, &items));
     ck_assert_uint_eq(items.count, 1);
 
-    const uint64_t links[] = {0, UINT64_C(0x7fce9b8a6780)};
+    const struct {
+        uint64_t place, link;
+    } links[] = {{item, 0}, {item, UINT64_C(0x7fce9b8a6780)}, {array, 0}};
     for (size_t i = 0; i < COUNT(links); i++) {
-        mock_set_word(item, links[i]);
+        mock_set_word(links[i].place, links[i].link);
         tpk_error *error = python_items(python, list, &class, 1, &items);
         ck_assert_ptr_nonnull(error);
         ck_assert_ptr_nonnull(strstr(tpk_error_message(error), "is being changed"));
         tpk_error_free(error);
     }
+}
+END_TEST
+
+START_TEST(a_list_that_lacks_an_item_says_so)
+{
+    struct python *python = load(releases[_i]);
+    uint64_t list = py_instance(py_class("list", mock_python.object)),
+             array = py_instance(mock_python.object), item = py_ascii("item");
+    AUTO_TEXT whole = {0};
+    AUTO_TEXT lacking = {0};
+    py_set(list, PY_SIZE, 2);
+    py_set(list, PY_LIST_CAPACITY, 2);
+    py_set(list, PY_LIST_ITEMS, array);
+    mock_set_word(item, 2);
+    mock_set_word(array, item);
+    mock_set_word(array + sizeof(item), item);
+    ASSERT_OK(python_add_brief(python, list, NULL, &whole));
+    ck_assert_str_eq(text_string(&whole), "['item', 'item']");
+
+    mock_set_word(array + sizeof(item), 0);
+    ASSERT_OK(python_add_brief(python, list, NULL, &lacking));
+    ck_assert_ptr_nonnull(strstr(text_string(&lacking), "is still being filled>"));
 }
 END_TEST
 
@@ -464,6 +489,7 @@ void add_cpython_tests(TCase *tests)
     ADD_LOOP(tests, deleted_items_are_left_out, releases);
     ADD_LOOP(tests, a_freed_dict_has_no_items, releases);
     ADD_LOOP(tests, a_list_whose_items_were_just_freed_is_refused, releases);
+    ADD_LOOP(tests, a_list_that_lacks_an_item_says_so, releases);
     tcase_add_test(tests, a_dict_of_another_size_is_passed_over);
     tcase_add_test(tests, a_dict_with_an_absurd_count_is_refused);
     tcase_add_test(tests, a_dict_with_wild_keys_is_unreadable);
