@@ -46,9 +46,9 @@ static tpk_error *add_run(const struct python *python, uint64_t address, uint64_
 }
 
 /* While a list grows, its old array of items is freed before the list knows the new one. The
- * allocator then puts the address of a free block in the place of the first item, and that block
- * has 0 or another such address where an object has its count of references. If no other block is
- * free, it puts 0 there. */
+ * allocator then overwrites the first item with the address of the next free block, or with 0 if
+ * there is none. A free block has 0 or another such address where an object has its count of
+ * references. */
 static tpk_error *is_freed_array(const struct python *python, uint64_t items, bool *ret)
 {
     const uint64_t top_of_address = UINT64_C(0xff) << 40;
@@ -183,4 +183,16 @@ tpk_error *python_items(const struct python *python, uint64_t object,
                    ? add_ordered_items(python, object, class, count, references)
                    : add_dict_items(python, object, count, references);
     }
+}
+
+tpk_error *python_gapless_items(const struct python *python, uint64_t object,
+                                const struct python_class *class, uint64_t count,
+                                struct array *references)
+{
+    size_t before = references->count;
+    TRY(python_items(python, object, class, count, references));
+    if (references->count - before != count)
+        return error_new(TPK_CORRUPT, "the %s at 0x%" PRIx64 " is still being filled", class->name,
+                         object);
+    return NULL;
 }

@@ -29,6 +29,12 @@ tpk_error *python_length(const struct python *python, uint64_t object,
 tpk_error *python_items(const struct python *python, uint64_t object,
                         const struct python_class *class, uint64_t most, struct array *references);
 
+/* Like python_items, but fails unless all of the first `count` items are there. It is for callers
+ * that show items in a row, where those after a gap would appear in the wrong places. */
+tpk_error *python_gapless_items(const struct python *python, uint64_t object,
+                                const struct python_class *class, uint64_t count,
+                                struct array *references);
+
 /* Appends references to what an object holds besides items: its fields, and its __dict__ or the
  * attributes that stand in the place of one. */
 tpk_error *python_holdings(struct python *python, uint64_t object, const struct python_class *class,

@@ -146,12 +146,9 @@ static tpk_error *add_container(struct writer *writer, uint64_t object,
     AUTO_ARRAY items = {0};
     uint64_t length, shown = 0;
     TRY(python_length(writer->python, object, class, &length));
-    if (depth < MAX_DEPTH) {
-        TRY(python_items(writer->python, object, class, MOST_ITEMS, &items));
-        if (items.count < length && items.count < MOST_ITEMS)
-            return error_new(TPK_CORRUPT, "the %s at 0x%" PRIx64 " is still being filled",
-                             class->name, object);
-    }
+    if (depth < MAX_DEPTH)
+        TRY(python_gapless_items(writer->python, object, class,
+                                 length < MOST_ITEMS ? length : MOST_ITEMS, &items));
     bool has_literal =
         strcmp(class->full_name, "set") == 0
             ? length > 0

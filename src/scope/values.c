@@ -131,11 +131,7 @@ static tpk_error *read_container(const struct reader *reader, uint64_t address,
     AUTO_ARRAY items = {0};
     uint64_t length;
     TRY(python_length(reader->python, address, class, &length));
-    TRY(python_items(reader->python, address, class, length, &items));
-    /* With a gap, the later items would have the wrong numbers. */
-    if (items.count != length)
-        return error_new(TPK_CORRUPT, "the %s at 0x%" PRIx64 " is still being filled", class->name,
-                         address);
+    TRY(python_gapless_items(reader->python, address, class, length, &items));
     *ret = (struct object){
         .form = class->kind == KIND_DICT ? OBJECT_RECORD : OBJECT_LIST,
         .text = arena_printf(reader->arena, "%s of %zu item%s", class->name, items.count,
