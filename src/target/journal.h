@@ -1,24 +1,24 @@
 /* A record of what was read from a process whose threads are running.
  *
  * Such a thread can free a tensor and put another in its place half way through our read. So every
- * read is noted with a checksum, and is made again before its result is shown. */
+ * read is noted with a checksum, and is made again before its result is shown.
+ *
+ * Once more is not enough. An allocator hands out the same few blocks in turn, so a tensor can be
+ * freed, its memory be used for other values, and one just like it be back in its place, all
+ * between two checks of the structs that lead to it. So the structs are checked many times, at
+ * uneven intervals, with only a small piece of the values in between. */
 #pragma once
 
 #include <pthread.h>
 
 #include "base/array.h"
-
-struct journal_entry {
-    uint64_t address;
-    size_t length;
-    unsigned long checksum;
-    bool is_values; /* it was an array's elements, not a struct that leads to them */
-};
+#include "target/target.h"
 
 struct journal {
     pthread_mutex_t lock;
-    struct array entries;
-    bool is_incomplete; /* a read could not be noted */
+    struct array values;  /* the reads of arrays' elements */
+    struct array structs; /* the reads that led to them */
+    bool is_incomplete;   /* a read could not be noted */
 };
 
 #define EMPTY_JOURNAL ((struct journal){.lock = PTHREAD_MUTEX_INITIALIZER})
@@ -30,8 +30,10 @@ void journal_clear(struct journal *journal);
 void journal_note(struct journal *journal, uint64_t address, const void *bytes, size_t length,
                   bool is_values);
 
-/* Lets `length` bytes at `offset` in the last read change, as a reference count may without
- * changing the answer. `bytes` is all that the read gave. Does nothing if `journal` is NULL. */
+/* Lets `length` bytes at `offset` in the last read of a struct change, as a reference count may
+ * without changing the answer. `bytes` is all that the read gave. Does nothing if `journal` is
+ * NULL. */
 void journal_excuse(struct journal *journal, const void *bytes, size_t offset, size_t length);
 
-bool journal_entry_matches(const struct journal_entry *entry, const void *bytes);
+/* Repeats the reads, and fails if any gives other bytes. */
+tpk_error *journal_confirm(const struct journal *journal, struct target *target);

@@ -12,8 +12,6 @@
 
 enum {
     BULK_READ_MINIMUM = 1 << 16,
-    ENTRIES_BETWEEN_POLLS = 64,
-    LEADING_STRUCTS = 64, /* more reads than it takes to get from a variable to its values */
 };
 
 tpk_error *target_init(struct target *target, const struct tpk_callbacks *callbacks, void *context)
@@ -308,67 +306,16 @@ tpk_error *error_changed_while_read(void)
                                      "read; `interrupt -a` stops them");
 }
 
-static tpk_error *repeat_read(struct target *target, const struct journal_entry *entry)
+tpk_error *target_read_again(struct target *target, bool is_values, uint64_t address, void *buffer,
+                             size_t length)
 {
-    AUTO_FREE void *bytes = malloc(entry->length);
-    if (!bytes)
-        return error_no_memory();
-    tpk_error *error =
-        entry->is_values
-            ? read_values_once(target, TPK_SPACE_HOST, entry->address, bytes, entry->length)
-            : read_struct(target, entry->address, bytes, entry->length, false);
-    bool is_same = !error && journal_entry_matches(entry, bytes);
-    TRY(error_drop_unless_fatal(error));
-    return is_same ? NULL : error_changed_while_read();
-}
-
-/* Repeats the reads of structs among the entries from `first` up to `end`, the latest first. */
-static tpk_error *repeat_structs(struct target *target, size_t first, size_t end)
-{
-    const struct journal_entry *entries = target->journal->entries.items;
-    while (end-- > first)
-        if (!entries[end].is_values)
-            TRY(repeat_read(target, &entries[end]));
-    return NULL;
-}
-
-/* An allocator gives the same few blocks out in turn, so a tensor can be replaced and be back while
- * its values are read. So the structs that led to the values are checked after each piece. */
-static tpk_error *repeat_values(struct target *target)
-{
-    const struct journal_entry *entries = target->journal->entries.items;
-    for (size_t i = 0, after_structs = 0; i < target->journal->entries.count; i++) {
-        if (i % ENTRIES_BETWEEN_POLLS == 0)
-            TRY(target_poll(target, 0, 0));
-        if (!entries[i].is_values) {
-            after_structs = i + 1;
-            continue;
-        }
-        TRY(repeat_read(target, &entries[i]));
-        if (entries[i].length >= PAGE)
-            TRY(repeat_structs(
-                target, after_structs > LEADING_STRUCTS ? after_structs - LEADING_STRUCTS : 0,
-                after_structs));
-    }
-    return NULL;
-}
-
-/* The structs are checked on both sides of the values. Otherwise a tensor could be freed, and one
- * just like it be made in the same place, without a trace. */
-static tpk_error *repeat_all_reads(struct target *target)
-{
-    if (target->journal->is_incomplete)
-        return error_new(TPK_UNREADABLE, "threads are running, and there is too much to check for "
-                                         "changes; `interrupt -a` stops them");
-    size_t count = target->journal->entries.count;
-    TRY(repeat_structs(target, 0, count));
-    TRY(repeat_values(target));
-    return repeat_structs(target, 0, count);
+    return is_values ? read_values_once(target, TPK_SPACE_HOST, address, buffer, length)
+                     : read_struct(target, address, buffer, length, false);
 }
 
 tpk_error *target_confirm_reads(struct target *target)
 {
-    tpk_error *error = target && target->journal ? repeat_all_reads(target) : NULL;
+    tpk_error *error = target && target->journal ? journal_confirm(target->journal, target) : NULL;
     target_forget_reads(target);
     return error;
 }

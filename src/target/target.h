@@ -88,6 +88,10 @@ bool target_read_on_any_thread(const struct target *target, int space, uint64_t 
 tpk_error *target_confirm_reads(struct target *target);
 /* The error that it then gives. */
 tpk_error *error_changed_while_read(void);
+/* For the journal: makes a read of values or of a struct in the host's memory, and does not note
+ * it. */
+tpk_error *target_read_again(struct target *target, bool is_values, uint64_t address, void *buffer,
+                             size_t length);
 /* Leaves the reads made so far out of the next confirmation. */
 void target_forget_reads(struct target *target);
 

@@ -29,6 +29,35 @@ def test_a_tensor_that_is_replaced_never_shows_another_ones_values(non_stop):
     assert not any("nan" in text.lower().replace("no nan", "") for text in answers[2])
 
 
+ASK_OFTEN = """
+import json
+
+def ask(expression):
+    try:
+        return str(gdb.parse_and_eval(expression))
+    except gdb.error as error:
+        return str(error)
+
+gdb.execute("set auto-solib-add on")  # Or each question would list the libraries again.
+questions = ["$tensor_nans(replaced)", "$tensor_size(replaced, 0)"]
+print(json.dumps([list({ask(question) for _ in range(TIMES)}) for question in questions]))
+"""
+
+
+@pytest.mark.parametrize(("length", "times"), [(4, 8000), (1 << 14, 3000), (1 << 20, 500)])
+def test_a_tensor_that_is_back_in_its_place_is_not_taken_for_the_same(gdb, length, times):
+    """The allocator gives the same addresses to the ones and to the NaNs in turn."""
+    gdb.settings += ["non-stop on", "print thread-events off"]
+    (gdb.home / "ask.py").write_text(ASK_OFTEN.replace("TIMES", str(times)))
+    hurry = f"set *(int *) &hasty_length = {length}"
+    wait = "python any(int(gdb.parse_and_eval('*(int *) &is_hasty')) for _ in range(1000000))"
+    out = gdb.run([*start("racing"), hurry, wait, "source ask.py"], PROGRAM)
+    nans, sizes = out.json("source ask.py")
+    assert CHANGED in out.text
+    assert {answer for answer in nans if CHANGED not in answer} <= {"0"}
+    assert {answer for answer in sizes if CHANGED not in answer} <= {str(length)}
+
+
 def test_a_save_that_is_refused_writes_no_file(non_stop):
     commands = [f"tensor save replaced {number}.npy" for number in range(12)]
     out = non_stop.run([*start("racing"), *commands], PROGRAM)

@@ -26,6 +26,7 @@ static const struct {
     {"format", add_format_tests},
     {"grammar", add_grammar_tests},
     {"headers", add_headers_tests},
+    {"journal", add_journal_tests},
     {"json", add_json_tests},
     {"layout", add_layout_tests},
     {"scan", add_scan_tests},

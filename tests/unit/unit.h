@@ -16,6 +16,7 @@ void add_follow_tests(TCase *tests);
 void add_format_tests(TCase *tests);
 void add_grammar_tests(TCase *tests);
 void add_headers_tests(TCase *tests);
+void add_journal_tests(TCase *tests);
 void add_json_tests(TCase *tests);
 void add_layout_tests(TCase *tests);
 void add_scan_tests(TCase *tests);
