@@ -62,10 +62,11 @@ tpk_error *tpk_private_show(tpk_session *session, const struct tpk_node *node, i
     TRY(request_resolve(&request, node, &object));
     struct tpk_shown shown = {.children = tree_child_count(&object, range_of(node))};
     AUTO_TEXT out = {0};
-    TRY(show_node(&object, node, style, &settled, &out, &shown));
+    TRY(request_blame(&request, show_node(&object, node, style, &settled, &out, &shown)));
     AUTO_TEXT child = {0};
     if ((style == TPK_STYLE_SUMMARY || style >= TPK_STYLE_COLUMN) && shown.children)
-        TRY(tree_list_children(&object, range_of(node), 0, 1, NULL, &child));
+        TRY(request_blame(&request,
+                          tree_list_children(&object, range_of(node), 0, 1, NULL, &child)));
     TRY(text_check(&child));
     TRY(request_answer(&request, &out, &shown.text));
     shown.first_child = child.data;
@@ -81,8 +82,10 @@ tpk_error *tpk_private_children(tpk_session *session, const struct tpk_node *nod
     struct object object;
     AUTO_TEXT out = {0};
     TRY(request_resolve(&request, node, &object));
-    TRY(flat ? tree_list_items(&object, first, count, &out)
-             : tree_list_children(&object, range_of(node), first, count, scan_budget, &out));
+    tpk_error *error =
+        flat ? tree_list_items(&object, first, count, &out)
+             : tree_list_children(&object, range_of(node), first, count, scan_budget, &out);
+    TRY(request_blame(&request, error));
     return request_answer(&request, &out, ret);
 }
 
@@ -94,8 +97,8 @@ tpk_error *tpk_private_index(tpk_session *session, const struct tpk_node *node, 
     int64_t step;
     AUTO_TEXT out = {0};
     TRY(request_resolve(&request, node, &object));
-    TRY(tree_index(&object, index, &step));
-    TRY(tree_list_items(&object, step, 1, &out));
+    TRY(request_blame(&request, tree_index(&object, index, &step)));
+    TRY(request_blame(&request, tree_list_items(&object, step, 1, &out)));
     return request_answer(&request, &out, ret);
 }
 
@@ -105,6 +108,7 @@ tpk_error *tpk_private_method(tpk_session *session, const struct tpk_node *node,
     REQUEST(request, session);
     struct object object;
     TRY(request_resolve(&request, node, &object));
-    TRY(frameworks_call_method(&request.reader, &object, method, argument, result));
+    TRY(request_blame(&request,
+                      frameworks_call_method(&request.reader, &object, method, argument, result)));
     return target_confirm_reads(request.reader.target);
 }

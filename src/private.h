@@ -230,6 +230,9 @@ struct tpk_front_end {
                         enum tpk_answer *answer);
     /* Gives a private folder that lasts as long as the debugger does. */
     void (*temporary_folder)(void *context, const char **path, enum tpk_answer *answer);
+    /* Whether a running thread has made an expression lead elsewhere since it was evaluated. It is
+     * called during the run, and must not call the library. May be NULL. */
+    void (*has_moved)(void *context, enum tpk_answer *answer);
 };
 
 typedef struct tpk_invocation tpk_invocation;

@@ -1,9 +1,13 @@
 #include "request.h"
 
+#include <string.h>
+
 #include "frameworks/containers.h"
 #include "object/tree.h"
 #include "session.h"
 #include "tensor/slice.h"
+
+#define THREADS_ARE_RUNNING "threads are running"
 
 void request_begin(struct request *request, tpk_session *session)
 {
@@ -48,9 +52,10 @@ static tpk_error *read_root(const struct reader *reader, const struct tpk_node *
     }
 }
 
-tpk_error *request_resolve(struct request *request, const struct tpk_node *node, struct object *ret)
+static tpk_error *read_node(struct request *request, const struct tpk_node *node,
+                            struct object *ret)
 {
-    TRY(request_blame(request, read_root(&request->reader, node, ret)));
+    TRY(read_root(&request->reader, node, ret));
     for (size_t i = 0; i < node->depth; i++)
         TRY(tree_step(ret, node->steps[i]));
     if (node->slice && ret->form != OBJECT_TENSOR)
@@ -58,6 +63,11 @@ tpk_error *request_resolve(struct request *request, const struct tpk_node *node,
     if (node->slice)
         TRY(tensor_slice(ret->tensor, node->slice, &ret->tensor));
     return arena_check(&request->arena);
+}
+
+tpk_error *request_resolve(struct request *request, const struct tpk_node *node, struct object *ret)
+{
+    return request_blame(request, read_node(request, node, ret));
 }
 
 tpk_error *request_answer(const struct request *request, struct text *text, char **ret)
@@ -69,9 +79,18 @@ tpk_error *request_answer(const struct request *request, struct text *text, char
 
 tpk_error *request_blame(const struct request *request, tpk_error *error)
 {
-    tpk_error *changed =
-        error && !error_is_fatal(error) ? target_confirm_reads(request->reader.target) : NULL;
-    if (changed)
+    if (!error || error_is_fatal(error) || !request->reader.target->threads_are_running ||
+        strstr(tpk_error_message(error), THREADS_ARE_RUNNING))
+        return error;
+    tpk_error *changed = target_confirm_reads(request->reader.target);
+    if (changed) {
         tpk_error_free(error);
-    return changed ? changed : error;
+        return changed;
+    }
+    /* The debugger may have followed a pointer that a thread has replaced since. */
+    enum tpk_code code = tpk_error_code(error);
+    return code == TPK_CORRUPT || code == TPK_UNREADABLE
+               ? error_replace(error, code, "%s (" THREADS_ARE_RUNNING ")",
+                               tpk_error_message(error))
+               : error;
 }

@@ -26,5 +26,5 @@ tpk_error *request_resolve(struct request *request, const struct tpk_node *node,
 tpk_error *request_answer(const struct request *request, struct text *text, char **ret);
 
 /* Passes an error on. If a running thread has changed what was read, gives that as the cause
- * instead. */
+ * instead. If one only could have, says that threads are running. */
 tpk_error *request_blame(const struct request *request, tpk_error *error);

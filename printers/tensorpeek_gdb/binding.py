@@ -254,6 +254,7 @@ _FRONT_END_TYPES = {
     "evaluate": _callback(c_char_p, POINTER(Value)),
     "list_frames": _callback(POINTER(FrameQuery), POINTER(Stop)),
     "temporary_folder": _callback(POINTER(c_char_p)),
+    "has_moved": _callback(),
 }
 
 

@@ -6,7 +6,7 @@ import ctypes
 
 import gdb
 
-from . import binding, subjects
+from . import binding, routes, subjects
 from .binding import Error, encode
 from .value_types import address_in_memory, is_found_by_address, plain_type
 
@@ -86,9 +86,14 @@ def _describe(value: gdb.Value) -> binding.Value:
     return described
 
 
-def evaluate(expression: str, arguments: dict[str, gdb.Value]) -> binding.Value:
+def evaluate(
+    expression: str, arguments: dict[str, gdb.Value], followed: list[routes.Route]
+) -> binding.Value:
     try:
-        value = arguments[expression] if expression in arguments else gdb.parse_and_eval(expression)
+        if expression in arguments:
+            value = routes.follow_argument(arguments[expression], followed)
+        else:
+            value = routes.follow(expression, followed)
     except gdb.error as error:
         may_be_a_name = not isinstance(error, gdb.MemoryError)
         return binding.Value(error=encode(error), may_be_a_name=may_be_a_name)

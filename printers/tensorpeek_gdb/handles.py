@@ -24,6 +24,9 @@ from .table import Table
 
 Entry = Union[Node, str]
 STALE = "<stale row: expand its parent again>"
+_CHANGED = (
+    "<threads are running, and the tensor changed while it was read; `interrupt -a` stops them>"
+)
 _LARGEST_REFERENT = 4096
 
 table: Table[Entry] = Table(1 << 16)
@@ -80,6 +83,16 @@ def entry_of(word: int) -> Entry | None:
     return None
 
 
+def _value_in_place(type_: gdb.Type, address: str, confirmed: str = "") -> Entry | gdb.Value:
+    """A value that can be assigned. gdb reads it later than the library did, and only once."""
+    value = lent.value_at(type_, int(address))
+    try:
+        is_same = not confirmed or lent.kept_bytes(value).hex() == confirmed
+    except gdb.MemoryError:
+        is_same = False
+    return value if is_same else _CHANGED
+
+
 def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:
     """Turns the library's description of a child into an entry, or into a real gdb value.
 
@@ -98,12 +111,12 @@ def child_entry(parent: Node, fields: list[str]) -> Entry | gdb.Value:
         return lent.value_at(lent.type_of(int(first)), int(rest[0]))
     better = type_named(rest[1]) if len(rest) > 1 else None
     if better is not None:
-        return lent.value_at(better, int(rest[2]))
+        return _value_in_place(better, *rest[2:])
     type_ = type_named(first)
     if type_ is None:
         return f"<gdb has no type {first}>"
     if kind == "lvalue":
-        return lent.value_at(type_, int(rest[0]))
+        return _value_in_place(type_, *rest)
     return gdb.Value(bytes.fromhex(rest[0]), type_)
 
 

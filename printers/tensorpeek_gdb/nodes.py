@@ -50,8 +50,8 @@ def tensor_at(impl: int, variable_address: int = 0) -> Node:
     return Node(OF_CLASS, impl, variable_address, class_name=b"c10::TensorImpl")
 
 
-def module_at(address: int) -> Node:
-    return Node(OF_CLASS, address, class_name=b"torch::nn::Module")
+def module_at(address: int, variable_address: int = 0) -> Node:
+    return Node(OF_CLASS, address, variable_address, class_name=b"torch::nn::Module")
 
 
 class Shown(NamedTuple):

@@ -18,6 +18,7 @@ from . import (
     nodes,
     old_varobjs,
     options,
+    session,
     settings,
     subjects,
 )
@@ -280,6 +281,8 @@ def for_vector(vector: gdb.Value, standard: Any) -> Any:
     except binding.Error as error:
         if vector.is_optimized_out:
             return TextPrinter("<optimized out>")
+        if session.current().threads_are_running:
+            return TextPrinter(f"<{error}>")
         return TextPrinter(f"<not constructed, or damaged: {error}>")
     if standard is None:
         return None

@@ -22,6 +22,7 @@ from . import (
     probe,
     progress,
     python_selection,
+    routes,
     settings,
     watches,
 )
@@ -41,6 +42,7 @@ class Invocation:
         """`arguments` are values that gdb has already, by the names that stand for them."""
         self.arguments = arguments
         self.answers: list[object] = []  # The library points into these until the block ends.
+        self.routes: list[routes.Route] = []
         self.handle = ctypes.c_void_p()
 
     def __enter__(self) -> Invocation:
@@ -82,8 +84,11 @@ class FrontEnd:
     """The callbacks of struct tpk_front_end."""
 
     def evaluate(self, expression: bytes, value: Any) -> bool:
-        arguments = _invocations[-1].arguments
-        return _give(value, expressions.evaluate(os.fsdecode(expression), arguments))
+        arguments, followed = _invocations[-1].arguments, _invocations[-1].routes
+        return _give(value, expressions.evaluate(os.fsdecode(expression), arguments, followed))
+
+    def has_moved(self) -> bool:
+        return any(route.has_moved() for route in _invocations[-1].routes)
 
     def list_frames(self, query: Any, stop: Any) -> bool:
         found = frames.list_frames(query[0])

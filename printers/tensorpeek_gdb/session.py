@@ -62,9 +62,13 @@ class Session:
 
 
 _sessions: dict[int, Session] = {}
+# Grows when a session is asked for or the debuggee runs, to tell whether some step did either.
+activity = 0
 
 
 def current() -> Session:
+    global activity
+    activity += 1
     inferior = gdb.selected_inferior()
     session = _sessions.get(inferior.num)
     if session is not None and session.target.pid != inferior.pid:
@@ -86,6 +90,8 @@ def _on_unloaded(_event: object) -> None:
 
 
 def _on_running(_event: object) -> None:
+    global activity
+    activity += 1
     for session in _sessions.values():
         session.note_running()
 

@@ -125,7 +125,7 @@ def _points_to_module(type_: gdb.Type) -> bool:
 
 
 def _address_to_watch(handle: gdb.Value) -> int:
-    """Returns the address of an at::Tensor that a running thread could assign to; else 0."""
+    """Returns the address of a tensor's or module's handle if a thread could assign to it; or 0."""
     return int(handle.address or 0) if session.current().threads_are_running else 0
 
 
@@ -191,7 +191,7 @@ def _entry(value: gdb.Value, named: gdb.Type) -> handles.Entry:
     if module_access(type_) == "module":
         return nodes.module_at(int(value.address or 0))
     if module_access(type_) or _points_to_module(type_):
-        return nodes.module_at(_first_word(value))
+        return nodes.module_at(_first_word(value), _address_to_watch(value))
     return Node(nodes.TYPED, lent.address_of(value), lent.handle_of(named))
 
 

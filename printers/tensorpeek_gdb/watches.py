@@ -23,7 +23,7 @@ _OPERAND = re.compile(
     r"(?<![\w.:$\])])(?<!->)(?:\$\w*|(?:\w+::)*[A-Za-z_]\w*|\( *\))"
     r"(?:\.grad\(\)|(?:\.|->)\w+|\[ *\])*$"
 )
-_SIDE_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|(?<!\.grad)(?<=[\w>])\(")
+SIDE_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|(?<!\.grad)(?<=[\w>])\(")
 
 # The debug adapter's expressions, with the innermost last.
 _being_evaluated: list[str] = []
@@ -87,7 +87,7 @@ def refuse_typed_comma() -> None:
 def _value_of(expression: str) -> gdb.Value | None:
     """Returns None if it fails, or if it could do harm to evaluate it once more than was asked."""
     try:
-        return None if _SIDE_EFFECT.search(expression) else _parse_and_eval(expression)
+        return None if SIDE_EFFECT.search(expression) else _parse_and_eval(expression)
     except gdb.error:
         return None
 

@@ -31,7 +31,8 @@ enum operand_pattern {
 
 struct tpk_invocation {
     const struct command *command;
-    const struct tpk_front_end *front_end; /* NULL in the program; to be used only while parsing */
+    const struct tpk_front_end
+        *front_end; /* NULL in the program; it evaluates only while parsing */
     struct arena arena;
 
     const char *options[OPTION_COUNT]; /* the value of each; "" for a flag; NULL if not given */

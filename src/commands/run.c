@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "commands/command.h"
 #include "format/describe.h"
+#include "session.h"
 #include "tensor/place.h"
 
 enum {
@@ -201,7 +202,12 @@ tpk_error *tpk_private_run(tpk_session *session, const tpk_invocation *invocatio
     void *result = arena_array(run.arena, 1, command->result_size);
     if (!result)
         return error_no_memory();
+    if (invocation->front_end) {
+        session->journal.has_moved = invocation->front_end->has_moved;
+        session->journal.context = invocation->front_end->context;
+    }
     tpk_error *error = request_blame(&request, compute_and_render(&run, result));
+    session->journal.has_moved = NULL;
     if (command->release)
         command->release(result);
     if (error)

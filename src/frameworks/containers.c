@@ -51,6 +51,7 @@ tpk_error *read_long_at(struct target *target, struct arena *arena, uint64_t add
     TRY(target_read(target, address, &value, sizeof(value)));
     *ret = integer_object(arena, value);
     ret->c_type = "long";
+    ret->may_change = target->threads_are_running;
     ret->address = address;
     return NULL;
 }

@@ -31,6 +31,7 @@ struct object {
      * plain number in memory has its address, and the name of its C type. */
     uint64_t type, address;
     const char *c_type;
+    bool may_change; /* a running thread could assign to that number */
 
     /* For lists and records. */
     struct arena *arena;

@@ -1,6 +1,7 @@
 #include "object/tree.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "format/describe.h"
@@ -120,6 +121,18 @@ static void add_hex(struct text *out, const void *bytes, size_t length)
         text_printf(out, "%02x", ((const unsigned char *)bytes)[i]);
 }
 
+/* Adds the fields for an element that the debugger is to read for itself. */
+static void add_place(const tpk_tensor *row, const char *c_type, uint64_t address,
+                      const struct element *element, struct text *out)
+{
+    text_printf(out, "\t%s\t%" PRIu64, c_type, address);
+    if (!row->target || !row->target->threads_are_running)
+        return;
+    text_add(out, "\t");
+    for (unsigned i = 0; i < dtype_components(row->dtype); i++)
+        add_hex(out, &element->bits[i], dtype_component_size(row->dtype));
+}
+
 /* An element can be assigned if memory holds it just as the debugger's type would. */
 static void add_scalar(const tpk_tensor *row, int64_t index, const struct element *element,
                        struct text *out)
@@ -132,7 +145,9 @@ static void add_scalar(const tpk_tensor *row, int64_t index, const struct elemen
     uint64_t address =
         in_place && row->rank ? row->data + (uint64_t)(index * row->byte_strides[0]) : row->data;
     if (in_place && !widened) {
-        text_printf(out, "lvalue\t%s\t%" PRIu64 "\n", c_type_of(dtype), address);
+        text_add(out, "lvalue");
+        add_place(row, c_type_of(dtype), address, element, out);
+        text_add(out, "\n");
         return;
     }
     text_printf(out, "rvalue\t%s\t", row->quantization ? "float" : c_type_of(dtype));
@@ -144,7 +159,7 @@ static void add_scalar(const tpk_tensor *row, int64_t index, const struct elemen
     }
     /* Newer debuggers know half precision. */
     if (in_place && strcmp(dtype->name, "float16") == 0)
-        text_printf(out, "\t_Float16\t%" PRIu64, address);
+        add_place(row, "_Float16", address, element, out);
     text_add(out, "\n");
 }
 
@@ -170,6 +185,16 @@ static tpk_error *list_scalars(const tpk_tensor *row, int64_t first, int64_t cou
     return NULL;
 }
 
+static void add_long(const struct object *child, struct text *out)
+{
+    text_printf(out, "lvalue\t%s\t%" PRIu64, child->c_type, child->address);
+    if (child->may_change) {
+        text_add(out, "\t");
+        add_hex(out, &(int64_t){strtoll(child->text, NULL, 10)}, sizeof(int64_t));
+    }
+    text_add(out, "\n");
+}
+
 static tpk_error *list_child(const struct object *parent, int64_t index, struct text *out)
 {
     struct object child;
@@ -178,7 +203,7 @@ static tpk_error *list_child(const struct object *parent, int64_t index, struct 
     if (child.form == OBJECT_FOREIGN)
         text_printf(out, "foreign\t%" PRIu64 "\t%" PRIu64 "\n", child.type, child.address);
     else if (child.form == OBJECT_TEXT && child.c_type)
-        text_printf(out, "lvalue\t%s\t%" PRIu64 "\n", child.c_type, child.address);
+        add_long(&child, out);
     else if (child.form == OBJECT_TEXT)
         text_printf(out, "text\t%s\n", child.text);
     else

@@ -21,7 +21,9 @@ int64_t tree_child_count(const struct object *object, struct tree_range range);
 
 /* Adds a line for each of some children. Its fields are separated by tabs: the name, then one of
  *   text TEXT              step STEP              range FIRST COUNT      impl ADDRESS
- *   lvalue CTYPE ADDRESS   rvalue CTYPE HEXBYTES  foreign TYPE ADDRESS
+ *   lvalue PLACE           rvalue CTYPE HEXBYTES  foreign TYPE ADDRESS
+ * A PLACE is CTYPE ADDRESS, and then, while threads are running, the HEXBYTES that were confirmed
+ * to be there. An rvalue is followed by a PLACE if only newer debuggers know its real type.
  * A tensor's statistics draw on `scan_budget`, which is as in struct tpk_print_options. */
 tpk_error *tree_list_children(const struct object *object, struct tree_range range, int64_t first,
                               int64_t count, int64_t *scan_budget, struct text *out);

@@ -57,7 +57,8 @@ static tpk_error *add_variable(struct page *page, const struct tpk_variable *var
                     ? error
                     : add_cards(&page->maker, arena_printf(&request.arena, "%.*s", MAX_NAME, name),
                                 &object, cards);
-        error = error ? error : target_confirm_reads(request.reader.target);
+        error =
+            error ? request_blame(&request, error) : target_confirm_reads(request.reader.target);
         if (error && cards->length > before)
             cards->data[cards->length = before] = '\0';
         if (error)

@@ -109,7 +109,12 @@ static tpk_error *check_structs(struct confirmation *state)
     for (size_t i = state->journal->structs.count; i-- > 0;)
         TRY(repeat_read(state, &entries[i], false));
     state->checks++;
-    return NULL;
+    enum tpk_answer has_moved = state->journal->has_moved ? TPK_ABORT : TPK_NO;
+    if (state->journal->has_moved)
+        state->journal->has_moved(state->journal->context, &has_moved);
+    return has_moved == TPK_NO    ? NULL
+           : has_moved == TPK_YES ? error_changed_while_read()
+                                  : error_cancelled();
 }
 
 /* Checks the structs after each stretch of values. A stretch is one piece, or longer if there are

@@ -6,7 +6,7 @@
  * Once more is not enough. An allocator hands out the same few blocks in turn, so a tensor can be
  * freed, its memory be used for other values, and one just like it be back in its place, all
  * between two checks of the structs that lead to it. So the structs are checked many times, at
- * uneven intervals, with only a small piece of the values in between. */
+ * uneven intervals, with the values read piece by piece in between. */
 #pragma once
 
 #include <pthread.h>
@@ -19,6 +19,11 @@ struct journal {
     struct array values;  /* the reads of arrays' elements */
     struct array structs; /* the reads that led to them */
     bool is_incomplete;   /* a read could not be noted */
+
+    /* Repeats the reads that the debugger made on its way to the first struct, and answers TPK_YES
+     * if they now lead elsewhere. May be NULL. journal_clear leaves it. */
+    void (*has_moved)(void *context, enum tpk_answer *answer);
+    void *context;
 };
 
 #define EMPTY_JOURNAL ((struct journal){.lock = PTHREAD_MUTEX_INITIALIZER})

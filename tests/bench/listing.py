@@ -76,7 +76,8 @@ def sanitized(gdb):
     for flags in (["-fsanitize=address"], []):
         program = gdb.home / "racing"
         source = SOURCES / "racing.cpp"
-        run("g++", "-std=c++17", *flags, source, "-ltorch_cpu", "-lc10", "-o", program)
+        flags += ["-std=c++17", "-I/usr/include/torch/csrc/api/include"]
+        run("g++", *flags, source, "-ltorch_cpu", "-lc10", "-o", program)
         with running(gdb, "wait", python=program) as (child, _):
             line = [BUILD / "bin/tensorpeek", "list", "--pid", str(child.pid)]
             seconds.append(statistics.median(timed(*line)[0] for _ in range(9)))

@@ -62,7 +62,7 @@ static void give_folder(void *context, const char **path, enum tpk_answer *answe
 static tpk_error *parse_in_debugger(const struct command *command, char *line, tpk_invocation **ret)
 {
     static const struct tpk_front_end front_end = {NULL, evaluate_by_letter, list_one_frame,
-                                                   give_folder};
+                                                   give_folder, NULL};
     char *second = command_is_function(command) ? strchr(line, '\n') : NULL;
     if (second)
         *second++ = '\0';

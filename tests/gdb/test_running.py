@@ -67,6 +67,78 @@ def test_a_save_that_is_refused_writes_no_file(non_stop):
         assert not file.exists() or not numpy.isnan(numpy.load(file)).any()
 
 
+# Plays a thread that makes an assignment just before tensorpeek calls one of its own functions.
+INTERFERE = """
+from tensorpeek_gdb import handles, running
+
+def interfere(owner, name, assignment):
+    original = getattr(owner, name)
+
+    def assign_first(*arguments):
+        setattr(owner, name, original)
+        gdb.execute(f"set var {assignment}")
+        return original(*arguments)
+
+    setattr(owner, name, assign_first)
+"""
+
+
+def interfered(gdb, place, rows):
+    """For each (command, assignment, undoing): its answers without and with the interference."""
+    (gdb.home / "interfere.py").write_text(INTERFERE)
+    commands = [*start("racing"), "source interfere.py"]
+    for command, assignment, undoing in rows:
+        commands += [command, f"python interfere({place}, {assignment!r})", command, undoing]
+    out = gdb.run(commands, PROGRAM)
+    return [out.all(command) for command, _, _ in rows]
+
+
+def test_a_pointer_on_the_way_to_a_tensor_is_checked(non_stop):
+    next_job = ("job = jobs + 1", "set var job = jobs")
+    next_loss = ("latest = &jobs[1].loss", "set var latest = &jobs[0].loss")
+    rows = [
+        ("tensor stats job->loss", *next_job),
+        ("tensor save (*job).loss j.npy", *next_job),
+        ("tensor print job[0].loss[1]", *next_job),
+        ('p $tensor_max("job->loss")', *next_job),
+        ("tensor print latest", *next_loss),
+        ("p $tensor_max(latest)", *next_loss),
+        ("tensor stats net", "net._M_ptr = next_net._M_ptr", "echo"),
+    ]
+    for calm, raced in interfered(non_stop, "running.Invocation, 'run'", rows):
+        assert calm == "1" or calm.startswith("<threads are running> ")
+        assert CHANGED in raced
+
+
+def test_an_element_is_the_one_that_was_confirmed(non_stop):
+    rows = [
+        ("p steady[0]", "*(float *) steady.data_ptr() = 4", "echo"),
+        ("p complexes[1]", "((float *) complexes.data_ptr())[3] = 4", "echo"),
+        ("p steady.sizes()[0]", "steady.sizes()[0] = 999", "echo"),
+    ]
+    answers = interfered(non_stop, "handles, 'child_entry'", rows)
+    assert [calm for calm, _ in answers] == ["3", "1 + 2i", "1000"]
+    assert all(CHANGED in raced for _, raced in answers)
+
+
+def test_an_element_can_be_assigned(non_stop):
+    commands = ["set var steady[1] = 5", "p steady[1]", "p halves[1]"]
+    out = non_stop.run([*start("racing"), *commands], PROGRAM)
+    assert (out["p steady[1]"], out["p halves[1]"]) == ("5", "1.5")
+
+
+def test_an_expression_with_an_effect_is_evaluated_once(non_stop):
+    command = "tensor print jobs[$next++].loss"
+    out = non_stop.run([*start("racing"), "set $next = 0", command, "p $next"], PROGRAM)
+    assert out[command].endswith("[1., 1.]")
+    assert out["p $next"] == "1"
+
+
+def test_a_cause_says_that_threads_are_running(non_stop):
+    out = non_stop.run([*start("racing"), "tensor print 0x100000"], PROGRAM)
+    assert out["tensor print 0x100000"].endswith("(threads are running)")
+
+
 def test_a_tensor_that_stays_is_shown_with_a_caveat(non_stop):
     commands = ["p steady", "tensor stats steady", "tensor save steady s.npy"]
     out = non_stop.run([*start("racing"), *commands, "p $tensor_max(steady)"], PROGRAM)
