@@ -8,9 +8,8 @@ import gdb
 
 from . import binding, routes, subjects
 from .binding import Error, encode
-from .value_types import address_in_memory, is_found_by_address, plain_type
+from .value_types import INTEGERS, address_in_memory, is_found_by_address, plain_type
 
-_INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_CHAR)
 _TENSOR_VECTORS = tuple(
     f"std::vector<{item}"
     for item in ("at::Tensor,", "std::shared_ptr<at::Tensor", "std::unique_ptr<at::Tensor")
@@ -36,7 +35,7 @@ def _add_number(value: gdb.Value, described: binding.Value) -> None:
     type_ = plain_type(value)
     if type_.code == gdb.TYPE_CODE_FLT:
         described.kind, described.real = binding.REAL, float(value)
-    elif type_.code in _INTEGERS and type_.sizeof <= 8:
+    elif type_.code in INTEGERS and type_.sizeof <= 8:
         described.kind = binding.SIGNED if int(value) < 0 else binding.UNSIGNED
         described.word = int(value)
     elif type_.code in _INDIRECT:

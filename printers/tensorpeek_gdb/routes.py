@@ -1,4 +1,4 @@
-"""The pointers that gdb follows in a command's expression, checked while threads are running.
+"""The pointers and indices that gdb reads for a command, checked while threads are running.
 
 The library confirms its own reads, which begin at the tensor's handle. In `tensor save job->loss` a
 thread may replace `job`, and leave that handle in memory that is freed and used again. So such an
@@ -12,8 +12,8 @@ from typing import Callable, NamedTuple
 
 import gdb
 
-from . import session, subjects, watches
-from .value_types import plain_type
+from . import console, session, subjects, watches
+from .value_types import INTEGERS, plain_type
 
 _FOLLOWS_A_POINTER = re.compile(r"->|[*[]")
 # With these, a second evaluation could take a branch that the first did not, and call a function.
@@ -21,8 +21,13 @@ _BRANCHES = re.compile(r"\?|&&|\|\|")
 
 
 def _place_of(value: gdb.Value) -> int:
+    """What a pointer or an integer holds, also inside a wrapper. For the rest, where it is."""
     value = subjects.referent(value)
-    return int(value if plain_type(value).code == gdb.TYPE_CODE_PTR else value.address or 0)
+    type_ = plain_type(value)
+    if type_.code in (gdb.TYPE_CODE_PTR, *INTEGERS):
+        return int(value)
+    member = None if subjects.known_type(value.type) else subjects.only_member(type_)
+    return int(value.address or 0) if member is None else _place_of(value[member])
 
 
 class Route(NamedTuple):
@@ -38,10 +43,23 @@ class Route(NamedTuple):
 
 def _keep(routes: list[Route], value: gdb.Value, evaluate: Callable[[], gdb.Value]) -> None:
     try:
-        if session.current().threads_are_running:
-            routes.append(Route(evaluate, _place_of(value)))
+        routes.append(Route(evaluate, _place_of(value)))
     except (gdb.error, subjects.OptimizedOutError):
         pass  # Whoever uses the value meets the same error, and reports it.
+
+
+def _only_reads(expression: str) -> bool:
+    """Judges by the text, with that of the program's macros."""
+    one_line = " ".join(expression.split())
+    text = f"{one_line} {console.output_of(f'macro expand {one_line}')}"
+    return not watches.SIDE_EFFECT.search(text) and not _BRANCHES.search(text)
+
+
+def _evaluate_afresh(expression: str) -> gdb.Value:
+    # gdb caches the stack, where a running thread can still assign to a local. This empties the
+    # cache on every release, and changes no setting.
+    gdb.execute(f"set dcache size {gdb.parameter('dcache size')}", to_string=True)
+    return gdb.parse_and_eval(expression)
 
 
 def follow(expression: str, routes: list[Route]) -> gdb.Value:
@@ -49,12 +67,12 @@ def follow(expression: str, routes: list[Route]) -> gdb.Value:
     before = session.activity
     value = gdb.parse_and_eval(expression)
     if (
-        (plain_type(value).code == gdb.TYPE_CODE_PTR or _FOLLOWS_A_POINTER.search(expression))
-        and session.activity == before
-        and not watches.SIDE_EFFECT.search(expression)
-        and not _BRANCHES.search(expression)
+        session.activity == before
+        and (_FOLLOWS_A_POINTER.search(expression) or subjects.known_type(value.type) is None)
+        and session.current().threads_are_running
+        and _only_reads(expression)
     ):
-        _keep(routes, value, lambda: gdb.parse_and_eval(expression))
+        _keep(routes, value, lambda: _evaluate_afresh(expression))
     return value
 
 
@@ -63,6 +81,6 @@ def follow_argument(value: gdb.Value, routes: list[Route]) -> gdb.Value:
     # A value that gdb has read already, such as $1, stands for what its variable held then.
     if value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR and value.is_lazy:
         address = value.address
-        if address is not None:
+        if address is not None and session.current().threads_are_running:
             _keep(routes, value, address.dereference)
     return value

@@ -8,6 +8,7 @@ from . import issued
 
 TENSOR_TYPES = ("at::Tensor", "at::TensorBase")
 NAMESPACES = ("at::", "c10::", "torch::", "caffe2::")
+INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_CHAR)
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
 

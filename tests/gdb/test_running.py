@@ -93,9 +93,10 @@ def interfered(gdb, place, rows):
     return [out.all(command) for command, _, _ in rows]
 
 
-def test_a_pointer_on_the_way_to_a_tensor_is_checked(non_stop):
+def test_a_pointer_or_index_on_the_way_to_a_tensor_is_checked(non_stop):
     next_job = ("job = jobs + 1", "set var job = jobs")
     next_loss = ("latest = &jobs[1].loss", "set var latest = &jobs[0].loss")
+    next_slot = ("slot = 1", "set var slot = 0")
     rows = [
         ("tensor stats job->loss", *next_job),
         ("tensor save (*job).loss j.npy", *next_job),
@@ -103,11 +104,43 @@ def test_a_pointer_on_the_way_to_a_tensor_is_checked(non_stop):
         ('p $tensor_max("job->loss")', *next_job),
         ("tensor print latest", *next_loss),
         ("p $tensor_max(latest)", *next_loss),
+        ("tensor print wrapper", "wrapper.only = &jobs[1].loss", "echo"),
+        ("tensor print steady[slot]", *next_slot),
+        ("tensor print steady[slot:]", *next_slot),
+        ('p $tensor_max("job->loss[slot]")', *next_slot),
+        ("tensor print steady[cursor->slot]", "cursor->slot = 1", "echo"),
         ("tensor stats net", "net._M_ptr = next_net._M_ptr", "echo"),
     ]
     for calm, raced in interfered(non_stop, "running.Invocation, 'run'", rows):
         assert calm == "1" or calm.startswith("<threads are running> ")
         assert CHANGED in raced
+
+
+# The same behind gdb's back, which leaves its cache of the stack stale, after the first check.
+REPLACE_LOCAL = """
+import os
+from tensorpeek_gdb import routes
+
+original = routes.Route.has_moved
+address, next_job = (int(gdb.parse_and_eval(each)) for each in ("&local_job", "jobs + 1"))
+memory = os.open(f"/proc/{gdb.selected_inferior().pid}/mem", os.O_WRONLY)
+
+def assign_after(route):
+    answer = original(route)
+    os.pwrite(memory, next_job.to_bytes(8, "little"), address)
+    return answer
+
+routes.Route.has_moved = assign_after
+"""
+
+
+def test_a_pointer_on_the_stack_is_checked(non_stop):
+    (non_stop.home / "replace.py").write_text(REPLACE_LOCAL)
+    command = "tensor print local_job->loss"
+    out = non_stop.run([*start("racing"), command, "source replace.py", command], PROGRAM)
+    calm, raced = out.all(command)
+    assert calm.endswith("[1., 1.]")
+    assert CHANGED in raced
 
 
 def test_an_element_is_the_one_that_was_confirmed(non_stop):
@@ -127,11 +160,26 @@ def test_an_element_can_be_assigned(non_stop):
     assert (out["p steady[1]"], out["p halves[1]"]) == ("5", "1.5")
 
 
+COUNT_CALLS = """
+class Next(gdb.Function):
+    def invoke(self):
+        return gdb.parse_and_eval("++slot")
+
+Next("next")
+"""
+
+
 def test_an_expression_with_an_effect_is_evaluated_once(non_stop):
-    command = "tensor print jobs[$next++].loss"
-    out = non_stop.run([*start("racing"), "set $next = 0", command, "p $next"], PROGRAM)
-    assert out[command].endswith("[1., 1.]")
-    assert out["p $next"] == "1"
+    (non_stop.home / "count.py").write_text(COUNT_CALLS)
+    indices = ["slot++ - 4", "(slot <<= 1) - 8", "(slot >>= 1) - 2", "NEXT - 4", "$next () - 5"]
+    asked = [form.format(index) for form in ("jobs[{}].loss", "job->loss[{}]") for index in indices]
+    commands = [*start("racing"), "source count.py", "macro define NEXT slot++"]
+    for expression in asked:
+        commands += ["set var slot = 4", f"tensor print {expression}", "p slot"]
+    out = non_stop.run(commands, PROGRAM)
+    assert out.all("p slot") == ["5", "8", "2", "5", "5"] * 2
+    for expression in asked:
+        assert out[f"tensor print {expression}"].endswith(("[1., 1.]", "1.")), expression
 
 
 def test_a_cause_says_that_threads_are_running(non_stop):
