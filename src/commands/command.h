@@ -74,6 +74,10 @@ struct run {
     bool took_census;
     struct python_threads threads; /* once run_read_threads has succeeded */
     bool read_threads;
+    /* Those in which variables are looked up. They have only the frames that a search came to, so
+     * that a thread which is running elsewhere does not spoil the answer. */
+    struct python_threads searched_threads;
+    bool searched_python;
     struct sources sources;
     struct holders holders; /* once run_find_holders has been called */
     int files[2];           /* descriptors of the files that the operands are in */
@@ -145,6 +149,8 @@ void run_add_caveat(struct run *run, struct caveat caveat);
 /* Adds the caveats that a tensor's values have. `is_in_text` says that the command's text shows the
  * tensor's summary line, which has most of them already. */
 void run_add_caveats_of(struct run *run, const tpk_tensor *tensor, bool is_in_text);
+/* Fails if there is neither a process nor a core. */
+tpk_error *run_need_debuggee(const struct run *run);
 /* Searches the heap, unless that has been done in this run. */
 tpk_error *run_take_census(struct run *run, bool all_frameworks);
 /* Reads Python's threads, unless that has been done in this run. */

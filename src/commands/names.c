@@ -79,11 +79,11 @@ static tpk_error *read_other(struct run *run, const struct operand *operand,
                              const char *python_problem, struct object *ret, bool *searched)
 {
     tpk_error *error = run_take_census(run, false);
-    *searched = !error || run->read_threads;
-    if (error && run->read_threads && error_is_missing_object(error) && python_problem)
+    *searched = !error || run->searched_python;
+    if (error && run->searched_python && error_is_missing_object(error) && python_problem)
         return error_replace(error, TPK_NOT_FOUND, "%s cannot be looked up: %s", operand->name,
                              python_problem);
-    if (error && run->read_threads && error_is_missing_object(error))
+    if (error && run->searched_python && error_is_missing_object(error))
         return error_mark_missing_object(
             error_replace(error, TPK_NOT_FOUND, "no Python variable is named %s", operand->name));
     TRY(error);
@@ -100,7 +100,7 @@ static tpk_error *read_other(struct run *run, const struct operand *operand,
     if (python_problem)
         error = error_replace(error, TPK_NOT_FOUND, "%s; Python's variables cannot be searched: %s",
                               tpk_error_message(error), python_problem);
-    else if (run->read_threads)
+    else if (run->searched_python)
         error = error_replace(error, TPK_NOT_FOUND, "%s; nor is a Python variable",
                               tpk_error_message(error));
     return error_is_fatal(error) ? error : error_mark_missing_object(error);

@@ -24,8 +24,14 @@ struct follower {
 tpk_error *find_python_variable(struct run *run, const struct scope_choice *choice,
                                 const char *name, uint64_t *ret)
 {
-    TRY(run_read_threads(run));
-    return scope_find(run->request->reader.python, &run->threads, choice, name, ret);
+    struct python *python = run->request->reader.python;
+    if (!run->searched_python) {
+        TRY(run_need_debuggee(run));
+        TRY(python_list_threads(python, run->arena, &run->searched_threads));
+        TRY(python_name_threads(python, run->arena, &run->searched_threads));
+        run->searched_python = true;
+    }
+    return scope_find(python, run->arena, &run->searched_threads, choice, name, ret);
 }
 
 static tpk_error *follow_objects(struct follower *follower, const struct step **step,
@@ -265,10 +271,12 @@ tpk_error *follow_python_path(struct run *run, const struct scope_choice *choice
     return NULL;
 }
 
-tpk_error *is_member_of_a_model(struct run *run, const char *name, bool *ret)
+static tpk_error *search_models(struct run *run, const char *name, bool *ret)
 {
     struct python *python = run->request->reader.python;
-    AUTO_HOLDERS holders = {&run->request->reader, .threads = &run->threads};
+    struct python_threads threads;
+    TRY(python_threads(python, run->arena, &threads));
+    AUTO_HOLDERS holders = {&run->request->reader, .threads = &threads};
     TRY(holders_search(&holders));
     *ret = false;
     FOR_EACH (struct holder, holder, &holders.all) {
@@ -288,4 +296,16 @@ tpk_error *is_member_of_a_model(struct run *run, const char *name, bool *ret)
                 TRY(python_string_is(python, member->key, name, ret));
     }
     return NULL;
+}
+
+/* This reads all that the variables reach, some of which any running thread is bound to change. It
+ * only decides whether a census is taken, so its reads are not confirmed. */
+tpk_error *is_member_of_a_model(struct run *run, const char *name, bool *ret)
+{
+    struct target *target = run->request->reader.target;
+    struct journal *journal = target->journal;
+    target->journal = NULL;
+    tpk_error *error = search_models(run, name, ret);
+    target->journal = journal;
+    return error;
 }

@@ -40,13 +40,19 @@ void run_add_caveats_of(struct run *run, const tpk_tensor *tensor, bool is_in_te
                                  .opens_the_text = !is_in_text});
 }
 
+tpk_error *run_need_debuggee(const struct run *run)
+{
+    return run->request->reader.target->is_absent
+               ? error_new(TPK_INVALID, "There is no process or core.")
+               : NULL;
+}
+
 tpk_error *run_take_census(struct run *run, bool all_frameworks)
 {
     if (run->took_census)
         return NULL;
     census_free(&run->census);
-    if (run->request->reader.target->is_absent)
-        return error_new(TPK_INVALID, "There is no process or core.");
+    TRY(run_need_debuggee(run));
     run->census =
         (struct census){&run->request->reader, all_frameworks, .threads = run->scan.threads};
     TRY(census_take(&run->census));
@@ -59,8 +65,7 @@ tpk_error *run_read_threads(struct run *run)
     const struct reader *reader = &run->request->reader;
     if (run->read_threads)
         return NULL;
-    if (reader->target->is_absent)
-        return error_new(TPK_INVALID, "There is no process or core.");
+    TRY(run_need_debuggee(run));
     TRY(python_threads(reader->python, run->arena, &run->threads));
     TRY(python_name_threads(reader->python, run->arena, &run->threads));
     run->read_threads = true;

@@ -175,7 +175,7 @@ static tpk_error *read_class(struct python *python, struct python_class *class, 
     TRY(python_ancestor_named(&python->types, class->address, "type", &metatype));
     if (!metatype || depth > MAX_ANCESTORS)
         return no_class(class->address);
-    TRY(record_read(&type, python->target, &python->layout, PY_TYPE_OBJECT, class->address));
+    TRY(python_read_object(python, PY_TYPE_OBJECT, class->address, &type));
     TRY(python_full_type_name(&python->types, class->address, &python->arena, &class->full_name));
     if (record_unsigned(&type, PY_TYPE_BASE))
         TRY(find_class(python, record_unsigned(&type, PY_TYPE_BASE), depth + 1, &base));

@@ -99,7 +99,7 @@ static tpk_error *read_code(struct python *python, struct python_code *code)
     TRY(python_class_of(python, code->address, &class));
     if (class->kind != KIND_CODE)
         return no_code(code->address);
-    TRY(record_read(&record, python->target, &python->layout, PY_CODE, code->address));
+    TRY(python_read_object(python, PY_CODE, code->address, &record));
     TRY(read_names(python, &record, code));
     TRY(read_slots(python, &record, code));
     TRY(read_sequence(python, record_unsigned(&record, PY_CODE_LINES), KIND_BYTES, &table,

@@ -28,7 +28,7 @@ static tpk_error *read_old_frame(struct python *python, struct python_frame *fra
     TRY(python_class_of(python, frame->address, &class));
     if (class->kind != KIND_FRAME)
         return error_new(TPK_CORRUPT, "no frame at 0x%" PRIx64, frame->address);
-    TRY(record_read(&record, python->target, &python->layout, PY_OLD_FRAME, frame->address));
+    TRY(python_read_object(python, PY_OLD_FRAME, frame->address, &record));
     TRY(python_code_at(python, record_unsigned(&record, PY_OLD_FRAME_CODE), &frame->code));
     frame->back = record_unsigned(&record, PY_OLD_FRAME_BACK);
     frame->globals = record_unsigned(&record, PY_OLD_FRAME_GLOBALS);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpython/python.h"
+#include "target/journal.h"
 
 enum {
     MAX_SUBCLASSES = 1 << 12,
@@ -30,6 +31,14 @@ static uint64_t word_at(const char *bytes, uint64_t offset)
     return word;
 }
 
+tpk_error *python_read_object(const struct python *python, enum python_want whole, uint64_t object,
+                              struct record *ret)
+{
+    TRY(record_read(ret, python->target, &python->layout, whole, object));
+    journal_excuse(python->target->journal, ret->bytes, 0, python_offset(python, PY_TYPE));
+    return NULL;
+}
+
 tpk_error *python_refcount(const struct python *python, uint64_t object, uint64_t *ret)
 {
     int64_t count;
@@ -53,6 +62,8 @@ static tpk_error *add_entries(const struct python *python, uint64_t address, uin
     const struct layout *layout = &python->layout;
     struct record keys;
     TRY(record_read(&keys, python->target, layout, PY_KEYS, address));
+    /* Keys begin with a count of the dicts that share them. */
+    journal_excuse(python->target->journal, keys.bytes, 0, sizeof(uint64_t));
     bool is_short = record_unsigned(&keys, PY_KEYS_KIND) != 0;
     uint64_t count = record_unsigned(&keys, PY_KEYS_COUNT),
              size = layout_size(layout, is_short ? PY_SHORT_ENTRY : PY_ENTRY),
@@ -103,7 +114,7 @@ tpk_error *python_first_items(const struct python *python, uint64_t address, uin
                               struct array *items)
 {
     struct record dict;
-    TRY(record_read(&dict, python->target, &python->layout, PY_DICT, address));
+    TRY(python_read_object(python, PY_DICT, address, &dict));
     uint64_t used = record_unsigned(&dict, PY_DICT_USED),
              keys = record_unsigned(&dict, PY_DICT_KEYS),
              apart = record_unsigned(&dict, PY_DICT_VALUES), before = items->count;

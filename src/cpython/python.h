@@ -52,6 +52,10 @@ static inline uint64_t python_offset(const struct python *python, enum python_wa
     return layout_offset(&python->layout, want);
 }
 
+/* Reads an object's struct. Its reference count, which a running thread changes by merely using the
+ * object, is left out of what is confirmed. */
+tpk_error *python_read_object(const struct python *python, enum python_want whole, uint64_t object,
+                              struct record *ret);
 /* Gives 0 for an object that has been freed, and a huge number for an immortal one. */
 tpk_error *python_refcount(const struct python *python, uint64_t object, uint64_t *ret);
 

@@ -39,7 +39,7 @@ static tpk_error *find_characters(const struct python *python, uint64_t object,
         TRY(python_ancestor_named(&python->types, object, "str", &type));
     if (type != python->string_type)
         return NULL;
-    TRY(record_read(&string, python->target, layout, PY_ASCII, object));
+    TRY(python_read_object(python, PY_ASCII, object, &string));
     bool is_ascii = record_unsigned(&string, PY_STRING_IS_ASCII);
     uint64_t width = record_unsigned(&string, PY_STRING_WIDTH);
     *ret = (struct characters){object + layout_size(layout, is_ascii ? PY_ASCII : PY_WIDE),

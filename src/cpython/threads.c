@@ -145,10 +145,13 @@ static tpk_error *walk_frames(struct python *python, uint64_t state, struct arra
                : NULL;
 }
 
-static tpk_error *read_frames(struct python *python, struct arena *arena,
+tpk_error *python_read_frames(struct python *python, struct arena *arena,
                               struct python_thread *thread)
 {
     AUTO_ARRAY frames = {0};
+    if (thread->has_read_frames)
+        return NULL;
+    thread->has_read_frames = true;
     TRY(arena_keep_cause(arena, walk_frames(python, thread->state, &frames), &thread->problem));
     thread->frames = ARRAY_KEEP(&frames, struct python_frame, arena);
     thread->frame_count = frames.count;
@@ -263,22 +266,45 @@ static tpk_error *mark_gil_holder(const struct python *python, uint64_t interpre
     return is_sound ? NULL : error_new(TPK_CORRUPT, "the GIL cannot be found");
 }
 
-tpk_error *python_threads(struct python *python, struct arena *arena, struct python_threads *ret)
+static tpk_error *list_all_threads(struct python *python, struct arena *arena,
+                                   struct array *interpreters, struct python_threads *ret)
 {
-    AUTO_ARRAY interpreters = {0};
     AUTO_ARRAY found = {0};
     TRY(python_need_known(python));
-    TRY(list_interpreters(python, &interpreters));
+    TRY(list_interpreters(python, interpreters));
     *ret = (struct python_threads){0};
-    FOR_EACH (uint64_t, interpreter, &interpreters)
+    FOR_EACH (uint64_t, interpreter, interpreters)
         TRY(arena_keep_cause(arena, list_threads(python, *interpreter, &found), &ret->problem));
     if (!(ret->items = ARENA_NEW(arena, struct python_thread, found.count)))
         return error_no_memory();
-    for (; ret->count < found.count; ret->count++) {
-        struct python_thread *thread = &ret->items[ret->count];
-        *thread = ((const struct python_thread *)found.items)[found.count - 1 - ret->count];
-        TRY(read_frames(python, arena, thread));
-    }
+    FOR_EACH (struct python_thread, thread, &found)
+        ret->items[found.count - ++ret->count] = *thread;
+    return NULL;
+}
+
+static tpk_error *find_ids_and_modules(struct python *python, struct arena *arena,
+                                       const struct array *interpreters,
+                                       struct python_threads *threads)
+{
+    TRY(find_ids(python, arena, threads));
+    return arena_keep_cause(arena, find_modules(python, interpreters, &threads->modules),
+                            &threads->gap);
+}
+
+tpk_error *python_list_threads(struct python *python, struct arena *arena,
+                               struct python_threads *ret)
+{
+    AUTO_ARRAY interpreters = {0};
+    TRY(list_all_threads(python, arena, &interpreters, ret));
+    return find_ids_and_modules(python, arena, &interpreters, ret);
+}
+
+tpk_error *python_threads(struct python *python, struct arena *arena, struct python_threads *ret)
+{
+    AUTO_ARRAY interpreters = {0};
+    TRY(list_all_threads(python, arena, &interpreters, ret));
+    for (size_t i = 0; i < ret->count; i++)
+        TRY(python_read_frames(python, arena, &ret->items[i]));
     ret->knows_gil = true;
     FOR_EACH (uint64_t, interpreter, &interpreters) {
         tpk_error *error = mark_gil_holder(python, *interpreter, ret);
@@ -286,8 +312,7 @@ tpk_error *python_threads(struct python *python, struct arena *arena, struct pyt
         TRY(arena_keep_cause(arena, error, &ret->gap));
     }
     TRY(drop_unstarted(ret));
-    TRY(find_ids(python, arena, ret));
-    return arena_keep_cause(arena, find_modules(python, &interpreters, &ret->modules), &ret->gap);
+    return find_ids_and_modules(python, arena, &interpreters, ret);
 }
 
 tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uint64_t id,
@@ -306,7 +331,7 @@ tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uin
         if (thread->id != id || ret->frame_count)
             continue;
         *ret = *thread;
-        TRY(read_frames(python, arena, ret));
+        TRY(python_read_frames(python, arena, ret));
     }
     return NULL;
 }

@@ -10,6 +10,7 @@ struct python_thread {
     const char *name; /* as the threading module knows it; NULL until python_name_threads */
     bool holds_gil;
 
+    bool has_read_frames;              /* until then, the next three are empty */
     const struct python_frame *frames; /* the innermost first; each has its code */
     size_t frame_count;
     const char *problem; /* why the frames further out are missing; or NULL */
@@ -26,6 +27,13 @@ struct python_threads {
 
 /* Reads the threads of all interpreters into the arena. It calls python_need_known itself. */
 tpk_error *python_threads(struct python *python, struct arena *arena, struct python_threads *ret);
+/* The same without the frames and the GIL, which change all the time in a thread that is running.
+ * It may include a thread that has not begun. */
+tpk_error *python_list_threads(struct python *python, struct arena *arena,
+                               struct python_threads *ret);
+/* Reads a thread's frames into the arena, unless that has been done. */
+tpk_error *python_read_frames(struct python *python, struct arena *arena,
+                              struct python_thread *thread);
 /* Reads only the thread with this id. It has no frames if Python does not know it. */
 tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uint64_t id,
                                  struct python_thread *ret);

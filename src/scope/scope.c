@@ -42,6 +42,7 @@ bool frame_is_called(const struct python_frame *frame, const char *function)
 
 struct search {
     struct python *python;
+    struct arena *arena;
     const struct scope_choice *choice;
     const char *name;
     uint64_t found;
@@ -89,10 +90,11 @@ static bool is_chosen(const struct scope_choice *choice, const struct python_thr
            frame->c_stack >= choice->selected_sp;
 }
 
-static tpk_error *look_in_thread(struct search *search, const struct python_thread *thread)
+static tpk_error *look_in_thread(struct search *search, struct python_thread *thread)
 {
     AUTO_MAP seen = {0};
     size_t chosen_before = search->frames_chosen;
+    TRY(python_read_frames(search->python, search->arena, thread));
     for (size_t i = 0; i < thread->frame_count && !search->found; i++) {
         if (!is_chosen(search->choice, thread, i))
             continue;
@@ -153,7 +155,7 @@ static tpk_error *first_thread(const struct python_threads *threads,
 }
 
 /* One of these that cannot be read matters only if none has the variable. */
-static tpk_error *look_in_other_threads(struct search *search, const struct python_threads *threads,
+static tpk_error *look_in_other_threads(struct search *search, struct python_threads *threads,
                                         size_t first)
 {
     tpk_error *gap = NULL;
@@ -167,10 +169,10 @@ static tpk_error *look_in_other_threads(struct search *search, const struct pyth
     return search->found ? error_drop_unless_fatal(gap) : gap;
 }
 
-tpk_error *scope_find(struct python *python, const struct python_threads *threads,
+tpk_error *scope_find(struct python *python, struct arena *arena, struct python_threads *threads,
                       const struct scope_choice *choice, const char *name, uint64_t *ret)
 {
-    struct search search = {python, choice, name, .found = 0};
+    struct search search = {python, arena, choice, name, .found = 0};
     size_t first = 0;
     TRY(first_thread(threads, choice, &first));
     if (threads->count)

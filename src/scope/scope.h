@@ -26,6 +26,7 @@ bool frame_is_called(const struct python_frame *frame, const char *function);
 
 /* Gives the value of a variable, or 0 if there is none. It looks in the frames from the innermost
  * outwards, then in their globals and in those of __main__, then in the other threads, and last
- * among the imported modules. A frame that was chosen is the only one whose variables count. */
-tpk_error *scope_find(struct python *python, const struct python_threads *threads,
+ * among the imported modules. A frame that was chosen is the only one whose variables count. It
+ * reads the frames of a thread, into the arena, only when it comes to that thread. */
+tpk_error *scope_find(struct python *python, struct arena *arena, struct python_threads *threads,
                       const struct scope_choice *choice, const char *name, uint64_t *ret);

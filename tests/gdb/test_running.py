@@ -182,6 +182,79 @@ def test_an_expression_with_an_effect_is_evaluated_once(non_stop):
         assert out[f"tensor print {expression}"].endswith(("[1., 1.]", "1.")), expression
 
 
+BUSY_NEIGHBOURS = """
+import os, threading, torch
+
+def churn():
+    while True:
+        ones = torch.ones(64)
+        twos = ones + 1
+        started.set()
+
+def main():
+    for step in range(5):
+        batch = {"x": torch.full((2,), float(step))}
+        torch.negative(batch["x"])
+
+weights, started = torch.arange(4.0), threading.Event()
+for _ in range(2):
+    threading.Thread(target=churn, daemon=True).start()
+started.wait()
+main()
+os._exit(0)
+"""
+
+
+@pytest.mark.library_symbols(True)
+@pytest.mark.parametrize("mode", ["off", "on"])
+def test_python_variables_are_read_beside_busy_python_threads(gdb, python, mode):
+    gdb.settings += [f"non-stop {mode}", "print thread-events off", "breakpoint pending on"]
+    (gdb.home / "busy.py").write_text(BUSY_NEIGHBOURS)
+    condition = """break at::native::negative if $tensor_max("batch['x']") == 3"""
+    asked = {"tensor print weights": "[0., 1., 2., 3.]", "tensor print batch['x']": "[3., 3.]"}
+    out = gdb.run([condition, "run", *list(asked) * 20], "--args", python, "busy.py")
+    assert CHANGED not in out.text
+    for command, values in asked.items():
+        assert all(answer.endswith(values) for answer in out.all(command))
+
+
+SHARED_OBJECTS = """
+import os, threading
+
+class Box:
+    def __init__(self):
+        self.value = 7
+
+def use():
+    return [Box() for _ in range(3)], count, config["depth"], box.value
+
+def churn():
+    while use():
+        started.set()
+
+def main():
+    batch = {"x": 5}
+    os.system("true")  # It lets go of the GIL.
+
+count, config, box, started = 41, {"depth": 3}, Box(), threading.Event()
+threading.Thread(target=churn, daemon=True).start()
+started.wait()
+main()
+os._exit(0)
+"""
+
+
+@pytest.mark.library_symbols(True)
+def test_an_object_that_another_thread_only_uses_has_not_changed(gdb, each_cpython):
+    gdb.settings += ["non-stop on", "print thread-events off", "breakpoint pending on"]
+    (gdb.home / "shared.py").write_text(SHARED_OBJECTS)
+    values = {"count": 41, "batch['x']": 5, "config['depth']": 3, "box.value": 7}
+    asked = {f"tensor print {path}": value for path, value in values.items()}
+    out = gdb.run(["break system", "run", *list(asked) * 20], "--args", each_cpython, "shared.py")
+    for command, value in asked.items():
+        assert set(out.all(command)) == {f"<threads are running> {value}"}, command
+
+
 def test_a_cause_says_that_threads_are_running(non_stop):
     out = non_stop.run([*start("racing"), "tensor print 0x100000"], PROGRAM)
     assert out["tensor print 0x100000"].endswith("(threads are running)")
