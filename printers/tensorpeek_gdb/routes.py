@@ -7,6 +7,7 @@ expression is evaluated again at each of the library's checks.
 
 from __future__ import annotations
 
+import contextlib
 import re
 from typing import Callable, NamedTuple
 
@@ -42,10 +43,9 @@ class Route(NamedTuple):
 
 
 def _keep(routes: list[Route], value: gdb.Value, evaluate: Callable[[], gdb.Value]) -> None:
-    try:
+    # Whoever uses the value meets the same error, and reports it.
+    with contextlib.suppress(gdb.error, subjects.OptimizedOutError):
         routes.append(Route(evaluate, _place_of(value)))
-    except (gdb.error, subjects.OptimizedOutError):
-        pass  # Whoever uses the value meets the same error, and reports it.
 
 
 def _only_reads(expression: str) -> bool:
