@@ -43,12 +43,12 @@ def read(address: int, length: int) -> bytes:
     if must_lift:
         gdb.execute("set max-value-size unlimited")
     try:
-        value = gdb.parse_and_eval(f"*(@global unsigned char *) {address:#x}@{length}")
+        value = gdb.parse_and_eval(f"*(@global unsigned char *) {address:#x}@{length:#x}")
         value.fetch_lazy()
         return value.string("latin-1", length=length).encode("latin-1")
     finally:
         if must_lift:
-            gdb.execute(f"set max-value-size {limit}")
+            gdb.execute(f"set max-value-size {limit:#x}")
 
 
 for _event in (gdb.events.cont, gdb.events.stop, gdb.events.exited, gdb.events.new_objfile):

@@ -23,7 +23,9 @@ _OPERAND = re.compile(
     r"(?<![\w.:$\])])(?<!->)(?:\$\w*|(?:\w+::)*[A-Za-z_]\w*|\( *\))"
     r"(?:\.grad\(\)|(?:\.|->)\w+|\[ *\])*$"
 )
-SIDE_EFFECT = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|(?<!\.grad)(?<=[\w>])\s*\(")
+SIDE_EFFECT = re.compile(
+    r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|(?<!\.grad)(?<=[\w>])\s*\(|\$\w+[\s)]+\("
+)
 
 # The debug adapter's expressions, with the innermost last.
 _being_evaluated: list[str] = []

@@ -271,14 +271,20 @@ tpk_error *follow_python_path(struct run *run, const struct scope_choice *choice
     return NULL;
 }
 
-static tpk_error *search_models(struct run *run, const char *name, bool *ret)
+static tpk_error *search_models(struct run *run, const char *name, bool are_running, bool *ret)
 {
     struct python *python = run->request->reader.python;
     struct python_threads threads;
-    TRY(python_threads(python, run->arena, &threads));
+    *ret = false;
+    TRY(python_list_threads(python, run->arena, &threads));
+    for (size_t i = 0; i < threads.count; i++) {
+        struct python_thread *thread = &threads.items[i];
+        TRY((are_running ? python_sample_frames : python_read_frames)(python, run->arena, thread));
+        /* A frame that cannot be read may hold such a model. */
+        *ret |= thread->problem != NULL;
+    }
     AUTO_HOLDERS holders = {&run->request->reader, .threads = &threads};
     TRY(holders_search(&holders));
-    *ret = false;
     FOR_EACH (struct holder, holder, &holders.all) {
         struct python_class *class;
         struct role role;
@@ -298,14 +304,14 @@ static tpk_error *search_models(struct run *run, const char *name, bool *ret)
     return NULL;
 }
 
-/* This reads all that the variables reach, some of which any running thread is bound to change. It
- * only decides whether a census is taken, so its reads are not confirmed. */
+/* This reads all that the variables reach, some of which any running thread is bound to change. So
+ * its reads are not confirmed, and it errs towards yes, which a census then settles. */
 tpk_error *is_member_of_a_model(struct run *run, const char *name, bool *ret)
 {
     struct target *target = run->request->reader.target;
     struct journal *journal = target->journal;
     target->journal = NULL;
-    tpk_error *error = search_models(run, name, ret);
+    tpk_error *error = search_models(run, name, journal != NULL, ret);
     target->journal = journal;
     return error;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpython/references.h"
+#include "target/journal.h"
 
 enum {
     MAX_LENGTH = 1 << 30,
@@ -58,6 +59,7 @@ static tpk_error *is_freed_array(const struct python *python, uint64_t items, bo
     if (!first || python->is_free_threaded)
         return NULL;
     TRY(target_read_word(python->target, first, &head));
+    journal_excuse(python->target->journal, &head, 0, sizeof(head));
     *ret = !head || head & top_of_address;
     return NULL;
 }

@@ -11,6 +11,7 @@ enum {
     MAX_THREADS = 1 << 16,
     MAX_FRAMES = 1 << 22,
     FRAMES_BETWEEN_POLLS = 1 << 14,
+    WALKS_OF_A_RUNNING_THREAD = 16,
     MAX_TOLD_OFFSET = 1 << 24,
     LONGEST_SWITCH_INTERVAL = 1 << 30, /* microseconds */
 };
@@ -158,6 +159,39 @@ tpk_error *python_read_frames(struct python *python, struct arena *arena,
     return arena_check(arena);
 }
 
+static tpk_error *add_unseen_frames(const struct array *walked, struct map *seen,
+                                    struct array *frames)
+{
+    FOR_EACH (struct python_frame, frame, walked) {
+        if (map_get(seen, frame->address))
+            continue;
+        TRY(map_put(seen, frame->address, true));
+        TRY(array_append(frames, frame, 1, sizeof(*frame)));
+    }
+    return NULL;
+}
+
+tpk_error *python_sample_frames(struct python *python, struct arena *arena,
+                                struct python_thread *thread)
+{
+    AUTO_MAP seen = {0};
+    AUTO_ARRAY frames = {0};
+    bool has_whole_walk = false;
+    for (int i = 0; i < WALKS_OF_A_RUNNING_THREAD; i++) {
+        AUTO_ARRAY walked = {0};
+        tpk_error *error = walk_frames(python, thread->state, &walked);
+        has_whole_walk |= !error;
+        if (!error)
+            TRY(add_unseen_frames(&walked, &seen, &frames));
+        TRY(error_drop_unless_fatal(error));
+    }
+    thread->has_read_frames = true;
+    thread->problem = has_whole_walk ? NULL : "the frames keep changing";
+    thread->frames = ARRAY_KEEP(&frames, struct python_frame, arena);
+    thread->frame_count = frames.count;
+    return arena_check(arena);
+}
+
 /* glibc's own record of a thread has its number. A symbol that is meant for libthread_db says
  * where. */
 static tpk_error *find_id_offset(struct target *target, uint64_t *ret)
@@ -211,7 +245,8 @@ static tpk_error *find_ids(struct python *python, struct arena *arena,
 }
 
 /* The state of a thread that has not begun has no identity, or up to 3.11 that of its creator. */
-static tpk_error *drop_unstarted(struct python_threads *threads)
+static tpk_error *drop_unstarted(struct python *python, struct arena *arena,
+                                 struct python_threads *threads)
 {
     AUTO_MAP seen = {0};
     size_t kept = 0;
@@ -220,6 +255,8 @@ static tpk_error *drop_unstarted(struct python_threads *threads)
         bool is_own = thread.ident && !map_get(&seen, thread.ident);
         if (is_own)
             TRY(map_put(&seen, thread.ident, true));
+        else
+            TRY(python_read_frames(python, arena, &thread));
         if (is_own || thread.frame_count || thread.problem || thread.holds_gil)
             threads->items[kept++] = thread;
     }
@@ -296,6 +333,7 @@ tpk_error *python_list_threads(struct python *python, struct arena *arena,
 {
     AUTO_ARRAY interpreters = {0};
     TRY(list_all_threads(python, arena, &interpreters, ret));
+    TRY(drop_unstarted(python, arena, ret));
     return find_ids_and_modules(python, arena, &interpreters, ret);
 }
 
@@ -311,7 +349,7 @@ tpk_error *python_threads(struct python *python, struct arena *arena, struct pyt
         ret->knows_gil &= !error;
         TRY(arena_keep_cause(arena, error, &ret->gap));
     }
-    TRY(drop_unstarted(ret));
+    TRY(drop_unstarted(python, arena, ret));
     return find_ids_and_modules(python, arena, &interpreters, ret);
 }
 

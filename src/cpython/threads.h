@@ -28,12 +28,17 @@ struct python_threads {
 /* Reads the threads of all interpreters into the arena. It calls python_need_known itself. */
 tpk_error *python_threads(struct python *python, struct arena *arena, struct python_threads *ret);
 /* The same without the frames and the GIL, which change all the time in a thread that is running.
- * It may include a thread that has not begun. */
+ */
 tpk_error *python_list_threads(struct python *python, struct arena *arena,
                                struct python_threads *ret);
 /* Reads a thread's frames into the arena, unless that has been done. */
 tpk_error *python_read_frames(struct python *python, struct arena *arena,
                               struct python_thread *thread);
+/* The same for a thread that may be running. A walk of its frames begins with the innermost, and
+ * ends short if that one returns just then. So this gives the frames of many walks together, in no
+ * order. Those that last are among them, and so are some that have returned. */
+tpk_error *python_sample_frames(struct python *python, struct arena *arena,
+                                struct python_thread *thread);
 /* Reads only the thread with this id. It has no frames if Python does not know it. */
 tpk_error *python_thread_with_id(struct python *python, struct arena *arena, uint64_t id,
                                  struct python_thread *ret);

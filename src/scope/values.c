@@ -5,10 +5,23 @@
 
 #include "cpython/values.h"
 #include "format/column.h"
+#include "target/journal.h"
 
 enum {
     MOST_IN_A_LINE = 5,
 };
+
+/* Reading an array looks at its first word, to tell what it is and whether it was freed. That word
+ * is a reference count, which a running thread changes by merely using the array. It need not be
+ * confirmed, since the variable or container that keeps the array alive is. */
+static tpk_error *read_array(const struct reader *reader, uint64_t address, struct object *ret)
+{
+    struct journal *journal = reader->target->journal;
+    size_t mark = journal_mark(journal);
+    tpk_error *error = frameworks_read_at(reader, address, ret);
+    journal_forget(journal, mark, address, python_offset(reader->python, PY_TYPE));
+    return error;
+}
 
 struct column_writer {
     const struct reader *reader;
@@ -27,7 +40,7 @@ static tpk_error *add_column(void *context, uint64_t address, struct python_clas
     AUTO_ARENA scratch = {0};
     struct reader reader = *writer->reader;
     reader.arena = &scratch;
-    TRY(frameworks_read_at(&reader, address, &object));
+    TRY(read_array(&reader, address, &object));
     if (!role.array_of->arrays->listed_by_default)
         text_printf(out, "%s ", class->name);
     TRY(describe_column(object.tensor, COLUMN_IN_TEXT, writer->options, out));
@@ -149,7 +162,7 @@ static tpk_error *read_object(const struct reader *reader, uint64_t address, boo
     AUTO_ARRAY members = {0};
     TRY(role_of_object(reader->python, address, &class, &role));
     if (role.array_of)
-        return frameworks_read_at(reader, address, ret);
+        return read_array(reader, address, ret);
     bool fits_a_line = false;
     if (is_python_container(class->kind))
         TRY(has_only_scalars(reader->python, address, class, &fits_a_line));

@@ -63,6 +63,23 @@ void journal_excuse(struct journal *journal, const void *bytes, size_t offset, s
     journal_note(journal, last.address + end, (const char *)bytes + end, last.length - end, false);
 }
 
+size_t journal_mark(const struct journal *journal)
+{
+    return journal ? journal->structs.count : 0;
+}
+
+void journal_forget(struct journal *journal, size_t mark, uint64_t address, size_t length)
+{
+    if (!journal || mark >= journal->structs.count)
+        return;
+    struct entry *entries = journal->structs.items;
+    size_t kept = mark;
+    for (size_t i = mark; i < journal->structs.count; i++)
+        if (entries[i].length > length || entries[i].address - address > length - entries[i].length)
+            entries[kept++] = entries[i];
+    journal->structs.count = kept;
+}
+
 struct confirmation {
     const struct journal *journal;
     struct target *target;

@@ -40,5 +40,12 @@ void journal_note(struct journal *journal, uint64_t address, const void *bytes, 
  * NULL. */
 void journal_excuse(struct journal *journal, const void *bytes, size_t offset, size_t length);
 
+/* Gives the number of reads of structs so far, or 0 if `journal` is NULL. */
+size_t journal_mark(const struct journal *journal);
+
+/* Forgets the reads of structs since `mark` that lie wholly within the `length` bytes at `address`.
+ * Does nothing if `journal` is NULL. */
+void journal_forget(struct journal *journal, size_t mark, uint64_t address, size_t length);
+
 /* Repeats the reads, and fails if any gives other bytes. */
 tpk_error *journal_confirm(const struct journal *journal, struct target *target);

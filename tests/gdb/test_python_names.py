@@ -203,3 +203,13 @@ def test_a_condition_on_a_variable(gdb):
     commands = ["catch syscall getppid", 'condition 1 $tensor_nans("loss")', "run"]
     shown = gdb.run([*commands, "tensor print step"], "--args", DEBIAN_PYTHON, "fit.py")
     assert shown["tensor print step"] == "5", shown.text
+
+
+@pytest.mark.library_symbols(True)
+def test_a_thread_that_has_not_begun_cannot_be_chosen(gdb, each_cpython):
+    program = "import threading; x = 7; threading.Thread().start()"
+    commands = ["tensor print x", "tensor print -thread 0 x"]
+    gdb.settings.append("breakpoint pending on")
+    out = gdb.run(["break pthread_create", "run", *commands], "--args", each_cpython, "-c", program)
+    assert out[commands[0]] == "7"
+    assert "has no thread 0" in out[commands[1]]

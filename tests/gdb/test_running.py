@@ -143,6 +143,14 @@ def test_a_pointer_on_the_stack_is_checked(non_stop):
     assert CHANGED in raced
 
 
+@pytest.mark.parametrize("radix", [8, 16])
+def test_the_checks_hold_in_any_radix(non_stop, radix):
+    command, size = "tensor print job->loss", "python print(gdb.parameter('dcache size'))"
+    out = non_stop.run([*start("racing"), size, f"set radix {radix}", command, size], PROGRAM)
+    assert out[command].endswith("[1., 1.]")
+    assert out.all(size) == ["4096", "4096"]
+
+
 def test_an_element_is_the_one_that_was_confirmed(non_stop):
     rows = [
         ("p steady[0]", "*(float *) steady.data_ptr() = 4", "echo"),
@@ -171,13 +179,14 @@ Next("next")
 
 def test_an_expression_with_an_effect_is_evaluated_once(non_stop):
     (non_stop.home / "count.py").write_text(COUNT_CALLS)
-    indices = ["slot++ - 4", "(slot <<= 1) - 8", "(slot >>= 1) - 2", "NEXT - 4", "$next () - 5"]
+    indices = ["slot++ - 4", "(slot <<= 1) - 8", "(slot >>= 1) - 2", "NEXT - 4"]
+    indices += ["$next () - 5", "($next)() - 5"]
     asked = [form.format(index) for form in ("jobs[{}].loss", "job->loss[{}]") for index in indices]
     commands = [*start("racing"), "source count.py", "macro define NEXT slot++"]
     for expression in asked:
         commands += ["set var slot = 4", f"tensor print {expression}", "p slot"]
     out = non_stop.run(commands, PROGRAM)
-    assert out.all("p slot") == ["5", "8", "2", "5", "5"] * 2
+    assert out.all("p slot") == ["5", "8", "2", "5", "5", "5"] * 2
     for expression in asked:
         assert out[f"tensor print {expression}"].endswith(("[1., 1.]", "1.")), expression
 
@@ -218,6 +227,64 @@ def test_python_variables_are_read_beside_busy_python_threads(gdb, python, mode)
         assert all(answer.endswith(values) for answer in out.all(command))
 
 
+BUSY_OWNER = """
+import os, threading, numpy, torch
+
+def linear(value):
+    layer = torch.nn.Linear(2, 1, bias=False)
+    layer.weight.data.fill_(value)
+    return layer
+
+def descend(depth, *shared):
+    return descend(depth - 1, *shared) if depth else 0
+
+def generate():
+    yield descend(5)
+
+def work():
+    net = torch.nn.Module()
+    net.fc = linear(1.0)
+    while True:
+        descend(20, tensor, array)
+        list(generate())
+        started.set()
+
+def main():
+    fc = linear(2.0)
+    os.system("true")  # It lets go of the GIL.
+
+tensor, array, started = torch.arange(2.0), numpy.arange(3.0), threading.Event()
+both = [tensor, array]
+threading.Thread(target=work, daemon=True).start()
+started.wait()
+main()
+os._exit(0)
+"""
+
+
+def beside_a_busy_owner(gdb, python, commands):
+    gdb.settings += ["non-stop on", "print thread-events off", "breakpoint pending on"]
+    (gdb.home / "owner.py").write_text(BUSY_OWNER)
+    return gdb.run(["break system", "run", *commands], "--args", python, "owner.py")
+
+
+@pytest.mark.library_symbols(True)
+def test_a_model_that_a_busy_thread_holds_comes_before_a_variable(gdb, python):
+    of_model, of_variable = 'p $tensor_max("fc.weight")', "tensor print -frame main fc.weight"
+    out = beside_a_busy_owner(gdb, python, [of_model] * 40 + [of_variable])
+    assert {answer for answer in out.all(of_model) if CHANGED not in answer} == {"1"}
+    assert out[of_variable].endswith("[[2., 2.]]")
+
+
+@pytest.mark.library_symbols(True)
+def test_an_array_that_another_thread_only_passes_on_has_not_changed(gdb, python):
+    asked = {"tensor print tensor": "[0., 1.]", "tensor print array": "[0., 1., 2.]"}
+    out = beside_a_busy_owner(gdb, python, [*asked, "tensor print both"] * 10)
+    assert CHANGED not in out.text
+    for command, values in asked.items():
+        assert all(answer.endswith(values) for answer in out.all(command))
+
+
 SHARED_OBJECTS = """
 import os, threading
 
@@ -226,7 +293,7 @@ class Box:
         self.value = 7
 
 def use():
-    return [Box() for _ in range(3)], count, config["depth"], box.value
+    return [Box() for _ in range(3)], count, config["depth"], box.value, counts[0]
 
 def churn():
     while use():
@@ -237,6 +304,7 @@ def main():
     os.system("true")  # It lets go of the GIL.
 
 count, config, box, started = 41, {"depth": 3}, Box(), threading.Event()
+counts = [count, 2]
 threading.Thread(target=churn, daemon=True).start()
 started.wait()
 main()
@@ -249,6 +317,7 @@ def test_an_object_that_another_thread_only_uses_has_not_changed(gdb, each_cpyth
     gdb.settings += ["non-stop on", "print thread-events off", "breakpoint pending on"]
     (gdb.home / "shared.py").write_text(SHARED_OBJECTS)
     values = {"count": 41, "batch['x']": 5, "config['depth']": 3, "box.value": 7}
+    values["counts"] = [41, 2]
     asked = {f"tensor print {path}": value for path, value in values.items()}
     out = gdb.run(["break system", "run", *list(asked) * 20], "--args", each_cpython, "shared.py")
     for command, value in asked.items():

@@ -110,6 +110,32 @@ START_TEST(a_large_tensor_is_read_only_once_more)
 }
 END_TEST
 
+static const struct {
+    size_t mark;
+    uint64_t start; /* of the range, from a word before the variable */
+    size_t length;
+    bool is_forgotten;
+} ranges[] = {{0, 8, 8, true},   {0, 0, 16, true}, {0, 8, 4, false},
+              {0, 12, 8, false}, {0, 0, 8, false}, {1, 8, 8, false}};
+
+static bool always(void)
+{
+    return true;
+}
+
+START_TEST(only_a_later_read_within_the_range_is_forgotten)
+{
+    struct target *target = read_tensor(2, 0);
+    journal_forget(target->journal, ranges[_i].mark, variable - sizeof(uint64_t) + ranges[_i].start,
+                   ranges[_i].length);
+    is_replaced = always;
+    if (ranges[_i].is_forgotten)
+        ASSERT_OK(target_confirm_reads(target));
+    else
+        assert_changed(target);
+}
+END_TEST
+
 START_TEST(confirming_can_be_cancelled)
 {
     struct target *target = read_tensor(MANY, 0);
@@ -127,5 +153,6 @@ void add_journal_tests(TCase *tests)
     ADD_LOOP(tests, a_tensor_that_is_mostly_in_place_is_noticed, lengths);
     tcase_add_test(tests, the_first_of_many_structs_is_checked_as_often);
     tcase_add_test(tests, a_large_tensor_is_read_only_once_more);
+    ADD_LOOP(tests, only_a_later_read_within_the_range_is_forgotten, ranges);
     tcase_add_test(tests, confirming_can_be_cancelled);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "target/journal.h"
 
 #define MAIN_HEADER "numpy/ndarraytypes.h"
 
@@ -211,6 +212,9 @@ tpk_error *numpy_read_at(const struct reader *reader, uint64_t address, struct o
     struct record array;
     uint64_t references;
     TRY(record_read(&array, reader->target, &reader->own->layout, ARRAY, address));
+    /* The reference count comes before the type, and is read apart. */
+    journal_excuse(reader->target->journal, array.bytes, 0,
+                   layout_offset(&reader->own->layout, ARRAY_TYPE));
     /* The allocator links a freed object to the next by this word. */
     TRY(target_read_word(reader->target,
                          address + layout_offset(&reader->python->layout, PY_REFCOUNT),
