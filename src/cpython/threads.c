@@ -9,6 +9,7 @@
 enum {
     MAX_INTERPRETERS = 1 << 12,
     MAX_THREADS = 1 << 16,
+    MAX_THREAD_STATE_SIZE = 1 << 10,
     MAX_FRAMES = 1 << 22,
     FRAMES_BETWEEN_POLLS = 1 << 14,
     WALKS_OF_A_RUNNING_THREAD = 16,
@@ -108,14 +109,38 @@ static tpk_error *pass_calls(const struct python *python, uint64_t frame, struct
     return NULL;
 }
 
+static tpk_error *error_between_frames(void)
+{
+    return error_new(TPK_CORRUPT, "the thread is half way between two frames");
+}
+
+/* In 3.11 and 3.12 the evaluation loop makes its record the current one a few instructions before
+ * it fills it in, so that it holds what the stack held before. Sound records point to frames that
+ * the walk has seen, and lead to a first one that is part of the thread's state. */
+static tpk_error *check_calls(const struct python *python, uint64_t state, uint64_t call,
+                              const struct map *seen)
+{
+    for (size_t i = 0; call && i < MAX_THREADS + seen->count; i++) {
+        uint64_t frame;
+        TRY(python_member(python, PY_CALL_FRAME, call, &frame));
+        if (frame && !map_get(seen, frame))
+            break;
+        if (call - state < MAX_THREAD_STATE_SIZE)
+            return NULL;
+        TRY(python_member(python, PY_CALL_BACK, call, &call));
+    }
+    return error_between_frames();
+}
+
 static tpk_error *walk_frames(struct python *python, uint64_t state, struct array *frames)
 {
     AUTO_MAP seen = {0};
     struct calls calls = {0};
     struct python_frame frame = {.marks_call_from_c = true};
-    uint64_t at;
+    uint64_t at, innermost_call = 0;
     if (layout_has(&python->layout, PY_CALL_FRAME)) {
-        TRY(python_member(python, PY_THREAD_CALL, state, &calls.next));
+        TRY(python_member(python, PY_THREAD_CALL, state, &innermost_call));
+        calls.next = innermost_call;
         /* A new thread's state is put on the list a moment before it gets its first record. */
         if (calls.next)
             TRY(python_member(python, PY_CALL_FRAME, calls.next, &calls.frame_of_next));
@@ -141,9 +166,9 @@ static tpk_error *walk_frames(struct python *python, uint64_t state, struct arra
             TRY(array_append(frames, &frame, 1, sizeof(frame)));
     }
     /* A generator that yields lets go of its caller a moment before the thread moves there. */
-    return python->minor >= 12 && !frame.marks_call_from_c
-               ? error_new(TPK_CORRUPT, "the thread is half way between two frames")
-               : NULL;
+    if (python->minor >= 12 && !frame.marks_call_from_c)
+        return error_between_frames();
+    return innermost_call ? check_calls(python, state, innermost_call, &seen) : NULL;
 }
 
 tpk_error *python_read_frames(struct python *python, struct arena *arena,

@@ -213,3 +213,54 @@ def test_a_thread_that_has_not_begun_cannot_be_chosen(gdb, each_cpython):
     out = gdb.run(["break pthread_create", "run", *commands], "--args", each_cpython, "-c", program)
     assert out[commands[0]] == "7"
     assert "has no thread 0" in out[commands[1]]
+
+
+ENTERED_FROM_C = """
+import os
+
+def descend(depth):
+    return descend(depth - 1) if depth else 0
+
+def generate():
+    yield descend(1)
+    yield 2
+
+def work():
+    shadowed = "local"
+    os.system("true")
+    while True:
+        descend(2)
+        list(generate())
+        for _ in generate():
+            sorted([1], key=descend)
+
+shadowed = "global"
+work()
+"""
+
+# Runs in gdb.
+STEP_INTO_EACH_ENTRY = """
+import json
+
+answers = set()
+gdb.execute("break *_PyEval_EvalFrameDefault", to_string=True)
+for _ in range(20):
+    gdb.execute("continue", to_string=True)
+    for _ in range(50):
+        gdb.execute("stepi", to_string=True)
+        try:
+            answers.add(gdb.execute("tensor print shadowed", to_string=True).strip())
+        except gdb.error as error:
+            answers.add(str(error))
+json.dump(list(answers), open("answers", "w"))
+"""
+
+
+@pytest.mark.library_symbols(True)
+def test_a_local_is_not_lost_while_the_evaluation_loop_is_entered(gdb, each_cpython):
+    (gdb.home / "entered.py").write_text(ENTERED_FROM_C)
+    (gdb.home / "step.py").write_text(STEP_INTO_EACH_ENTRY)
+    gdb.settings.append("breakpoint pending on")
+    gdb.run(["break system", "run", "source step.py"], "--args", each_cpython, "entered.py")
+    answers = json.loads((gdb.home / "answers").read_text())
+    assert [each for each in answers if "frames cannot be read" not in each] == ["'local'"]
