@@ -87,7 +87,8 @@ def torchrun(gdb, python):
         port = str(free.getsockname()[1])
     shutil.copy(RANKS, gdb.home / "train.py")
     options = ["--nproc_per_node", "3", "--master_addr", "127.0.0.1", "--master_port", port]
-    if python == DEBIAN_PYTHON:  # Its torchrun fails on its own defaults under Python 3.11.
+    # The torchrun of 1.13 fails on its own defaults under Python 3.11.
+    if python == DEBIAN_PYTHON or "-1.13" in str(python):
         options += ["--redirects", "1", "--tee", "1"]
     return launched(gdb, python, "-m", "torch.distributed.run", *options, "train.py"), port
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 
 import pytest
 from harness import DEBIAN_PYTHON, SOURCES, run
@@ -150,9 +151,12 @@ def test_tensors_in_the_program(gdb, python):
         assert peek_json(gdb, "info", *at, "fc.weight", "--frame", "5")["shape"] == [5, 5]
 
         def bytes_read(*words):
-            line = ["strace", "-f", "-qq", "-o", "calls", "-e", "process_vm_readv,pread64"]
+            """Of the process's memory. Files such as Python's debug info are left out."""
+            line = ["strace", "-f", "-qqy", "-o", "calls", "-e", "process_vm_readv,pread64"]
             run(*line, PROGRAM, *words, *at, env=gdb.env, cwd=gdb.home)
-            ends = [each.split()[-1] for each in (gdb.home / "calls").read_text().splitlines()]
+            calls = (gdb.home / "calls").read_text().splitlines()
+            of_a_file = re.compile(r"pread64\(\d+</(?!proc/)")
+            ends = [each.split()[-1] for each in calls if not of_a_file.search(each)]
             return sum(int(end) for end in ends if end.isdigit())
 
         assert 4 * bytes_read("print", "loss") < bytes_read("list")
