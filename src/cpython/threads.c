@@ -116,18 +116,19 @@ static tpk_error *error_between_frames(void)
 
 /* In 3.11 and 3.12 the evaluation loop makes its record the current one a few instructions before
  * it fills it in, so that it holds what the stack held before. Sound records point to frames that
- * the walk has seen, and lead to a first one that is part of the thread's state. */
+ * the walk has seen, and end at one that is part of the thread's state. A thread without frames has
+ * only that one. */
 static tpk_error *check_calls(const struct python *python, uint64_t state, uint64_t call,
                               const struct map *seen)
 {
-    for (size_t i = 0; call && i < MAX_THREADS + seen->count; i++) {
-        uint64_t frame;
+    size_t most = seen->count ? MAX_THREADS + seen->count : 1;
+    for (uint64_t frame, back; most--; call = back) {
         TRY(python_member(python, PY_CALL_FRAME, call, &frame));
+        TRY(python_member(python, PY_CALL_BACK, call, &back));
         if (frame && !map_get(seen, frame))
             break;
-        if (call - state < MAX_THREAD_STATE_SIZE)
-            return NULL;
-        TRY(python_member(python, PY_CALL_BACK, call, &call));
+        if (!back)
+            return call - state < MAX_THREAD_STATE_SIZE ? NULL : error_between_frames();
     }
     return error_between_frames();
 }
