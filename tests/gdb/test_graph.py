@@ -50,6 +50,7 @@ answers = {
     "node": with_word(node, 0),
     "tensor": with_word(result, 0),
     "edges": with_word(edges + 8, 1 << 62),
+    "zeroed": with_word(word(edges), 0),
     "cycle": with_word(word(edges), first),
 }
 json.dump(answers, open("damaged", "w"))
@@ -148,6 +149,8 @@ def check_damage(text):
     assert "result = <no TensorImpl at 0x" in text["tensor"]
     assert "1 unchecked" in text["tensor"]
     assert "cannot be read: no vector at 0x" in text["edges"]
+    assert "has lost its edges" in text["zeroed"]
+    assert "The graph is cut at 1 node that cannot be read" in text["zeroed"]
     assert "#5 SqrtBackward0(#1)" in text["cycle"]
 
 

@@ -41,6 +41,18 @@ static tpk_error *read_edges(struct decoder *decoder, uint64_t node, struct grap
     return NULL;
 }
 
+/* A node gets a height only from one that it leads to. So if it has a height and leads nowhere, its
+ * edges were zeroed, and the graph does not really end there. */
+static tpk_error *expect_onward_edge(const struct graph_node *node, uint64_t address)
+{
+    for (size_t i = 0; i < node->next_count; i++)
+        if (node->next[i])
+            return NULL;
+    return node->height
+               ? error_new(TPK_CORRUPT, "the node at 0x%" PRIx64 " has lost its edges", address)
+               : NULL;
+}
+
 /* A function that is written in Python is named by the class of its ctx. */
 static tpk_error *read_python_context(struct decoder *decoder, uint64_t node, uint64_t *context,
                                       const char **name)
@@ -119,6 +131,7 @@ static tpk_error *read_node(const struct reader *reader, uint64_t address, struc
     TRY(read_member(decoder, NODE_HEIGHT, address, &node.height));
     TRY(read_member(decoder, NODE_THREAD, address, &node.thread));
     TRY(read_edges(decoder, address, &node));
+    TRY(expect_onward_edge(&node, address));
     if (class.kind == NODE_ACCUMULATOR && !class.problem)
         TRY(read_member(decoder, ACCUMULATOR_LEAF, address, &node.leaf));
     if (node.leaf == decoder->build->witness.address)
