@@ -81,14 +81,17 @@ def check_three_states(gdb, launcher, look):
     return answer
 
 
+def has_torch_1_13(python):
+    return python == DEBIAN_PYTHON or "-1.13" in str(python)
+
+
 def torchrun(gdb, python):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = str(free.getsockname()[1])
     shutil.copy(RANKS, gdb.home / "train.py")
     options = ["--nproc_per_node", "3", "--master_addr", "127.0.0.1", "--master_port", port]
-    # The torchrun of 1.13 fails on its own defaults under Python 3.11.
-    if python == DEBIAN_PYTHON or "-1.13" in str(python):
+    if has_torch_1_13(python):  # Its torchrun fails on its own defaults under Python 3.11.
         options += ["--redirects", "1", "--tee", "1"]
     return launched(gdb, python, "-m", "torch.distributed.run", *options, "train.py"), port
 
@@ -111,7 +114,7 @@ def test_a_job_under_torchrun(gdb, python):
         only = ["--only", f"MASTER_PORT={port}"]
         for words in (["--pid", ",".join(map(str, pids))], [*workers, *pids], only):
             assert peek_json(gdb, "job", *words)["stacks"] == answer["stacks"]
-        if python != DEBIAN_PYTHON:
+        if not has_torch_1_13(python):  # The manual's stacks have a frame that it lacks.
             manual = re.search(
                 r"job --pid \d+\n(.*?)\n```", (ROOT / "docs/job.md").read_text(), re.S
             )
