@@ -274,14 +274,17 @@ tpk_error *follow_python_path(struct run *run, const struct scope_choice *choice
 static tpk_error *search_models(struct run *run, const char *name, bool are_running, bool *ret)
 {
     struct python *python = run->request->reader.python;
-    struct python_threads threads;
+    struct python_threads threads = run->searched_threads;
     *ret = false;
-    TRY(python_list_threads(python, run->arena, &threads));
+    /* Sampled frames may have returned, so they get a list in which no variable is looked up. */
+    if (are_running)
+        TRY(python_list_threads(python, run->arena, &threads));
     for (size_t i = 0; i < threads.count; i++) {
         struct python_thread *thread = &threads.items[i];
         TRY((are_running ? python_sample_frames : python_read_frames)(python, run->arena, thread));
         /* A frame that cannot be read may hold such a model. */
-        *ret |= thread->problem != NULL;
+        if ((*ret = thread->problem != NULL))
+            return NULL;
     }
     AUTO_HOLDERS holders = {&run->request->reader, .threads = &threads};
     TRY(holders_search(&holders));
@@ -304,8 +307,9 @@ static tpk_error *search_models(struct run *run, const char *name, bool are_runn
     return NULL;
 }
 
-/* This reads all that the variables reach, some of which any running thread is bound to change. So
- * its reads are not confirmed, and it errs towards yes, which a census then settles. */
+/* A running thread is bound to change some of the many objects that this reads. So the reads are
+ * not confirmed, and in doubt the answer is yes, which the caller's search of the heap then
+ * settles. */
 tpk_error *is_member_of_a_model(struct run *run, const char *name, bool *ret)
 {
     struct target *target = run->request->reader.target;

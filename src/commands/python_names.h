@@ -15,5 +15,5 @@ tpk_error *follow_python_path(struct run *run, const struct scope_choice *choice
                               const struct subscript *known, struct object *ret);
 
 /* Whether a model that is near the variables has a member of this name. It reads some thousands of
- * objects at most. */
+ * objects at most. Call it only after find_python_variable has succeeded. */
 tpk_error *is_member_of_a_model(struct run *run, const char *name, bool *ret);
