@@ -177,6 +177,13 @@ Next("next")
 """
 
 
+def test_a_convenience_variable_is_incremented_once(non_stop):
+    command = "tensor print jobs[$next++].loss"
+    out = non_stop.run([*start("racing"), "set $next = 0", command, "p $next"], PROGRAM)
+    assert out[command].endswith("[1., 1.]")
+    assert out["p $next"] == "1"
+
+
 def test_an_expression_with_an_effect_is_evaluated_once(non_stop):
     (non_stop.home / "count.py").write_text(COUNT_CALLS)
     indices = ["slot++ - 4", "(slot <<= 1) - 8", "(slot >>= 1) - 2", "NEXT - 4"]
