@@ -57,7 +57,8 @@ def _only_reads(expression: str) -> bool:
 
 def _evaluate_afresh(expression: str) -> gdb.Value:
     # gdb caches the stack, where a running thread can still assign to a local. This empties the
-    # cache on every release, and changes no setting. `0x` holds whatever the user's radix is.
+    # cache on every release, and changes no setting. The size is in hex, since gdb would read a
+    # number without `0x` in the radix that the user has set.
     gdb.execute(f"set dcache size {gdb.parameter('dcache size'):#x}", to_string=True)
     return gdb.parse_and_eval(expression)
 

@@ -111,13 +111,15 @@ static tpk_error *pass_calls(const struct python *python, uint64_t frame, struct
 
 static tpk_error *error_between_frames(void)
 {
-    return error_new(TPK_CORRUPT, "the thread is half way between two frames");
+    return error_new(TPK_CORRUPT,
+                     "the thread is half way between two frames, or its stack is corrupt");
 }
 
-/* In 3.11 and 3.12 the evaluation loop makes its record the current one a few instructions before
- * it fills it in, so that it holds what the stack held before. Sound records point to frames that
- * the walk has seen, and end at one that is part of the thread's state. A thread without frames has
- * only that one. */
+/* In 3.11 and 3.12 each call of the evaluation loop has a record on the C stack (a _PyCFrame), with
+ * its innermost frame and the record before. The loop makes its record current a few instructions
+ * before it fills it in, and until then the record holds stale bytes. Sound records point to frames
+ * that the walk has seen, and end at one that is part of the thread's state. A thread without
+ * frames has only that one. */
 static tpk_error *check_calls(const struct python *python, uint64_t state, uint64_t call,
                               const struct map *seen)
 {

@@ -27,14 +27,13 @@ struct python_threads {
 
 /* Reads the threads of all interpreters into the arena. It calls python_need_known itself. */
 tpk_error *python_threads(struct python *python, struct arena *arena, struct python_threads *ret);
-/* The same without the frames and the GIL, which change all the time in a thread that is running.
- */
+/* The same without the frames and the GIL, which a running thread changes all the time. */
 tpk_error *python_list_threads(struct python *python, struct arena *arena,
                                struct python_threads *ret);
 /* Reads a thread's frames into the arena, unless that has been done. */
 tpk_error *python_read_frames(struct python *python, struct arena *arena,
                               struct python_thread *thread);
-/* The same for a thread that may be running. A walk of its frames begins with the innermost, and
+/* Reads the frames of a thread that may be running. A walk begins with the innermost, and
  * ends short if that one returns just then. So this gives the frames of many walks together, in no
  * order. Those that last are among them, and so are some that have returned. */
 tpk_error *python_sample_frames(struct python *python, struct arena *arena,
