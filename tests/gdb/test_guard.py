@@ -73,6 +73,8 @@ def test_emacs(gdb, emacs, scenes):
     script.write_text(
         """
         (require 'gdb-mi)
+        ;; The guard may have ended gdb by the time that Emacs asks it about the stop.
+        (advice-add 'gdb-input :around (lambda (f &rest args) (ignore-errors (apply f args))))
         (gdb (getenv "GDB_COMMAND"))
         (let ((process (get-buffer-process gud-comint-buffer)))
           (process-send-string process (getenv "TYPED"))
