@@ -25,17 +25,20 @@ static bool is_child_name(const char *subscript)
     return is_quoted(subscript, "\"'") && !strchr(subscript, '\\');
 }
 
+/* A subscript joins the list only once it is whole, since some callers go on after an error. */
 static tpk_error *parse_subscripts(const struct operand_rules *rules, struct pieces texts,
                                    struct subscript **tail)
 {
     for (size_t i = 0; i < texts.count; i++, tail = &(*tail)->next) {
-        if (!(*tail = ARENA_NEW(rules->arena, struct subscript, 1)))
+        struct subscript *subscript = ARENA_NEW(rules->arena, struct subscript, 1);
+        if (!subscript)
             return error_no_memory();
-        (*tail)->text = texts.items[i];
+        subscript->text = texts.items[i];
         if (is_child_name(texts.items[i]))
-            (*tail)->name = without_quotes(rules->arena, texts.items[i]);
+            subscript->name = without_quotes(rules->arena, texts.items[i]);
         else
-            TRY(parse_slice(rules->front_end, rules->arena, texts.items[i], &(*tail)->slice));
+            TRY(parse_slice(rules->front_end, rules->arena, texts.items[i], &subscript->slice));
+        *tail = subscript;
     }
     return NULL;
 }

@@ -229,6 +229,7 @@ def test_grammar(tmp_path):
         "-nan -min-size 1.5M --max-size=2GiB -device cpu:0 -dtype torch.half -limit 3",
         "-p 7 0x7f0000001000[0,1] a.safetensors['w']",
         "t\ni",
+        "n[i, 1:2:3:4]",
         "-frame 2 -thread 'a b' batch['x'][i, 1:].grad in fit #2 of thread 7",
         "'h.0.*' in module 2, self.fc.weight[(1, 'a')] in frame 3",
     ]
